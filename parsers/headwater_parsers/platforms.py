@@ -1,0 +1,82 @@
+"""How each data platform spells its names, as rows of one table."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Platform:
+    scheme: str
+    style: Literal["table", "path", "topic", "other"] = "table"
+    # `upper` and `lower` ignore case and show that form; `ignored` has no form of its own.
+    case: Literal["upper", "lower", "ignored", "kept"] = "kept"
+    depth: int = 3  # parts of a full table name
+    port: int | None = None
+    dialect: str | None = None  # sqlglot's name for it
+    default_schema: str | None = None
+    synonyms: tuple[str, ...] = ()
+    rooted: bool = False  # paths begin with a slash
+
+    def fold(self, name: str) -> str:
+        """What two spellings of one dataset's name have in common."""
+        return name if self.case == "kept" else name.lower()
+
+    def fold_field(self, name: str) -> str:
+        # BigQuery keeps the case of tables, yet ignores that of columns.
+        return name.lower() if self.scheme == "bigquery" else self.fold(name)
+
+    def shown(self, name: str) -> str:
+        """A name or field in the platform's own form."""
+        return name.upper() if self.case == "upper" else name.lower() if self.case == "lower" else name
+
+
+PLATFORMS = (
+    Platform("snowflake", case="upper", dialect="snowflake", default_schema="PUBLIC"),
+    Platform(
+        "postgres", case="lower", port=5432, dialect="postgres", default_schema="public", synonyms=("postgresql",)
+    ),
+    Platform("redshift", case="lower", port=5439, dialect="redshift", default_schema="public"),
+    Platform("bigquery", dialect="bigquery"),
+    Platform("databricks", case="lower", dialect="databricks", default_schema="default"),
+    Platform("unitycatalog", case="lower", dialect="databricks", default_schema="default", synonyms=("unity-catalog",)),
+    Platform("hive", case="lower", depth=2, dialect="hive", default_schema="default"),
+    Platform("spark", case="lower", depth=2, dialect="spark", default_schema="default"),
+    Platform("mssql", case="ignored", port=1433, dialect="tsql", default_schema="dbo", synonyms=("sqlserver",)),
+    Platform("fabric-warehouse", port=1433, dialect="tsql", default_schema="dbo"),
+    Platform("oracle", case="upper", port=1521, dialect="oracle"),
+    Platform("trino", case="lower", port=443, dialect="trino"),
+    Platform("awsathena", case="lower", dialect="athena"),
+    Platform("mysql", depth=2, port=3306, dialect="mysql"),
+    Platform("oceanbase", depth=2, port=2881, dialect="mysql"),
+    Platform("teradata", case="ignored", depth=2, port=1025, dialect="teradata"),
+    Platform("clickhouse", depth=2, port=8123, dialect="clickhouse"),
+    Platform("duckdb", case="ignored", dialect="duckdb", default_schema="main"),
+    Platform("dremio", dialect="dremio"),
+    Platform("cassandra", depth=2, port=9042),
+    Platform("crate", port=5432, dialect="postgres"),
+    Platform("db2", case="upper", port=6789),
+    Platform("s3", "path", synonyms=("s3a", "s3n")),
+    Platform("gs", "path", synonyms=("gcs",)),
+    Platform("abfss", "path", synonyms=("abfs",)),
+    Platform("wasbs", "path", synonyms=("wasb",)),
+    Platform("azure", "path"),
+    Platform("hdfs", "path", rooted=True),
+    Platform("dbfs", "path", rooted=True),
+    Platform("file", "path", rooted=True),
+    Platform("kafka", "topic"),
+    Platform("pubsub", "topic"),
+)
+UNKNOWN = Platform("", "other")
+
+_BY_SCHEME = {scheme: platform for platform in PLATFORMS for scheme in (platform.scheme, *platform.synonyms)}
+_BY_DIALECT = {platform.dialect: platform for platform in reversed(PLATFORMS) if platform.dialect}
+
+
+def platform_of(namespace: str) -> Platform:
+    return _BY_SCHEME.get(namespace.lower().removeprefix("jdbc:").partition(":")[0], UNKNOWN)
+
+
+def platform_of_dialect(dialect: str | None) -> Platform:
+    """The platform that speaks a dialect, given sqlglot's name for it or the platform's own."""
+    name = (dialect or "").lower()
+    return _BY_DIALECT.get(name) or _BY_SCHEME.get(name, UNKNOWN)

@@ -1,0 +1,1 @@
+"""Headwater's SQL analyser, and the lexical passes that decide what it has to read."""
