@@ -43,7 +43,8 @@ def find_binaries(account: Account, major: int | None) -> Path:
             return _checked(folder, account, major)
         except _Unsuitable as reason:
             raise PostgresError(
-                f"{BIN_SETTING} is {folder}, but {reason}. Point it at the bin folder of a suitable Postgres, or unset it."
+                f"{BIN_SETTING} is {folder}, but {reason}. "
+                "Point it at the bin folder of a suitable Postgres, or unset it."
             ) from None
     if not chosen:
         for folder in _installed():

@@ -1,0 +1,57 @@
+# Needs only Python 3.11 or later, git and make. Each target installs what it needs into .venv.
+
+BIN := .venv/bin
+IS_RECENT := import sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$name -c '$(IS_RECENT)' 2>/dev/null && echo $$name && break; done)
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+EXTRAS = $(shell $(BIN)/python -c \
+	'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"], sep=",")')
+
+.PHONY: help run test lint bench lock
+# Two installs into one environment would trample each other.
+.NOTPARALLEL:
+
+help:
+	@echo 'make run    serve the demo; ARGS="--port 9000" passes flags on'
+	@echo 'make test   run the tests; ARGS="-k names" passes flags on'
+	@echo 'make lint   check style, types and the direction of imports'
+	@echo 'make bench  measure ingestion and reads'
+	@echo 'make lock   pin every dependency in constraints.txt; ARGS=--upgrade moves the pins forward'
+
+run: .venv/.runtime
+	$(BIN)/headwater serve --demo $(ARGS)
+
+test: .venv/.everything
+	$(BIN)/python -m pytest -n 2 $(ARGS)
+
+lint: .venv/.everything
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.everything
+	$(BIN)/python -m bench $(ARGS)
+
+# One file serves every platform and every supported Python. Without the header and notes it names no index or path.
+lock: | $(BIN)/pip
+	$(INSTALL) uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python $(BIN)/python --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt $(ARGS)
+
+$(BIN)/pip:
+	@$(or $(PYTHON),false) -c '$(IS_RECENT)' || { \
+		echo 'Headwater needs Python 3.11 or later. Install one, or name it: make run PYTHON=/path/to/python3' >&2; \
+		exit 1; }
+	$(PYTHON) scripts/create_venv.py .venv
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo 'Installing Headwater into .venv'
+	$(INSTALL) --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.everything: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo 'Installing Headwater, its extras and its development tools into .venv'
+	$(INSTALL) --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	@touch $@ .venv/.runtime
