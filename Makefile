@@ -1,6 +1,9 @@
 # Needs only Python 3.11 or later, git and make. Each target installs what it needs into .venv.
 
 BIN := .venv/bin
+VENV := $(BIN)/python $(BIN)/pip
+# Even an editable install holds a copy of schema.sql.
+INSTALLED_FROM := pyproject.toml constraints.txt schema.sql
 IS_RECENT := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
 	$$name -c '$(IS_RECENT)' 2>/dev/null && echo $$name && break; done)
@@ -35,23 +38,23 @@ bench: .venv/.everything
 	$(BIN)/python -m bench $(ARGS)
 
 # One file serves every platform and every supported Python. Without the header and notes it names no index or path.
-lock: | $(BIN)/pip
+lock: | $(VENV)
 	$(INSTALL) uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python $(BIN)/python --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt $(ARGS)
 
-$(BIN)/pip:
+$(VENV):
 	@$(or $(PYTHON),false) -c '$(IS_RECENT)' || { \
 		echo 'Headwater needs Python 3.11 or later. Install one, or name it: make run PYTHON=/path/to/python3' >&2; \
 		exit 1; }
 	$(PYTHON) scripts/create_venv.py .venv
 
-.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.runtime: $(INSTALLED_FROM) | $(VENV)
 	@echo 'Installing Headwater into .venv'
 	$(INSTALL) --constraint constraints.txt --editable .
 	@touch $@
 
-.venv/.everything: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.everything: $(INSTALLED_FROM) | $(VENV)
 	@echo 'Installing Headwater, its extras and its development tools into .venv'
 	$(INSTALL) --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	@touch $@ .venv/.runtime
