@@ -90,7 +90,11 @@ def postmaster_pid(data_dir):
 @pytest.fixture
 def kill_postgres(data_dir, postmaster_pid):
     def kill():
-        os.kill(postmaster_pid(), signal.SIGKILL)
+        pid = postmaster_pid()
+        os.kill(pid, signal.SIGKILL)
+        # The socket closes a moment before a child counts as ended. An adopted Postgres is no child of ours.
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
         for _ in range(3000):
             if running_url(data_dir) is None:
                 return
