@@ -11,15 +11,19 @@ _SECRET_WORD = (
     r"(?:pass(?:word|wd|phrase)|pwd|secret(?:_?string)?|token|credentials?|authorization"
     rf"|(?:{_KEY_KINDS})[-_.]?key(?:_?id)?)"
 )
-# Whatever is removed holds an `@` or one of these. Looking for each in turn is far quicker than any one pattern.
-_FRAGMENTS = ("pass", "pwd", "secret", "token", "credential", "key", "identified", "crypt", "authoriz", "sig", "akia")
-_BYTE_FRAGMENTS = tuple(fragment.encode() for fragment in _FRAGMENTS)
-_HINT = re.compile(
-    r"pass(?:word|wd|phrase|\b)|pwd|secret|token|credential|identified|crypt|authorization|sig(?:nature)?=|akia"
-    rf"|(?:{_KEY_KINDS})[-_. ]?key|environmentvariables",
-    re.ASCII,
+# In lower case, whatever is removed matches one of these or `_LOGIN_HINT`. Each starts with a literal, and a rare one
+# where it can: in turn they are several times quicker than one pattern, and than a search for each word.
+_KINDS_BEHIND = "|".join(f"(?<={kind}key)|(?<={kind}[-_. ]key)" for kind in _KEY_KINDS.split("|"))
+_HINTS = (
+    rf"k(?:en(?<=token)|ia(?<=akia)|ey(?:{_KINDS_BEHIND}))",
+    r"p(?:ass(?:word|wd|phrase|(?![a-z]))|wd)",
+    r"cr(?:et(?<=secret)|edential|ypt)",
+    r"z(?<=authoriz)ation",
+    r"=(?:(?<=sig=)|(?<=signature=))",
 )
-_BYTE_HINT = re.compile(_HINT.pattern.encode())
+_TEXT_HINTS = tuple(re.compile(hint).search for hint in _HINTS)
+_BYTE_HINTS = tuple(re.compile(hint.encode()).search for hint in _HINTS)
+_LOGIN_HINT = re.compile(rb':(?://(?:[^ "@:]++|:(?!//))*+@|oracle:)')
 
 _SECRET_NAME = re.compile(rf"(?:{_SECRET_WORD}|[-_.]pass)\d?\Z|account\.key\.|\.sas\.token\.", _FLAGS)
 _SECRET_VARIABLE = re.compile(r"pass(?:word|wd|phrase|\b)|pwd(?<=_pwd)|secret|token|credential|_key\b", _FLAGS)
@@ -90,24 +94,21 @@ def scrub_json(value: Any) -> Any:
 
 def may_hold_credentials(raw: bytes) -> bool:
     """False only if `scrub_json` would leave the value that orjson wrote as these bytes unchanged."""
-    if raw.find(b"@") >= 0:
-        return True
     lowered = raw.lower()
-    find = lowered.find
-    for fragment in _BYTE_FRAGMENTS:
-        if find(fragment) >= 0:
-            return _BYTE_HINT.search(lowered) is not None
-    return False
+    for hint in _BYTE_HINTS:
+        if hint(lowered):
+            return True
+    if lowered.find(b"@") >= 0 and _LOGIN_HINT.search(lowered):
+        return True
+    return lowered.find(b"identified") >= 0 or lowered.find(b'"environmentvariables"') >= 0
 
 
 def _is_suspect(text: str) -> bool:
     lowered = text.lower()
-    if "@" in lowered and ("://" in lowered or "jdbc:" in lowered):
-        return True
-    for fragment in _FRAGMENTS:
-        if fragment in lowered:
-            return _HINT.search(lowered) is not None
-    return False
+    for hint in _TEXT_HINTS:
+        if hint(lowered):
+            return True
+    return "identified" in lowered or ("@" in lowered and ("://" in lowered or "jdbc:" in lowered))
 
 
 def _json(value: Any, key: str, *, names_only: bool) -> Any:
