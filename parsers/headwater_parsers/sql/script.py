@@ -4,6 +4,9 @@ from msgspec import Struct
 
 from headwater_parsers.claims import Fields, Flow, Gap, Ref
 
+# Raised whenever the same script may get a different answer, so that stored analyses are made again.
+VERSION = 1
+
 
 class Defaults(Struct, frozen=True, omit_defaults=True):
     """What completes a partial name. A `search_path` stands in for `schema` when it is set."""
@@ -38,6 +41,7 @@ class Script(Struct, frozen=True, omit_defaults=True):
     target: Ref | None = None  # what the SQL feeds if all of it is one SELECT
     target_fields: tuple[str, ...] = ()  # the target's own names for that SELECT's columns, by position, if known
     tables: tuple[KnownTable, ...] = ()  # compared by `names.folded`; an exact spelling decides between two
+    partial_names: bool = False  # a name that cannot be completed stays as written, for SQL read outside any graph
 
 
 class Analysis(Struct, frozen=True, omit_defaults=True):
@@ -55,3 +59,4 @@ class Analysis(Struct, frozen=True, omit_defaults=True):
     gaps: tuple[Gap, ...] = ()
     # Tables whose fields or existence were consulted, known or not. A caller that learns of one analyses again.
     asked: tuple[Ref, ...] = ()
+    urls: tuple[tuple[Ref, str], ...] = ()  # each file's address as the SQL spells it, less credentials

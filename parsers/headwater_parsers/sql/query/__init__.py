@@ -1,0 +1,1 @@
+"""One pass over the scopes of a query, which gives each of its columns its sources."""

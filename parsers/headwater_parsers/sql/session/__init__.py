@@ -1,0 +1,1 @@
+"""What a warehouse session knows between statements, and the lasting lineage that it leaves."""

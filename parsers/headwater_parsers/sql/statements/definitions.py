@@ -1,0 +1,385 @@
+"""CREATE of anything that holds rows. Headers are read from tokens, so no unknown option can hide the query."""
+
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from headwater_parsers.sql.gaps import Doubt, UnreadableError
+from headwater_parsers.sql.lineage import NOTHING, Column, Relation, merged
+from headwater_parsers.sql.query.tables import location
+from headwater_parsers.sql.session.naming import Name
+from headwater_parsers.sql.session.state import Session, shape_of
+from headwater_parsers.sql.session.tables import Slot, Table
+from headwater_parsers.sql.statements.targets import create_as
+from headwater_parsers.sql.statements.writes import run
+from headwater_parsers.sql.text.repairs import parse
+from headwater_parsers.sql.text.tokens import QUOTED, STRING, Cursor, Statement
+
+QUERY_STARTS = frozenset({"SELECT", "WITH", "(", "VALUES", "TABLE", "FROM", "PIVOT", "UNPIVOT"})
+_KINDS = frozenset({"TABLE", "VIEW", "STREAM", "STAGE", "SYNONYM"})
+_TEMP = frozenset({"TEMP", "TEMPORARY", "VOLATILE"})
+_MODIFIERS = (
+    _TEMP
+    | frozenset(
+        [
+            "OR",
+            "REPLACE",
+            "ALTER",
+            "REFRESH",
+            "GLOBAL",
+            "LOCAL",
+            "PRIVATE",
+            "UNLOGGED",
+            "TRANSIENT",
+            "SECURE",
+            "RECURSIVE",
+            "MATERIALIZED",
+            "DYNAMIC",
+            "EXTERNAL",
+            "FOREIGN",
+            "ICEBERG",
+            "HYBRID",
+            "EVENT",
+            "SNAPSHOT",
+            "STREAMING",
+            "LIVE",
+            "SET",
+            "MULTISET",
+            "FORCE",
+            "NO",
+            "NOFORCE",
+            "EDITIONABLE",
+            "NONEDITIONABLE",
+            "EDITIONING",
+            "VIRTUAL",
+            "MANAGED",
+            "TRANSACTIONAL",
+            "INTERACTIVE",
+            "PUBLIC",
+            "ALGORITHM",
+            "=",
+            "UNDEFINED",
+            "MERGE",
+            "TEMPTABLE",
+            "SQL",
+            "SECURITY",
+            "DEFINER",
+            "INVOKER",
+            "CURRENT_USER",
+            "@",
+            '"',
+            "'",
+        ]
+    )
+    | {"SQL SECURITY"}
+)
+_CONSTRAINTS = frozenset({"CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "CHECK", "FULLTEXT", "SPATIAL"})
+_AFTER_TYPE = frozenset(
+    [
+        "NOT",
+        "NULL",
+        "DEFAULT",
+        "PRIMARY",
+        "UNIQUE",
+        "CHECK",
+        "REFERENCES",
+        "CONSTRAINT",
+        "COLLATE",
+        "COMMENT",
+        "GENERATED",
+        "IDENTITY",
+        "AUTOINCREMENT",
+        "AUTO_INCREMENT",
+        "AS",
+        "OPTIONS",
+        "ENCODE",
+        "DISTKEY",
+        "SORTKEY",
+        "MASKING",
+        "MASK",
+        "TAG",
+        "CODEC",
+    ]
+) | {"PRIMARY KEY", "CHARACTER SET"}
+_STREAM_FIELDS = ("METADATA$ACTION", "METADATA$ISUPDATE", "METADATA$ROW_ID")
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    kind: str
+    modifiers: frozenset[str]
+    name: Name | None
+    if_absent: bool
+    end: int
+
+    @property
+    def temp(self) -> bool:
+        return bool(self.modifiers & _TEMP)
+
+    @property
+    def type(self) -> str:
+        if "MATERIALIZED" in self.modifiers:
+            return "materialized_view"
+        return (
+            "dynamic_table" if "DYNAMIC" in self.modifiers else "view" if self.kind == "SYNONYM" else self.kind.lower()
+        )
+
+
+def header_of(statement: Statement, session: Session) -> Header | None:
+    """None for a CREATE of something that holds no rows."""
+    cursor = Cursor(statement, 1)
+    while cursor.word in _MODIFIERS:
+        cursor.at += 1
+    kind = cursor.take_any(_KINDS)
+    if kind is None or cursor.word == "FUNCTION":
+        return None
+    modifiers = frozenset(statement.words[1 : cursor.at - 1])
+    if_absent = cursor.take("IF", "NOT", "EXISTS")
+    if not cursor.word:
+        raise UnreadableError("truncated_sql", "the text ends in the middle of the statement")
+    return Header(kind, modifiers, session.name_at(cursor), if_absent, cursor.at)
+
+
+def create(statement: Statement, session: Session) -> None:
+    header = header_of(statement, session)
+    if header is None:
+        if statement.word(1) in ("DATABASE", "SCHEMA", "OR", "TRANSIENT") and statement.find(("CLONE",)):
+            session.loose.append(Doubt("unsupported_sql", "a whole schema or database is cloned", place=session.place))
+        return
+    if header.if_absent and header.name and _is_made(header, session):
+        return
+    if header.kind == "STAGE":
+        _stage(statement, header, session)
+    elif header.kind in ("STREAM", "SYNONYM"):
+        _mirror(statement, header, session)
+    else:
+        _table(statement, header, session)
+
+
+def _is_made(header: Header, session: Session) -> bool:
+    assert header.name
+    table = session.catalog.temp(header.name) if header.temp else session.catalog.table(header.name, creating=True)
+    return bool(table and table.made and not table.gone)
+
+
+def _query_start(statement: Statement, start: int) -> int | None:
+    for at in statement.outer(start):
+        word, after = statement.words[at], statement.word(at + 1)
+        if word == "AS" and after in QUERY_STARTS:
+            return at + 1
+        opens_query = word == "(" and after in ("SELECT", "WITH")
+        if word == "SELECT" or opens_query or (word == "WITH" and statement.words[at + 2 : at + 4] == ["AS", "("]):
+            return at
+    return None
+
+
+def _without_trailers(query: Statement) -> Statement:
+    """Cut off what follows the query of a CREATE, such as WITH DATA or DISTRIBUTED BY."""
+    for at in query.outer(1):
+        pair = query.words[at], query.word(at + 1)
+        if pair in (
+            ("WITH", "DATA"),
+            ("DISTRIBUTED", "BY"),
+            ("DISTRIBUTED", "RANDOMLY"),
+            ("ON", "COMMIT"),
+            ("PRIMARY", "INDEX"),
+        ):
+            return query.part(0, at)
+    return query
+
+
+def _table(statement: Statement, header: Header, session: Session) -> None:
+    start = _query_start(statement, header.end)
+    options = statement.part(0, start)
+    if start is None and (
+        statement.cut or statement.words.count("(") > statement.words.count(")") or header.kind == "VIEW"
+    ):
+        cause = (
+            "parse_failure"
+            if statement.sql[statement.tokens[-1].end + 1 :].strip() and not statement.cut
+            else "truncated_sql"
+        )
+        raise UnreadableError(cause, "the definition is unfinished")
+    cursor = Cursor(options, header.end)
+    if cursor.take("ON", "CLUSTER"):
+        cursor.at += 1
+    _ = cursor.take("COPY", "GRANTS")
+    declared = columns_of(cursor.group(), session)
+    if start is None and options.find(("AS",), cursor.at) is not None and _refuses_as(options, cursor.at):
+        raise UnreadableError(
+            "dynamic_sql" if "EXECUTE" in options.words else "parse_failure", "what follows AS is no query"
+        )
+    if start is not None:
+        _from_query(statement.part(start), options, header, declared, session)
+        return
+    copied = options.find(("CLONE", "COPY"), cursor.at)
+    if copied is not None and options.word(copied + 1) not in ("GRANTS", "TAGS"):
+        _clone(session.table(session.name_at(Cursor(options, copied + 1))), header, session)
+        return
+    shape = _inherited(options, cursor.at, session) + declared
+    if (at := options.find(("PARTITIONED", "PARTITIONED BY"), cursor.at)) is not None:
+        group = Cursor(options, at + 1 + (options.word(at + 1) == "BY")).group()
+        present = {slot.name for slot in shape}
+        shape += [slot for slot in columns_of(group, session) if slot.type and slot.name not in present]
+    table = session.create(header.name, shape, header.type, header.temp)
+    if not shape and table.shape == []:
+        table.shape = [Slot("", doubt=Doubt("unknown_schema", f"the columns of {table.label} are not declared"))]
+    files = [session.read(file).rows for file in _files(options, header, session)]
+    if files or not header.if_absent:
+        session.write(table, rows=merged(files), clears=not header.if_absent and "ALTER" not in header.modifiers)
+
+
+def _refuses_as(options: Statement, start: int) -> bool:
+    at = options.find(("AS",), start) or 0
+    return options.word(at - 1) not in ("STORED", "DEFINED") and options.word(at + 1) not in (
+        "NODE",
+        "EDGE",
+        "FILETABLE",
+    )
+
+
+def _from_query(query: Statement, options: Statement, header: Header, declared: list[Slot], session: Session) -> None:
+    tree = parse(_without_trailers(query), session.grammar)
+    name = header.name
+    path, database = session.naming.path, session.naming.database
+    if header.kind == "VIEW" and name:
+        session.naming.enter(name)
+    try:
+        if "RECURSIVE" in header.modifiers and name:
+            tree = _as_recursive_cte(tree, name[-1], declared)
+        relation = run(tree, session)
+    finally:
+        session.naming.path, session.naming.database = path, database
+    into = options.find(("TO",), header.end) if "MATERIALIZED" in header.modifiers else None
+    if into is not None:  # ClickHouse's materialized view is a standing INSERT into another table
+        session.write(session.table(session.name_at(Cursor(options, into + 1))), relation.items, relation.rows)
+        return
+    if session.rules.declares_by_name and header.kind == "TABLE":
+        declared = []
+    create_as(name, relation, session, header.type, header.temp, declared, clears=not header.if_absent)
+
+
+def _as_recursive_cte(query: exp.Expr, name: str, declared: list[Slot]) -> exp.Expr:
+    columns = [exp.to_identifier(slot.name, quoted=True) for slot in declared]
+    cte = exp.CTE(this=query, alias=exp.TableAlias(this=exp.to_identifier(name), columns=columns))
+    source = exp.From(this=exp.Table(this=exp.to_identifier(name)))
+    return exp.Select(expressions=[exp.Star()], from_=source, with_=exp.With(expressions=[cte], recursive=True))
+
+
+def _clone(source: Table, header: Header, session: Session, extra: tuple[str, ...] = ()) -> None:
+    relation = session.read(source)
+    session.catalog.consult(relation)
+    items = [*relation.items, *(Column(name, NOTHING) for name in extra)]
+    table = create_as(
+        header.name, Relation(items, relation.rows), session, header.type, header.temp, clears=not header.if_absent
+    )
+    types = {slot.name: slot.type for slot in source.shape or ()}
+    table.shape = [replace(slot, type=types.get(slot.name)) for slot in table.shape or ()]
+
+
+def _mirror(statement: Statement, header: Header, session: Session) -> None:
+    """A stream or a synonym, which shows the rows of another object."""
+    at = statement.find(("ON", "FOR", "CLONE"), header.end)
+    if at is None:
+        raise UnreadableError("parse_failure", f"the {header.kind.lower()} names no source")
+    cursor = Cursor(statement, at + 1)
+    while header.kind == "STREAM" and cursor.take_any(("TABLE", "VIEW", "EXTERNAL", "DYNAMIC", "EVENT", "STAGE")):
+        continue
+    stream = header.kind == "STREAM" and statement.words[at] == "ON"
+    _clone(session.table(session.name_at(cursor)), header, session, _STREAM_FIELDS if stream else ())
+
+
+def _stage(statement: Statement, header: Header, session: Session) -> None:
+    at = statement.find(("URL",), header.end)
+    url = Cursor(statement, at + 2).string() if at is not None else None
+    table = session.create(header.name, [], "stage", header.temp)
+    table.shape = None
+    if url:
+        session.write(table, rows=session.read(location(url, session)).rows, clears=not header.if_absent)
+
+
+def _files(options: Statement, header: Header, session: Session) -> list[Table]:
+    """The files that an external table reads. A table that is merely stored at a location has none."""
+    if "EXTERNAL" not in header.modifiers:
+        return []
+    found = []
+    for at, word in enumerate(options.words):
+        if word in ("LOCATION", "URIS") and at >= header.end:
+            at += 1 + (options.word(at + 1) == "=")
+            end = options.closing(at) if options.word(at) == "[" else at
+            found += [
+                options.tokens[n].text for n in range(at, min(end + 1, len(options))) if options.words[n] == STRING
+            ]
+            if options.word(at) == "@":
+                found.append(options.part(at).text().split()[0])
+    return [location(url, session) for url in found if url.startswith("@") or "://" in url]
+
+
+def _inherited(options: Statement, start: int, session: Session) -> list[Slot]:
+    at = options.find(("LIKE", "INHERITS", "OF"), start)
+    if at is None or (options.words[at] == "OF" and options.word(at - 1) != "PARTITION"):
+        return []
+    cursor = Cursor(options, at + 1)
+    parents = cursor.group()
+    cursors = [Cursor(parent) for parent in parents.split(",")] if parents else [cursor]
+    return [slot for parent in cursors for slot in _like(parent, session)]
+
+
+def _like(cursor: Cursor, session: Session) -> list[Slot]:
+    table = session.table(session.name_at(cursor))
+    relation = session.peek(table)
+    session.catalog.consult(relation)
+    return list(table.shape) if table.shape and not relation.listed_by else shape_of(relation.items)
+
+
+def columns_of(group: Statement | None, session: Session) -> list[Slot]:
+    """The fields in a list of column definitions."""
+    slots = []
+    for definition in _definitions(group) if group else ():
+        first, second = definition.word(0), definition.word(1)
+        if first == "LIKE":
+            slots += _like(Cursor(definition, 1), session)
+        elif not (first in _CONSTRAINTS or _is_index(definition) or (first, second) == ("PERIOD", "FOR")):
+            slots.append(column_of(definition, session))
+    return slots
+
+
+def _is_index(definition: Statement) -> bool:
+    """KEY and INDEX are column names too, but a type's brackets hold numbers."""
+    if definition.word(0) not in ("KEY", "INDEX", "EXCLUDE") or "(" not in definition.words[1:5]:
+        return False
+    return (
+        not definition.word(definition.words.index("(") + 1).removeprefix("MAX").isdigit()
+        and "MAX" not in definition.words
+    )
+
+
+def _definitions(group: Statement) -> list[Statement]:
+    """Split at commas, except those inside `STRUCT<a INT, b INT>`."""
+    found, start, depth = [], 0, 0
+    for at in group.outer():
+        word = group.words[at]
+        if word == "<" and group.word(at - 1) in ("STRUCT", "ARRAY", "MAP", "RANGE"):
+            depth += 1
+        elif depth and word in (">", ">>"):
+            depth = max(depth - len(word), 0)
+        elif word == "," and not depth:
+            found.append(group.part(start, at))
+            start = at + 1
+    return [definition for definition in (*found, group.part(start)) if definition]
+
+
+def column_of(definition: Statement, session: Session) -> Slot:
+    name = session.naming.spell(definition.tokens[0].text, definition.words[0] == QUOTED)
+    angled = max(
+        (at for at, word in enumerate(definition.words) if word in (">", ">>") and definition.word(2) == "<"), default=0
+    )
+    ends = (
+        at
+        for at in definition.outer(angled + 1)
+        if definition.words[at] in _AFTER_TYPE
+        or definition.words[at : at + 2] in (["WITH", "MASKING"], ["WITH", "TAG"])
+    )
+    end = next(ends, len(definition))
+    generated = session.rules.batches and bool({"IDENTITY", "AS"} & set(definition.words[1:]))
+    return Slot(name, definition.part(1, end).text() or None, generated=generated)

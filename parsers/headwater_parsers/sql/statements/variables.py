@@ -1,0 +1,254 @@
+"""Variables, cursors and settings: what a script keeps between statements outside any table."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from headwater_parsers.sql.gaps import Doubt, UnreadableError
+from headwater_parsers.sql.lineage import IDENTITY, TRANSFORMATION, Column, Relation, Unlisted, Value, renamed
+from headwater_parsers.sql.session.state import HOLE, Session
+from headwater_parsers.sql.statements.definitions import columns_of
+from headwater_parsers.sql.statements.writes import run
+from headwater_parsers.sql.text.repairs import parse, parse_expression
+from headwater_parsers.sql.text.tokens import QUOTED, STRING, Cursor, Statement, read
+
+_FORMAT = re.compile(r"%(?:(\d+)\$)?-?\d*([a-zA-Z%])")
+_MAX_TEXT = 1_000_000
+_LAYOUT = {"9": "\t", "10": "\n", "13": "\r", "32": " ", "39": "'"}
+# A quoted literal whose content is unknown, which cannot change what a statement reads or writes.
+_SOME_LITERAL = "''"
+
+
+def text_of(expression: Statement, session: Session) -> str:
+    """The string that an expression builds, with a HOLE for each piece that is only known at run time."""
+    pieces = expression.split("||", "+")
+    text = "".join(_piece(piece, session) for piece in pieces) if pieces else HOLE
+    return text if len(text) <= _MAX_TEXT else HOLE
+
+
+def _piece(piece: Statement, session: Session) -> str:
+    words = piece.words
+    if set(words) == {STRING}:
+        return "".join(token.text for token in piece.tokens)
+    if len(words) == 1 and words[0].isdigit():
+        return words[0]
+    if len(words) == 1 or (len(words) == 2 and words[0] in ("@", ":", "$")):
+        return session.text_of(piece.tokens[-1].text.lstrip("$"))
+    opening = int(words[0] != "(")
+    if piece.word(opening) != "(" or piece.closing(opening) != len(piece) - 1:
+        return HOLE
+    function = words[0]
+    arguments = [text_of(argument, session) for argument in piece.part(opening + 1, len(piece) - 1).split(",")]
+    if function in ("(", "CONCAT"):
+        return "".join(arguments)
+    if not arguments:
+        return HOLE
+    if function in ("CHR", "CHAR", "NCHAR"):
+        return _LAYOUT.get(arguments[0], HOLE)
+    if function in ("QUOTE_LITERAL", "QUOTE_NULLABLE"):
+        return _SOME_LITERAL
+    if function in ("QUOTE_IDENT", "QUOTENAME") and len(arguments) == 1:
+        return _quoted(arguments[0])
+    if function == "REPLACE" and len(arguments) == 3 and arguments[1] and HOLE not in arguments[1]:
+        too_long = len(arguments[0]) + arguments[0].count(arguments[1]) * len(arguments[2]) > _MAX_TEXT
+        return HOLE if too_long else arguments[0].replace(arguments[1], arguments[2])
+    return _formatted(arguments[0], arguments[1:]) if function == "FORMAT" and not session.rules.batches else HOLE
+
+
+def _quoted(name: str) -> str:
+    return HOLE if HOLE in name else '"' + name.replace('"', '""') + '"'
+
+
+def _formatted(template: str, arguments: Sequence[str]) -> str:
+    position = 0
+
+    def fill(found: re.Match[str]) -> str:
+        nonlocal position
+        if found[2] == "%":
+            return "%"
+        position = int(found[1]) if found[1] else position + 1
+        argument = arguments[position - 1] if 0 < position <= len(arguments) else HOLE
+        if found[2] in "LTdf":
+            return _SOME_LITERAL if found[2] in "LT" else argument.replace(HOLE, "0")
+        return _quoted(argument) if found[2] == "I" else argument
+
+    return _FORMAT.sub(fill, template)
+
+
+def evaluate(expression: Statement, session: Session) -> Relation:
+    """What a query or an expression of procedural code depends on. If it cannot be read, its users get the gap."""
+    is_query = expression.word(0) in ("SELECT", "WITH")
+    try:
+        if is_query or "SELECT" in expression.words or "FROM" in expression.words:
+            return run((parse if is_query else parse_expression)(expression, session.grammar), session)
+    except UnreadableError as error:
+        return Relation((), Value(doubts=(error.doubt,)))
+    value, rows = Value(), Value()
+    for word in expression.words:
+        if variable := session.variables.get(word.lower().lstrip("$")):
+            value.absorb(variable.value, TRANSFORMATION if len(expression) > 2 else IDENTITY)
+            rows.absorb(variable.rows)
+            value.members = variable.value.members if len(expression) <= 2 else None
+    return Relation([Column("", value)], rows)
+
+
+def store(names: Sequence[str], relation: Relation, session: Session, record: bool = False) -> None:
+    """Put a row into variables, one for each column, or into one record."""
+    if len(names) == 1 and (record or len(relation.items) != 1 or relation.unlisted):
+        session.assign(names[0], relation.whole(), relation.rows)
+        return
+    for column in renamed(relation, names, exact=True).columns:
+        value = column.value
+        if len(names) == 1 and value.members is None:  # PL/pgSQL reads a record of one column the same way
+            value = Value().absorb(value)
+            value.members = relation if relation.columns[0].name else None
+        session.assign(column.name, value, relation.rows)
+
+
+def assign(names: Sequence[str], expression: Statement, session: Session) -> None:
+    text = text_of(expression, session)
+    relation = evaluate(expression, session)
+    if len(names) > 1 and len(relation.columns) == 1 and relation.columns[0].value.members:
+        relation = Relation(relation.columns[0].value.members.items, relation.rows)
+    store(names, relation, session)
+    if len(names) == 1 and text != HOLE:
+        variable = session.variables[names[0].lower()]
+        session.variables[names[0].lower()] = replace(variable, text=text)
+
+
+def names_in(statement: Statement) -> list[str]:
+    """The variables in a list, without their sigils."""
+    parts = (part.part(int(part.words[0] in ("@", ":"))) for part in statement.split(","))
+    return [part.tokens[0].text for part in parts if part]
+
+
+def declare(statement: Statement, session: Session) -> None:
+    """One declaration, after any DECLARE or LET. T-SQL's may hold several, and BigQuery's may name several."""
+    cursor = Cursor(statement)
+    cursor.take("OR", "REPLACE")
+    cursor.take_any(("VARIABLE", "VAR"))
+    statement = cursor.rest()
+    opens = statement.find(("CURSOR",))
+    if opens is not None and (query := statement.find(("FOR", "IS"), opens)) is not None:
+        rest = statement.part(query + 1)
+        name = statement.tokens[1 if statement.word(0) in ("CURSOR", "@") else 0].text
+        store([name], rows_of(rest.part(0, rest.find(("FOR",))), session), session, record=True)
+        return
+    for part in statement.split(",") if session.rules.batches else [statement]:
+        at = part.find(("DEFAULT", ":=", "="))
+        names = names_in(part.part(0, at))
+        table = part.find(("TABLE",)) if session.rules.batches else None
+        if table is not None and names:
+            shape = columns_of(Cursor(part, table + 1).group(), session)
+            session.write(session.create(("@" + names[0],), shape, "table"), clears=True)
+            continue
+        for name in names:
+            session.variables.pop(name.lower(), None)
+            if at is None:
+                session.assign(name)
+            else:
+                assign([name], part.part(at + 1), session)
+
+
+def rows_of(source: Statement, session: Session) -> Relation:
+    """The rows that a loop or a cursor runs over: a query's, or those of another cursor."""
+    if source.word(0) == "(" and source.closing(0) == len(source) - 1:
+        source = source.part(1, len(source) - 1)
+    if source.word(0) == "EXECUTE":
+        text = text_of(source.part(1, source.find(("USING",))), session)
+        if HOLE in text:
+            unknown = Value(doubts=(Doubt("dynamic_sql", "a loop or cursor reads SQL that is built at run time"),))
+            return Relation([Unlisted(next(iter(unknown.doubts)), extra=unknown)], unknown)
+        source = read(text, session.grammar)
+    variable = session.variables.get(source.word(0).lower())
+    if variable and variable.value.members and source.word(1) in ("", "("):
+        return Relation(variable.value.members.items, variable.rows)
+    return evaluate(source, session)
+
+
+def loop(header: Statement, session: Session) -> None:
+    """Bind the variable of FOR or FOREACH."""
+    at = header.find(("IN", "AS"))
+    if header.word(0) not in ("FOR", "FOREACH") or at is None:
+        evaluate(header.part(1), session)
+        return
+    source = header.part(at + 1 + (header.word(at + 1) == "ARRAY"))
+    names = names_in(header.part(1, at))
+    if names:
+        relation = rows_of(source, session)
+        store(
+            names, relation, session, record=any(column.name for column in relation.columns) and len(relation.items) > 1
+        )
+
+
+def open_cursor(statement: Statement, session: Session) -> None:
+    if (at := statement.find(("FOR",))) is not None:
+        store([statement.tokens[at - 1].text], rows_of(statement.part(at + 1), session), session, record=True)
+
+
+def fetch(statement: Statement, session: Session) -> None:
+    at = statement.find(("INTO",))
+    if at is not None:
+        name = statement.find(("BULK",)) or at
+        store(names_in(statement.part(at + 1)), rows_of(statement.part(name - 1, name), session), session)
+
+
+def set_(statement: Statement, session: Session) -> None:
+    cursor = Cursor(statement, 1)
+    cursor.take_any(("SESSION", "LOCAL", "VARIABLE", "VAR"))
+    if cursor.take_any(("SEARCH_PATH", "SCHEMA")):
+        cursor.take_any(("TO", "="))
+        _set_path(cursor.rest(), session)
+        return
+    if cursor.take("CATALOG"):
+        use(statement, session)
+        return
+    at = statement.find(("=", ":="))
+    if at is None:
+        return
+    left, right = statement.part(cursor.at, at), statement.part(at + 1)
+    setting = left.text().lower()
+    if setting in ("@@dataset_id", "@@dataset_project_id") and HOLE not in (text := text_of(right, session)):
+        if setting == "@@dataset_id":
+            session.naming.path = (text,)
+        else:
+            session.naming.database = text
+        return
+    if left.word(len(left) - 1) in ("+", "-", "*", "/"):
+        right = statement.part(cursor.at).splice(at - cursor.at, at - cursor.at + 1)
+    if right.word(0) == "CURSOR" and (query := right.find(("FOR",))) is not None:
+        store(names_in(left), rows_of(right.part(query + 1), session), session, record=True)
+    elif names := names_in(Cursor(left).group() or left):
+        assign(names, right, session)
+
+
+def _set_path(schemas: Statement, session: Session) -> None:
+    naming = session.naming
+    if schemas.words == ["DEFAULT"]:
+        naming.path = naming.initial_path
+        return
+    path = []
+    for part in schemas.split(","):
+        quoted = part.words[0] in (QUOTED, STRING)
+        path.append(naming.spell(part.tokens[0].text if quoted else part.text(), quoted))
+    naming.path = tuple(path)
+
+
+def use(statement: Statement, session: Session) -> None:
+    cursor, naming = Cursor(statement, 1), session.naming
+    if len(statement) > 2 and cursor.word in ("ROLE", "WAREHOUSE", "SECONDARY"):
+        return
+    kind = (
+        cursor.take_any(("DATABASE", "CATALOG", "SCHEMA", "NAMESPACE")) if statement.word(2) not in ("", ".") else None
+    )
+    name = (text,) if (text := cursor.string()) else session.name_at(cursor)
+    sets_database = kind == "CATALOG" or (kind in (None, "DATABASE") and session.rules.use_sets == "database")
+    if name is None:
+        # Whatever follows is somewhere unknown, so its partial names must not be completed as before.
+        naming.database, naming.path = None, ()
+    elif len(name) > 1:
+        naming.database, naming.path = name[-2], name[-1:]
+    elif sets_database:
+        naming.database, naming.path = name[0], ()
+    else:
+        naming.path = name

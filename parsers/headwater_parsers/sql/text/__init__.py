@@ -1,0 +1,1 @@
+"""From SQL text to statements: tokens, boundaries, blocks and syntax trees."""
