@@ -46,7 +46,7 @@ class Rules:
     functions_write: bool = False
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
@@ -56,7 +56,7 @@ _POSTGRES = Rules(
     system_schemas=("pg_catalog",),
     row_values=True,
     unnamed="function",
-    pseudo_columns=_words("ctid xmin xmax cmin cmax tableoid user current_role current_schema sqlerrm sqlstate"),
+    pseudo_columns=word_set("ctid xmin xmax cmin cmax tableoid user current_role current_schema sqlerrm sqlstate"),
     short_inserts=True,
     declare_sections=True,
     bare_variables=True,
@@ -67,7 +67,7 @@ _HIVE = Rules(
     quotes_keep_case=False,
     structs=True,
     values_column=("col", 1),
-    pseudo_columns=_words("_metadata input__file__name grouping__id"),
+    pseudo_columns=word_set("_metadata input__file__name grouping__id"),
     partitions_last=True,
     overwrites_partitions=True,
     renames_in_place=False,
@@ -82,7 +82,7 @@ _TSQL = Rules(
     system_schemas=("sys",),
     system_prefixes=("sysobjects", "syscolumns", "sysindexes"),
     implicit_recursion=True,
-    pseudo_columns=_words("$action system_user user"),
+    pseudo_columns=word_set("$action system_user user"),
     target_in_from=True,
     batches=True,
 )
@@ -105,7 +105,7 @@ _RULES = {
         aliases="after_columns",
         implicit_recursion=True,
         positional_columns=True,
-        pseudo_columns=_words("sqlrowcount sqlerrm sqlcode sqlstate"),
+        pseudo_columns=word_set("sqlrowcount sqlerrm sqlcode sqlstate"),
         declare_sections=True,
     ),
     "bigquery": Rules(
@@ -115,7 +115,7 @@ _RULES = {
         paths_in_from=True,
         unnest_spreads=True,
         unnamed="numbered",
-        pseudo_columns=_words("_table_suffix _partitiontime _partitiondate _file_name"),
+        pseudo_columns=word_set("_table_suffix _partitiontime _partitiondate _file_name"),
         bare_variables=True,
     ),
     "postgres": _POSTGRES,
@@ -131,7 +131,7 @@ _RULES = {
         structs=True,
         row_values=False,
         paths_in_from=True,
-        pseudo_columns=_words("sysdate user current_user_id sqlerrm sqlstate $path $size"),
+        pseudo_columns=word_set("sysdate user current_user_id sqlerrm sqlstate $path $size"),
         target_in_from=True,
         functions_write=False,
     ),
@@ -150,7 +150,7 @@ _RULES = {
     "doris": _MYSQL,
     "oracle": Rules(
         implicit_recursion=True,
-        pseudo_columns=_words("rownum rowid sysdate systimestamp user ora_rowscn sqlerrm sqlcode"),
+        pseudo_columns=word_set("rownum rowid sysdate systimestamp user ora_rowscn sqlerrm sqlcode"),
         declare_sections=True,
         bare_variables=True,
         functions_write=True,
@@ -161,12 +161,12 @@ _RULES = {
         files_as_tables=True,
         using_first=False,
         values_column=("col", 0),
-        pseudo_columns=_words("rowid"),
+        pseudo_columns=word_set("rowid"),
         system_prefixes=("duckdb_", "sqlite_"),
     ),
     "clickhouse": replace(_GENERAL, aliases="before_columns", system_schemas=("system",), renames_in_place=False),
     "teradata": replace(_GENERAL, structs=False, target_in_from=True, system_schemas=("dbc",)),
-    "sqlite": Rules(system_prefixes=("sqlite_",), pseudo_columns=_words("rowid")),
+    "sqlite": Rules(system_prefixes=("sqlite_",), pseudo_columns=word_set("rowid")),
 }
 
 # sqlglot's names, listed here so that a caller can check one without the cost of importing it.

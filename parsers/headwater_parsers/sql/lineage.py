@@ -193,7 +193,7 @@ def among(runs: Sequence[Unlisted], name: str) -> Value:
 
 
 def by_position(items: Sequence[Item], count: int, exact: bool = True) -> list[Column | None]:
-    """The columns at the first `count` places. If there are `exact`ly that many, those after a `*` count from the end."""
+    """The columns at the first `count` places. Given `exact`ly so many, those after a `*` count from the end."""
     placed: list[Column | None] = [None] * count
     for at, item in enumerate(items[:count]):
         if not isinstance(item, Column):

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 
+from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import Doubt, UnreadableError
 from headwater_parsers.sql.lineage import Value
 from headwater_parsers.sql.script import Script
 from headwater_parsers.sql.session.state import HOLE, Session
-from headwater_parsers.sql.statements import alterations, definitions, failures, selects, transfers, variables
+from headwater_parsers.sql.statements import alterations, definitions, failures, selects, settings, transfers, variables
+from headwater_parsers.sql.statements.strings import text_of
 from headwater_parsers.sql.statements.targets import create_as
 from headwater_parsers.sql.text.blocks import Block, unwrap
 from headwater_parsers.sql.text.routines import SQL_LANGUAGES, Routine
@@ -20,101 +22,13 @@ _REDACTED = re.compile(
     r"\s*[<\[](?:redacted|insufficient privilege|hidden|query text [^>]*)[>\]]\s*;?\s*", re.IGNORECASE
 )
 _QUERIES = frozenset({"SELECT", "WITH", "(", "VALUES", "TABLE", "FROM", "PIVOT", "UNPIVOT"})
-_CANNOT_MOVE_DATA = frozenset(
-    [
-        "ABORT",
-        "ANALYZE",
-        "ANALYSE",
-        "ASSERT",
-        "ATTACH",
-        "AWAIT",
-        "BACKUP",
-        "BEGIN",
-        "BREAK",
-        "CANCEL",
-        "CHECKPOINT",
-        "CLOSE",
-        "CLUSTER",
-        "COLLECT",
-        "COMMENT",
-        "COMMIT",
-        "CONTINUE",
-        "DBCC",
-        "DEALLOCATE",
-        "DELIMITER",
-        "DENY",
-        "DESC",
-        "DESCRIBE",
-        "DETACH",
-        "DISCARD",
-        "END",
-        "EXIT",
-        "FLUSH",
-        "FSCK",
-        "GET",
-        "GOTO",
-        "GRANT",
-        "HELP",
-        "IMPORT",
-        "INSTALL",
-        "ITERATE",
-        "KILL",
-        "LEAVE",
-        "LIST",
-        "LISTEN",
-        "LOCK",
-        "LS",
-        "MOVE",
-        "MSCK",
-        "NOTIFY",
-        "NULL",
-        "OPTIMIZE",
-        "PERFORM",
-        "PRAGMA",
-        "PRINT",
-        "PURGE",
-        "PUT",
-        "RAISE",
-        "RAISERROR",
-        "REASSIGN",
-        "RECONFIGURE",
-        "REFRESH",
-        "REINDEX",
-        "RELEASE",
-        "REMOVE",
-        "REORG",
-        "REPAIR",
-        "RESET",
-        "RESIGNAL",
-        "RESTORE",
-        "RETURN",
-        "REVERT",
-        "REVOKE",
-        "RM",
-        "ROLLBACK",
-        "SAVE",
-        "SAVEPOINT",
-        "SECURITY",
-        "SHOW",
-        "SIGNAL",
-        "START",
-        "SUMMARIZE",
-        "SYNC",
-        "SYSTEM",
-        "THROW",
-        "UNCACHE",
-        "UNDROP",
-        "UNLISTEN",
-        "UNLOCK",
-        "UNSET",
-        "VACUUM",
-        "WAITFOR",
-        "ADD",
-        "CLEAR",
-        "GENERATE",
-        "CONVERT",
-        "CHECK",
-    ]
+_CANNOT_MOVE_DATA = word_set(
+    """ABORT ANALYZE ANALYSE ASSERT ATTACH AWAIT BACKUP BEGIN BREAK CANCEL CHECKPOINT CLOSE CLUSTER COLLECT COMMENT
+    COMMIT CONTINUE DBCC DEALLOCATE DELIMITER DENY DESC DESCRIBE DETACH DISCARD END EXIT FLUSH FSCK GET GOTO
+    GRANT HELP IMPORT INSTALL ITERATE KILL LEAVE LIST LISTEN LOCK LS MOVE MSCK NOTIFY NULL OPTIMIZE PERFORM
+    PRAGMA PRINT PURGE PUT RAISE RAISERROR REASSIGN RECONFIGURE REFRESH REINDEX RELEASE REMOVE REORG REPAIR
+    RESET RESIGNAL RESTORE RETURN REVERT REVOKE RM ROLLBACK SAVE SAVEPOINT SECURITY SHOW SIGNAL START SUMMARIZE
+    SYNC SYSTEM THROW UNCACHE UNDROP UNLISTEN UNLOCK UNSET VACUUM WAITFOR ADD CLEAR GENERATE CONVERT CHECK"""
 ) | {"BEGIN TRANSACTION"}
 _HANDLERS: dict[str, Callable[[Statement, Session], None]] = {
     **dict.fromkeys(_QUERIES | selects.WRITES, selects.query_or_write),
@@ -129,7 +43,7 @@ _HANDLERS: dict[str, Callable[[Statement, Session], None]] = {
     "EXPORT": transfers.export,
     "LOAD": transfers.load,
     "BULK": transfers.load,
-    "USE": variables.use,
+    "USE": settings.use,
     "SET": variables.set_,
     "OPEN": variables.open_cursor,
     "FETCH": variables.fetch,
@@ -174,13 +88,10 @@ class Replay:
         script, session = self.script, self.session
         block = unwrap(read(sql.removeprefix("\ufeff"), session.grammar), session.rules)
         only = block.children[0] if len(block.children) == 1 else None
-        if script.target and len(script.steps) == 1 and not self._quoting and isinstance(only, Statement):
-            if only.word(0) in _QUERIES and selects.is_plain_read(only):
-                target = script.target
-                self._guarded(
-                    only, lambda: selects.feed_target(only, target, script.target_fields, session), feeds=True
-                )
-                return
+        target = script.target if len(script.steps) == 1 and not self._quoting else None
+        if target and isinstance(only, Statement) and only.word(0) in _QUERIES and selects.is_plain_read(only):
+            self._guarded(only, partial(selects.feed_target, only, target, script.target_fields, session), feeds=True)
+            return
         self._children(block)
 
     def _guarded(self, statement: Statement | None, action: Callable[[], object], feeds: bool = False) -> None:
@@ -421,14 +332,12 @@ class Replay:
         if procedure == "sp_executesql" and arguments:
             self._dynamic(arguments[0])
         elif procedure == "sp_rename" and len(arguments) > 1:
-            alterations.rename_by_procedure(
-                [variables.text_of(argument, self.session) for argument in arguments], self.session
-            )
+            alterations.rename_by_procedure([text_of(argument, self.session) for argument in arguments], self.session)
 
     def _dynamic(self, expression: Statement) -> None:
         session = self.session
         end = expression.find(("USING", "INTO"))
-        sql = variables.text_of(expression.part(0, end), session)
+        sql = text_of(expression.part(0, end), session)
         if (into := expression.find(("INTO",))) is not None:
             unknown = Value(doubts=(Doubt("dynamic_sql", "a variable is set by SQL that is built at run time"),))
             for name in variables.names_in(expression.part(into + 1, expression.find(("USING",), into))):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.lineage import (
     AGGREGATION,
     CONDITIONAL,
@@ -41,37 +42,9 @@ _KEEP_MEMBERS = (
     exp.Alias,
 )
 _TAKE_ROWS = (exp.ArrayAgg, exp.JSONFormat, exp.JSONArrayAgg, exp.Order, exp.Limit, exp.Paren)
-_DATE_PARTS = frozenset(
-    [
-        "year",
-        "quarter",
-        "month",
-        "week",
-        "day",
-        "hour",
-        "minute",
-        "second",
-        "millisecond",
-        "microsecond",
-        "nanosecond",
-        "dayofweek",
-        "dayofyear",
-        "isoweek",
-        "isoyear",
-        "weekday",
-        "yy",
-        "yyyy",
-        "qq",
-        "mm",
-        "wk",
-        "dd",
-        "dw",
-        "dy",
-        "hh",
-        "mi",
-        "ss",
-        "ms",
-    ]
+_DATE_PARTS = word_set(
+    """year quarter month week day hour minute second millisecond microsecond nanosecond dayofweek dayofyear
+    isoweek isoyear weekday yy yyyy qq mm wk dd dw dy hh mi ss ms"""
 )
 _DATE_WORDS = ("date", "time", "last_day")
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import Doubt
 from headwater_parsers.sql.lineage import (
     JOIN,
@@ -43,48 +44,15 @@ _COLUMNS = {
     ),
 }
 # Built-in functions whose columns depend on the data, or are declared beside the call.
-_SHAPELESS = frozenset(
-    [
-        "explode",
-        "explode_outer",
-        "posexplode",
-        "posexplode_outer",
-        "inline",
-        "inline_outer",
-        "stack",
-        "json_tuple",
-        "parse_url_tuple",
-        "json_to_record",
-        "jsonb_to_record",
-        "json_to_recordset",
-        "jsonb_to_recordset",
-        "json_populate_record",
-        "jsonb_populate_record",
-        "json_populate_recordset",
-        "jsonb_populate_recordset",
-        "json_table",
-        "xmltable",
-        "x_m_l_table",
-        "nodes",
-    ]
+_SHAPELESS = word_set(
+    """explode explode_outer posexplode posexplode_outer inline inline_outer stack json_tuple parse_url_tuple
+    json_to_record jsonb_to_record json_to_recordset jsonb_to_recordset json_populate_record
+    jsonb_populate_record json_populate_recordset jsonb_populate_recordset json_table xmltable x_m_l_table nodes"""
 )
 _NO_COLUMNS = frozenset({"generator", "numbers"})
-_FILE_READERS = frozenset(
-    [
-        "read_parquet",
-        "read_csv",
-        "read_csv_auto",
-        "read_json",
-        "read_json_auto",
-        "read_ndjson",
-        "parquet_scan",
-        "delta_scan",
-        "iceberg_scan",
-        "read_files",
-        "cloud_files",
-        "s3",
-        "gcs",
-    ]
+_FILE_READERS = word_set(
+    """read_parquet read_csv read_csv_auto read_json read_json_auto read_ndjson parquet_scan delta_scan
+    iceberg_scan read_files cloud_files s3 gcs"""
 )
 # These give the rows of the table that they are handed.
 _TABLE_READERS = frozenset({"stream", "table_changes", "appends", "changes"})

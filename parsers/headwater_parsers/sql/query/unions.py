@@ -93,7 +93,7 @@ def _by_name(node: exp.Expr, left: Relation, right: Relation) -> list[Item]:
     items += [_perhaps(column, left, doubt) for column in right.columns if not left.find(column.name)]
     if listed := node.args.get("on"):
         found = Relation(items)
-        items = [column for name in listed if (column := found.find(name.name))]
+        items = [kept for name in listed if (kept := found.find(name.name))]
     elif node.text("side").upper() == "LEFT":
         items = items[: len(left.columns)]
     elif node.text("kind").upper() == "INNER":

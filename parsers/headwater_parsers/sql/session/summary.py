@@ -117,12 +117,12 @@ class _Summary:
             fed.current, fed.replaced, fed.kept_itself = {}, True, False
         for name, value in (*((column.name, column.value) for column in relation.columns), (None, relation.rows)):
             for (snapshot, source), link in value.links.items():
-                upstream = self.homes[snapshot.table]
-                if upstream == ref:
+                home = self.homes[snapshot.table]
+                if home == ref:
                     old = snapshot.table is not table or not any(w.clears for w in table.writes[: snapshot.writes])
                     fed.kept_itself |= old and (name is not None or bool(relation.unlisted))
-                elif upstream:
-                    pairs = fed.current.setdefault(upstream, {})
+                elif home:
+                    pairs = fed.current.setdefault(home, {})
                     # Files in a stage have no fields of their own.
                     if source is not None and snapshot.table.type != "stage":
                         known = pairs.get((source, name))

@@ -2,39 +2,21 @@
 
 from dataclasses import replace
 
+from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import UnreadableError
 from headwater_parsers.sql.lineage import Column, Item, Relation
 from headwater_parsers.sql.session.naming import Name
 from headwater_parsers.sql.session.state import Session, shape_of
 from headwater_parsers.sql.session.tables import Slot, Table
 from headwater_parsers.sql.statements import definitions
+from headwater_parsers.sql.statements.columns import columns_of
 from headwater_parsers.sql.text.tokens import QUOTED, Cursor, Statement
 
-_MODIFIERS = frozenset(
-    ["MATERIALIZED", "DYNAMIC", "EXTERNAL", "FOREIGN", "ICEBERG", "TEMP", "TEMPORARY", "SNAPSHOT", "SECURE"]
-)
+_MODIFIERS = word_set("""MATERIALIZED DYNAMIC EXTERNAL FOREIGN ICEBERG TEMP TEMPORARY SNAPSHOT SECURE""")
 _KINDS = frozenset({"TABLE", "TABLES", "VIEW", "STREAM"})
-_NOT_COLUMNS = frozenset(
-    [
-        "CONSTRAINT",
-        "PARTITION",
-        "INDEX",
-        "KEY",
-        "UNIQUE",
-        "CHECK",
-        "ROW",
-        "SEARCH",
-        "CLUSTERING",
-        "DEFAULT",
-        "PERIOD",
-        "FEATURE",
-        "ALL",
-        "DATA",
-        "AGGREGATION",
-        "PROJECTION",
-        "FULLTEXT",
-        "EXCLUDE",
-    ]
+_NOT_COLUMNS = word_set(
+    """CONSTRAINT PARTITION INDEX KEY UNIQUE CHECK ROW SEARCH CLUSTERING DEFAULT PERIOD FEATURE ALL DATA
+    AGGREGATION PROJECTION FULLTEXT EXCLUDE"""
 ) | {"PRIMARY KEY", "FOREIGN KEY"}
 
 
@@ -165,7 +147,7 @@ def _change_columns(table: Table, actions: Statement, session: Session) -> None:
         if not rest or rest.word(0) == "PARTITION":
             continue
         if verb == "ADD":
-            _add_columns(table, definitions.columns_of(rest, session), session)
+            _add_columns(table, columns_of(rest, session), session)
         elif verb == "DROP":
             for part in rest.split(","):
                 _rename_column(table, part.tokens[0].text, None, session)

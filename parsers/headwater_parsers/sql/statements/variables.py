@@ -1,78 +1,17 @@
-"""Variables, cursors and settings: what a script keeps between statements outside any table."""
+"""Variables and cursors: what a script keeps between statements outside any table."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from headwater_parsers.sql.gaps import Doubt, UnreadableError
 from headwater_parsers.sql.lineage import IDENTITY, TRANSFORMATION, Column, Relation, Unlisted, Value, renamed
 from headwater_parsers.sql.session.state import HOLE, Session
-from headwater_parsers.sql.statements.definitions import columns_of
+from headwater_parsers.sql.statements.columns import columns_of
+from headwater_parsers.sql.statements.settings import set_path, use
+from headwater_parsers.sql.statements.strings import text_of
 from headwater_parsers.sql.statements.writes import run
 from headwater_parsers.sql.text.repairs import parse, parse_expression
-from headwater_parsers.sql.text.tokens import QUOTED, STRING, Cursor, Statement, read
-
-_FORMAT = re.compile(r"%(?:(\d+)\$)?-?\d*([a-zA-Z%])")
-_MAX_TEXT = 1_000_000
-_LAYOUT = {"9": "\t", "10": "\n", "13": "\r", "32": " ", "39": "'"}
-# A quoted literal whose content is unknown, which cannot change what a statement reads or writes.
-_SOME_LITERAL = "''"
-
-
-def text_of(expression: Statement, session: Session) -> str:
-    """The string that an expression builds, with a HOLE for each piece that is only known at run time."""
-    pieces = expression.split("||", "+")
-    text = "".join(_piece(piece, session) for piece in pieces) if pieces else HOLE
-    return text if len(text) <= _MAX_TEXT else HOLE
-
-
-def _piece(piece: Statement, session: Session) -> str:
-    words = piece.words
-    if set(words) == {STRING}:
-        return "".join(token.text for token in piece.tokens)
-    if len(words) == 1 and words[0].isdigit():
-        return words[0]
-    if len(words) == 1 or (len(words) == 2 and words[0] in ("@", ":", "$")):
-        return session.text_of(piece.tokens[-1].text.lstrip("$"))
-    opening = int(words[0] != "(")
-    if piece.word(opening) != "(" or piece.closing(opening) != len(piece) - 1:
-        return HOLE
-    function = words[0]
-    arguments = [text_of(argument, session) for argument in piece.part(opening + 1, len(piece) - 1).split(",")]
-    if function in ("(", "CONCAT"):
-        return "".join(arguments)
-    if not arguments:
-        return HOLE
-    if function in ("CHR", "CHAR", "NCHAR"):
-        return _LAYOUT.get(arguments[0], HOLE)
-    if function in ("QUOTE_LITERAL", "QUOTE_NULLABLE"):
-        return _SOME_LITERAL
-    if function in ("QUOTE_IDENT", "QUOTENAME") and len(arguments) == 1:
-        return _quoted(arguments[0])
-    if function == "REPLACE" and len(arguments) == 3 and arguments[1] and HOLE not in arguments[1]:
-        too_long = len(arguments[0]) + arguments[0].count(arguments[1]) * len(arguments[2]) > _MAX_TEXT
-        return HOLE if too_long else arguments[0].replace(arguments[1], arguments[2])
-    return _formatted(arguments[0], arguments[1:]) if function == "FORMAT" and not session.rules.batches else HOLE
-
-
-def _quoted(name: str) -> str:
-    return HOLE if HOLE in name else '"' + name.replace('"', '""') + '"'
-
-
-def _formatted(template: str, arguments: Sequence[str]) -> str:
-    position = 0
-
-    def fill(found: re.Match[str]) -> str:
-        nonlocal position
-        if found[2] == "%":
-            return "%"
-        position = int(found[1]) if found[1] else position + 1
-        argument = arguments[position - 1] if 0 < position <= len(arguments) else HOLE
-        if found[2] in "LTdf":
-            return _SOME_LITERAL if found[2] in "LT" else argument.replace(HOLE, "0")
-        return _quoted(argument) if found[2] == "I" else argument
-
-    return _FORMAT.sub(fill, template)
+from headwater_parsers.sql.text.tokens import Cursor, Statement, read
 
 
 def evaluate(expression: Statement, session: Session) -> Relation:
@@ -198,7 +137,7 @@ def set_(statement: Statement, session: Session) -> None:
     cursor.take_any(("SESSION", "LOCAL", "VARIABLE", "VAR"))
     if cursor.take_any(("SEARCH_PATH", "SCHEMA")):
         cursor.take_any(("TO", "="))
-        _set_path(cursor.rest(), session)
+        set_path(cursor.rest(), session)
         return
     if cursor.take("CATALOG"):
         use(statement, session)
@@ -220,35 +159,3 @@ def set_(statement: Statement, session: Session) -> None:
         store(names_in(left), rows_of(right.part(query + 1), session), session, record=True)
     elif names := names_in(Cursor(left).group() or left):
         assign(names, right, session)
-
-
-def _set_path(schemas: Statement, session: Session) -> None:
-    naming = session.naming
-    if schemas.words == ["DEFAULT"]:
-        naming.path = naming.initial_path
-        return
-    path = []
-    for part in schemas.split(","):
-        quoted = part.words[0] in (QUOTED, STRING)
-        path.append(naming.spell(part.tokens[0].text if quoted else part.text(), quoted))
-    naming.path = tuple(path)
-
-
-def use(statement: Statement, session: Session) -> None:
-    cursor, naming = Cursor(statement, 1), session.naming
-    if len(statement) > 2 and cursor.word in ("ROLE", "WAREHOUSE", "SECONDARY"):
-        return
-    kind = (
-        cursor.take_any(("DATABASE", "CATALOG", "SCHEMA", "NAMESPACE")) if statement.word(2) not in ("", ".") else None
-    )
-    name = (text,) if (text := cursor.string()) else session.name_at(cursor)
-    sets_database = kind == "CATALOG" or (kind in (None, "DATABASE") and session.rules.use_sets == "database")
-    if name is None:
-        # Whatever follows is somewhere unknown, so its partial names must not be completed as before.
-        naming.database, naming.path = None, ()
-    elif len(name) > 1:
-        naming.database, naming.path = name[-2], name[-1:]
-    elif sets_database:
-        naming.database, naming.path = name[0], ()
-    else:
-        naming.path = name

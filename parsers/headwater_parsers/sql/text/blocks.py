@@ -3,26 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from headwater_parsers.sql.dialects import Rules
+from headwater_parsers.sql.dialects import Rules, word_set
 from headwater_parsers.sql.text.boundaries import batch_statement_end, is_go, semicolon
 from headwater_parsers.sql.text.routines import Routine, routine_at
 from headwater_parsers.sql.text.tokens import Statement
 
-_TRANSACTION = frozenset(
-    [
-        ";",
-        "TRANSACTION",
-        "TRAN",
-        "WORK",
-        "ISOLATION",
-        "READ",
-        "NAME",
-        "DISTRIBUTED",
-        "DEFERRED",
-        "IMMEDIATE",
-        "EXCLUSIVE",
-    ]
-)
+_TRANSACTION = word_set("""; TRANSACTION TRAN WORK ISOLATION READ NAME DISTRIBUTED DEFERRED IMMEDIATE EXCLUSIVE""")
 _LOOPS = frozenset({"WHILE", "FOR", "FOREACH", "LOOP", "REPEAT"})
 _MAX_DEPTH = 100
 

@@ -1,59 +1,17 @@
 """Find where a statement ends: at a semicolon or, in T-SQL, wherever the next one begins."""
 
+from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.text.tokens import CLOSERS, OPENERS, Statement
 
 _WRITES = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE"})
-_ALWAYS_START = frozenset(
-    [
-        "BEGIN",
-        "BREAK",
-        "BULK",
-        "CHECKPOINT",
-        "CLOSE",
-        "COMMIT",
-        "CONTINUE",
-        "CREATE",
-        "DBCC",
-        "DEALLOCATE",
-        "DECLARE",
-        "DENY",
-        "ELSE",
-        "END",
-        "GOTO",
-        "GRANT",
-        "OPEN",
-        "PRINT",
-        "RAISERROR",
-        "RETURN",
-        "REVOKE",
-        "ROLLBACK",
-        "SAVE",
-        "TRUNCATE",
-        "USE",
-        "WAITFOR",
-        "WHILE",
-    ]
+_ALWAYS_START = word_set(
+    """BEGIN BREAK BULK CHECKPOINT CLOSE COMMIT CONTINUE CREATE DBCC DEALLOCATE DECLARE DENY ELSE END GOTO GRANT
+    OPEN PRINT RAISERROR RETURN REVOKE ROLLBACK SAVE TRUNCATE USE WAITFOR WHILE"""
 )
 _MAY_START = _WRITES | {"SELECT", "SET", "IF", "EXEC", "EXECUTE", "WITH", "FETCH", "DROP", "ALTER", "THROW"}
-_OBJECTS = frozenset(
-    [
-        "TABLE",
-        "VIEW",
-        "PROC",
-        "PROCEDURE",
-        "FUNCTION",
-        "INDEX",
-        "TRIGGER",
-        "SCHEMA",
-        "DATABASE",
-        "SEQUENCE",
-        "SYNONYM",
-        "TYPE",
-        "USER",
-        "ROLE",
-        "STATISTICS",
-        "EXTERNAL",
-    ]
+_OBJECTS = word_set(
+    """TABLE VIEW PROC PROCEDURE FUNCTION INDEX TRIGGER SCHEMA DATABASE SEQUENCE SYNONYM TYPE USER ROLE STATISTICS
+    EXTERNAL"""
 )
 _BEFORE_QUERY = frozenset({"UNION", "ALL", "EXCEPT", "INTERSECT", "AS", "FOR"})
 

@@ -9,7 +9,8 @@ from functools import cache
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ErrorLevel, ParseError, TokenError
-from sqlglot.tokens import Token, Tokenizer
+from sqlglot.tokenizer_core import Token
+from sqlglot.tokens import Tokenizer
 
 from headwater_parsers.sql.dialects import rules_of
 from headwater_parsers.sql.gaps import UnreadableError

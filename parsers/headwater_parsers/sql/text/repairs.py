@@ -2,6 +2,7 @@
 
 from sqlglot import exp
 
+from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import UnreadableError
 from headwater_parsers.sql.text.grammar import Grammar
 from headwater_parsers.sql.text.tokens import CLOSERS, OPENERS, Statement, read
@@ -10,53 +11,9 @@ from headwater_parsers.sql.text.tokens import CLOSERS, OPENERS, Statement, read
 MAX_NESTING = 120
 
 _WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")
-_NO_LAST_WORD = frozenset(
-    [
-        ",",
-        ".",
-        "(",
-        "=",
-        "+",
-        "-",
-        "/",
-        "<",
-        ">",
-        "<=",
-        ">=",
-        "<>",
-        "!=",
-        "||",
-        "::",
-        "SELECT",
-        "FROM",
-        "WHERE",
-        "JOIN",
-        "ON",
-        "AND",
-        "OR",
-        "NOT",
-        "AS",
-        "IN",
-        "SET",
-        "UNION",
-        "WHEN",
-        "THEN",
-        "ELSE",
-        "CASE",
-        "USING",
-        "INTO",
-        "WITH",
-        "HAVING",
-        "LEFT",
-        "RIGHT",
-        "INNER",
-        "OUTER",
-        "FULL",
-        "CROSS",
-        "BETWEEN",
-        "LIKE",
-        "DISTINCT",
-    ]
+_NO_LAST_WORD = word_set(
+    """, . ( = + - / < > <= >= <> != || :: SELECT FROM WHERE JOIN ON AND OR NOT AS IN SET UNION WHEN THEN ELSE CASE
+    USING INTO WITH HAVING LEFT RIGHT INNER OUTER FULL CROSS BETWEEN LIKE DISTINCT"""
 ) | {"GROUP BY", "ORDER BY", "PARTITION BY"}
 _PREFIX_OPERATORS = frozenset({"NOT", "-", "+", "~", "!"})
 
@@ -152,9 +109,7 @@ def _plain_tsql(statement: Statement, grammar: Grammar) -> Statement:
             if before == "DELETE" and statement.find(("WHERE",), at) is None:
                 statement = statement.splice(len(statement), len(statement), read("WHERE 1 = 1", grammar))
             statement = statement.splice(at, end + (statement.word(end) == "PERCENT"))
-        elif word == "OPTION" and after == "(":
-            statement = statement.splice(at, statement.closing(at + 1) + 1)
-        elif word == "WITH" and after == "(" and _hints_an_insert(statement, at):
+        elif after == "(" and (word == "OPTION" or (word == "WITH" and _hints_an_insert(statement, at))):
             statement = statement.splice(at, statement.closing(at + 1) + 1)
         elif word in ("+", "-", "*", "/", "%", "&", "|", "^") and after == "=" and statement.touches(at + 1):
             name = statement.part(at - 1 - (statement.word(at - 2) == "@"), at + 1)

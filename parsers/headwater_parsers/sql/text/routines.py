@@ -2,24 +2,12 @@
 
 from dataclasses import dataclass
 
-from headwater_parsers.sql.dialects import Rules
+from headwater_parsers.sql.dialects import Rules, word_set
 from headwater_parsers.sql.text.tokens import STRING, Cursor, Part, Statement
 
 _KINDS = frozenset({"PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "TASK", "PIPE", "EVENT", "MACRO"})
-_MODIFIERS = frozenset(
-    [
-        "OR",
-        "REPLACE",
-        "ALTER",
-        "TEMP",
-        "TEMPORARY",
-        "SECURE",
-        "EDITIONABLE",
-        "NONEDITIONABLE",
-        "CONSTRAINT",
-        "AGGREGATE",
-        "EXTERNAL",
-    ]
+_MODIFIERS = word_set(
+    """OR REPLACE ALTER TEMP TEMPORARY SECURE EDITIONABLE NONEDITIONABLE CONSTRAINT AGGREGATE EXTERNAL"""
 )
 _MODES = frozenset({"IN", "OUT", "INOUT", "VARIADIC", "@"})
 SQL_LANGUAGES = frozenset({"SQL", "PLPGSQL"})

@@ -1,0 +1,162 @@
+-- # options before the query
+create or replace table `d.s.r` partition by date(e) cluster by e options (description = 'as') as select x e from `d`.s.a
+--> r: e=a.x
+
+-- # dashes without quotes
+create table my-p1.s.r as select e from my-p1.s.u
+--> my-p1.s.r: e=my-p1.s.u.e
+
+-- # view columns with options
+create view s.r (e options (description = 'f')) as select x from s.a
+--> r: e=a.x
+
+-- # nested column types
+create table s.r (e struct<f int64, g array<string>>, h int64); insert s.r select k, z from s.c
+--> r: e=c.k; h=c.z
+
+-- # insert row
+merge s.t using s.a on false when not matched then insert row when not matched by source then delete
+--> t: id=a.id; m=a.x; n=a.y
+
+-- # insert values without columns
+merge s.w using s.c on false when not matched then insert values (z, k)
+--> w: m=c.z; n=c.k
+
+-- # update of a member
+update s.t e set e.m.f = x from s.a where true
+--> t: m=a.x
+
+-- # delete without from
+delete s.t where id in (select id from s.a)
+--> t: a
+
+-- # members of a column
+create table s.r as select doc.e.f, j.doc.g, arr[offset(0)].h from s.j
+--> r: f=j.doc; g=j.doc; h=j.arr
+
+-- # members of a built struct
+create table s.r as select e.f, e.* except (f) from (select struct(x as f, y) e from s.a)
+--> r: f=a.x; y=a.y
+
+-- # star of a column's members
+create table s.r as select id, doc.* from s.j
+--> r: id=j.id
+--> gap unknown_schema r
+
+-- # latest row by array_agg
+create table s.r as select e.* from (select array_agg(f order by z desc limit 1)[offset(0)] e from s.c f group by k)
+--> r: k=c.k; z=c.z
+
+-- # select as value
+create table s.r as select as value any_value(e) from s.c e group by k
+--> r: k=c.k; z=c.z
+
+-- # array of structs
+create table s.r as select array(select as struct p, q from s.b where b.id = a.id) e from s.a
+--> r: e=b.p b.q; a
+
+-- # unnest of built structs
+create table s.r as select f, e.g from s.a, unnest([struct(x as f, 1 as g), struct(y, id)]) e
+--> r: f=a.x a.y; g=a.id
+
+-- # unnest with offset
+create table s.r as select e.f, g from s.j left join unnest(arr) e with offset g
+--> r: f=j.arr; g=j.arr
+
+-- # unqualified member
+create table s.r as select id, (select f from unnest(arr) where g = 1) e from s.j
+--> r: id=j.id; e=j.arr
+
+-- # unnest beside an unknown table
+create table s.r as select e, f from s.u, unnest(g) f
+--> r: e=u.e; f=u.g
+
+-- # nested paths
+create table s.r as select g.h from s.j e, e.arr f, f.i g
+--> r: h=j.arr
+
+-- # in unnest
+create table s.r as select id in unnest(arr) e from s.j
+--> r: e=j.id j.arr
+
+-- # whole row as JSON
+create table s.r as select to_json_string(e) f from s.c e
+--> r: f=c.k c.z
+
+-- # date parts
+create table s.r as select date_trunc(e, week(monday)) f, date_diff(e, g, day) h, extract(isoweek from e) i, last_day(e, month) l, timestamp_trunc(e, hour) o from s.u
+--> r: f=u.e; h=u.e u.g; i=u.e; l=u.e; o=u.e
+
+-- # qualified functions
+create table s.r as select safe.parse_date('%F', e) f, s.mine(g) h, net.host(i) l, `d.s.other`(e) o from s.u
+--> r: f=u.e; h=u.g; l=u.i; o=u.e
+
+-- # wildcard table
+create table s.r as select e, _table_suffix f from `d.s.u_*`
+--> r: e=u_*.e
+
+-- # corresponding
+create table s.r as select x, y from s.a full outer union all by name select p y, q e from s.b
+--> r: x=a.x; y=a.y b.p; e=b.q
+
+-- # pivot of two aggregates
+create table s.r as select * from s.a pivot (sum(x) e, max(id) f for y in ('g'))
+--> r: e_g=a.x ~a.y; f_g=a.id ~a.y
+
+-- # unpivot of pairs
+create table s.r as select e, f from s.u unpivot ((e, f) for g in ((h, i) as 'l', (o, v) as 'w'))
+--> r: e=u.h u.o; f=u.i u.v
+
+-- # pipe syntax
+create table s.r as from s.a |> where y > 0 |> aggregate sum(x) as e group by id
+--> r: e=a.x; id=a.id
+
+-- # snapshot and copy
+create snapshot table s.r clone s.c for system_time as of current_timestamp(); create table s.e copy s.w
+--> r: k=c.k; z=c.z
+--> e: m=w.m; n=w.n
+
+-- # export
+export data options (uri = 'gs://e/f', format = 'CSV') as select x from s.a
+--> gs://e/f: x=a.x
+
+-- # load
+load data overwrite s.t from files (format = 'CSV', uris = ['gs://e/f', 'gs://e/g'])
+--> t: gs://e/f gs://e/g
+
+-- # external table
+create external table s.r options (format = 'CSV', uris = ['gs://e/f'])
+--> r: gs://e/f
+
+-- # session temp table
+begin transaction; create temp table e as select x from s.a; insert s.w (m) select x from _SESSION.e; commit transaction
+--> w: m=a.x
+
+-- # variable from a query
+declare e, f int64 default 0; set (e, f) = (select as struct max(x), min(y) from s.a); insert s.w values (f, e)
+--> w: m=a.y; n=a.x
+
+-- # for loop
+for e in (select x, y from s.a) do insert s.w values (e.x, e.y); end for
+--> w: m=a.x; n=a.y
+
+-- # labels and loops
+l: loop repeat insert s.w (m) select x from s.a; until true end repeat; while true do leave l; end while; end loop l; insert s.w (n) select p from s.b
+--> w: m=a.x; n=b.p
+
+-- # temp function
+create temp function e(f int64) as (f + 1); create temp function g(h string) returns string language js as "return h;"; insert s.w select e(x), g(y) from s.a
+--> w: m=a.x; n=a.y
+
+-- # format with a hole
+execute immediate format('insert s.w select * from s.%s', @e)
+--> gap dynamic_sql w
+
+-- # prediction
+create table s.r as select * from ml.predict(model s.e, table s.a)
+--> r: a
+--> gap unsupported_sql r
+
+-- # procedure with options
+create procedure s.e(in f int64, out g int64) options (strict_mode = false) begin insert s.w select h, f from s.u; exception when error then raise; end
+--> w: m=u.h

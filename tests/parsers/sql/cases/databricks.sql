@@ -1,0 +1,139 @@
+-- # options before the query
+create or replace table r using delta partitioned by (x) tblproperties ('e' = 'f') comment 'g' as select x from a
+--> r: x=a.x
+
+-- # by name
+insert into w by name select x n, y m from a
+--> w: m=a.y; n=a.x
+
+-- # replace where
+insert into w replace where m > 1 select * from c
+--> w: m=c.k; n=c.z
+
+-- # partition before a list
+insert overwrite t partition (n = 1) (m, id) select * from c
+--> t: m=c.k; id=c.z
+
+-- # declared partition columns come last
+create table r (e int) partitioned by (f int); insert into r partition (f) select * from c
+--> r: e=c.k; f=c.z
+
+-- # merge star ignores other columns
+merge into w using (select x m, y n, id from a) e on e.id = w.m when matched then update set *
+--> w: m=a.x; n=a.y
+
+-- # merge star from an unknown table
+merge with schema evolution into w using u on u.m = w.m when not matched then insert *
+--> w: m=u.m; n=u.n
+
+-- # merge star except
+merge into w using u on u.m = w.m when matched then update set * except (m)
+--> w: n=u.n
+
+-- # merge by source
+merge into t using a on t.id = a.id when not matched by source then update set m = id
+--> t: a
+
+-- # lateral views
+create table r as select f, h, v from j lateral view outer explode(arr) e as f lateral view posexplode(doc) g as h, v
+--> r: f=j.arr; h=j.doc; v=j.doc
+
+-- # explode in the select list
+create table r as select explode(doc) as (e, f), id from j
+--> r: e=j.doc; f=j.doc; id=j.id
+
+-- # explode with no alias
+create table r as select explode(arr) from j
+--> r: col=j.arr
+
+-- # json tuple
+create table r as select f from j lateral view json_tuple(doc, 'f', 'g') e as f, g
+--> r: f=j.doc
+
+-- # stack
+create table r as select stack(2, 'x', x, 'y', y) as (e, f) from a
+--> r: f=a.x a.y
+
+-- # lambdas
+create table r as select transform(arr, e -> e.f + id) g, aggregate(doc, 0, (h, i) -> h + i) l from j
+--> r: g=j.arr j.id; l=j.doc
+
+-- # colon paths
+create table r as select doc:e.f::int g from j
+--> r: g=j.doc
+
+-- # semi and anti joins
+create table r as select * from c left semi join a on k = x left anti join b on k = p
+--> r: k=c.k; z=c.z; a b
+
+-- # pivot
+create table r as select * from a pivot (sum(x) for y in ('e' as e, 'f'))
+--> r: id=a.id; e=a.x ~a.y; f=a.x ~a.y
+
+-- # temp view
+create or replace temp view e (f) as select x from a; cache table g as select f from e; insert into w (m) select f from g
+--> w: m=a.x
+
+-- # global temp view
+create global temporary view e as select x from a; insert into w (m) select x from global_temp.e
+--> w: m=a.x
+
+-- # use catalog
+use catalog e; use f; create table r as select g from u
+--> e.f.r: g=e.f.u.g
+
+-- # deep clone of a version
+create table if not exists r deep clone c version as of 3
+--> r: k=c.k; z=c.z
+
+-- # files by format
+create table r as select e from parquet.`s3://f/g`
+--> r: e=s3://f/g.e
+
+-- # write to a path
+insert into delta.`s3://f/g` select x from a
+--> s3://f/g: x=a.x
+
+-- # read files
+create or refresh streaming table r as select e from stream read_files('s3://f/g', format => 'csv')
+--> r: e=s3://f/g.e
+
+-- # stream of a table
+create streaming table r as select x from stream(s.a)
+--> r: x=a.x
+
+-- # change feed
+create table r as select x from table_changes('a', 2)
+--> r: x=a.x
+
+-- # copy into
+copy into t from (select e from 's3://f/g') fileformat = csv
+--> t: s3://f/g
+
+-- # directory
+insert overwrite directory 's3://f/g' using parquet select x from a
+--> s3://f/g: x=a.x
+
+-- # temp view over files
+create temporary view e using csv options (path 's3://f/g'); insert into w (m) select h from e
+--> w: m=s3://f/g.h
+
+-- # identifier
+insert into identifier('w') select * from identifier('s.' || 'c')
+--> w: m=c.k; n=c.z
+
+-- # a widget in a name
+insert into w select e, f from ${g}.u
+--> gap dynamic_sql w
+
+-- # replace table
+replace table r as select x from a distribute by y
+--> r: x=a.x
+
+-- # altered view
+alter view r as select x from a
+--> r: x=a.x
+
+-- # upkeep
+optimize a zorder by (x); vacuum a retain 1 hours; set spark.e.f = 1; analyze table a compute statistics; msck repair table a; describe history a
+--> nothing

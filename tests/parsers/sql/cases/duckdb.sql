@@ -1,0 +1,23 @@
+-- # from first
+create table r as from c
+--> r: k=c.k; z=c.z
+
+-- # columns by pattern
+create table r as select columns('^[xy]$') from a
+--> r: x=a.x; y=a.y
+
+-- # comprehension
+create table r as select [e + id for e in arr if e > 0] f from j
+--> r: f=j.arr j.id
+
+-- # files
+create table r as select f.e, g.h from 's3://i/l.csv' f, read_parquet('s3://i/o') g
+--> r: e=s3://i/l.csv.e; h=s3://i/o.h
+
+-- # unpivot statement
+create table r as unpivot a on x, y into name e value f
+--> r: id=a.id; f=a.x a.y
+
+-- # using keeps its place
+insert into t select * from (select x, id from a) join (select id, p from b) using (id)
+--> t: id=a.x; m=a.id; n=b.p

@@ -1,0 +1,31 @@
+-- # on duplicate key
+insert into w (m) select x from a on duplicate key update n = values(m) + y
+--> w: m=a.x; n=a.x a.y
+
+-- # replace
+replace into w select * from c
+--> w: m=c.k; n=c.z
+
+-- # joined update
+update a join t on t.id = a.id set t.m = x
+--> t: m=a.x
+
+-- # joined delete
+delete t from t join a using (id)
+--> t: a
+
+-- # atomic rename
+create table e select x from a; rename table w to f, e to w; drop table f
+--> w: x=a.x
+
+-- # view with a definer
+create algorithm = merge definer = `e`@`f` sql security invoker view r as select x from a
+--> r: x=a.x
+
+-- # procedure between delimiters
+delimiter //
+create procedure e(f int) begin declare g int; insert into w select h, f from u; end //
+delimiter ;
+insert into t (m) select x from a
+--> w: m=u.h
+--> t: m=a.x

@@ -1,0 +1,10 @@
+-- # procedure
+create or replace procedure e (f in number) is g number; cursor h is select x from a; begin for i in h loop insert into w values (i.x, sysdate); end loop; other(f); end e;
+/
+insert into t (m) select p from b
+--> w: m=a.x
+--> t: m=b.p
+
+-- # outer join marks and sequences
+insert into w select e.nextval, p from a, b where a.id = b.id (+) and rownum < 9
+--> w: n=b.p; a

@@ -1,0 +1,308 @@
+-- # with no data
+create materialized view r (e) with (fillfactor = 70) as select x, y from a with no data
+--> r: e=a.x; y=a.y
+
+-- # check option
+create view r with (security_barrier) as select x from a with cascaded check option
+--> r: x=a.x
+
+-- # recursive view
+create recursive view r (e) as select x from a union all select e + 1 from r
+--> r: e=a.x
+
+-- # table shorthand
+create table r as table c; insert into w table c
+--> r: k=c.k; z=c.z
+--> w: m=c.k; n=c.z
+
+-- # implied names
+create table r as select x::text, sum(y), coalesce(id, 0), case when true then x end, string_agg(x, ',') from a
+--> r: x=a.x; sum=a.y; coalesce=a.id; case=a.x; string_agg=a.x
+
+-- # a short insert
+insert into t select x from a
+--> t: id=a.x
+
+-- # overriding
+insert into t (id) overriding system value select x from a on conflict do nothing
+--> t: id=a.x
+
+-- # upsert of a tuple
+insert into t select * from a on conflict on constraint e do update set (m, n) = (excluded.n, t.n + excluded.id)
+--> t: id=a.id; m=a.x a.y; n=a.y a.id
+
+-- # values with subqueries
+insert into w values ((select max(x) from a), default), (1, (select p from b))
+--> w: m=a.x; n=b.p
+
+-- # moved rows
+with e as (delete from c where k > 1 returning *) insert into w select * from e
+--> w: m=c.k; n=c.z
+
+-- # update returning
+with e as (update t set m = x from a where a.id = t.id returning t.n, y) insert into w select * from e
+--> t: m=a.x
+--> w: m=t.n; n=a.y
+
+-- # a write under a plain read
+with e as (insert into w select k, z from c returning 1) select count(*) from e
+--> w: m=c.k; n=c.z
+
+-- # an unused CTE
+create table r as with e as (select * from b) select x from a
+--> r: x=a.x
+
+-- # update of a row and an element
+update only t set (m, n) = row (x, y), id[1] = a.id from a
+--> t: m=a.x; n=a.y; id=a.id
+
+-- # update to a condition
+update t set m = x > 1 and y < 2, n = x is null from a
+--> t: m=a.x a.y; n=a.x
+
+-- # update to an equality
+update t set m = x = y from a
+--> t: m=a.x a.y
+
+-- # delete using a join
+delete from t using a join b using (id) where t.id = a.id
+--> t: a b
+
+-- # merge with do nothing
+merge into t using a on t.id = a.id when matched and x = 1 then do nothing when not matched then insert (id, m) values (id, y)
+--> t: id=a.id; m=a.y
+
+-- # select into
+select x into temp e from a; select x into table r from e
+--> r: x=a.x
+
+-- # full join using
+create table r as select id from a full join b using (id)
+--> r: id=a.id b.id
+
+-- # right join using
+create table r as select id, a.id e from a right join b using (id)
+--> r: id=b.id; e=a.id
+
+-- # using on unknown tables
+create table r as select id, v.e from u join v using (id)
+--> r: id=u.id; e=v.e
+
+-- # natural join of unknown tables
+create table r as select u.e from u natural join v
+--> r: e=u.e; v
+--> gap unknown_schema r
+
+-- # nested joins
+create table r as select x, p, z from a left join (b join c on p = k) on a.id = b.id
+--> r: x=a.x; p=b.p; z=c.z
+
+-- # an aliased join
+create table r as select e.z from (b cross join c) e
+--> r: z=c.z; b
+
+-- # renamed columns of a table
+create table r as select f, y from a e (g, f)
+--> r: f=a.x; y=a.y
+
+-- # same name in two schemas
+create table e as select s.a.id, o.a.id f from s.a, o.a
+--> e: id=a.id; f=o.a.id
+
+-- # whole row
+create table r as select to_jsonb(c) e, row_to_json(f.*) g from c, w f
+--> r: e=c.k c.z; g=w.m w.n
+
+-- # json operators
+create table r as select doc -> 'e' ->> 'f' e, doc #>> '{g}' f, arr[id] g from j
+--> r: e=j.doc; f=j.doc; g=j.arr j.id
+
+-- # json functions
+create table r as select e.key, f ->> 'g' g from j, jsonb_each(doc) e, jsonb_array_elements(arr) f
+--> r: key=j.doc; g=j.arr
+
+-- # record set
+create table r as select f from j cross join lateral jsonb_to_recordset(doc) as e (f int, g text)
+--> r: f=j.doc
+
+-- # unnest of two arrays
+create table r as select f, g from j, unnest(doc, arr) with ordinality e (f, g, h)
+--> r: f=j.doc; g=j.arr
+
+-- # unnest by its alias
+create table r as select e, unnest(doc) f from j, unnest(arr) e
+--> r: e=j.arr; f=j.doc
+
+-- # series
+create table r as select e from a, generate_series(1, x) e
+--> r: e=a.x
+
+-- # lateral values
+create table r as select f from a, lateral (values (x), (y)) e (f)
+--> r: f=a.x a.y
+
+-- # filter and ordered aggregate
+create table r as select sum(x) filter (where y > 0) e, array_agg(x order by id) f from a
+--> r: e=a.x ~a.y; f=a.x ~a.id
+
+-- # windows built on windows
+create table r as select sum(x) over f e from a window g as (partition by id), f as (g order by y)
+--> r: e=a.x ~a.id ~a.y
+
+-- # exists and in as values
+create table r as select exists (select p from b where b.id = a.id) e, x in (select k from c) f from a
+--> r: f=a.x c.k; b
+
+-- # a subquery that may be correlated
+create table r as select (select x from u) e from a
+--> r: a u
+--> gap ambiguous_column r
+
+-- # a filter on an unknown table
+create table r as select e from u where f in (select g from v)
+--> r: e=u.e; v
+
+-- # aliases are not lateral
+create table r as select e f, f g from u
+--> r: f=u.e; g=u.f
+
+-- # intersect binds first
+create table r as select x from a except select p from b intersect select k from c
+--> r: x=a.x; b c
+
+-- # a CTE inside a branch
+create table r as (with e as (select x from a) select x from e) union all (with e as (select p from b) select p from e) order by 1
+--> r: x=a.x b.p
+
+-- # search and cycle
+create table r as with recursive e as (select id, x from a union all select id, x from e) cycle id set f using g select x from e
+--> r: x=a.x
+
+-- # grouping sets
+create table r as select x, grouping(y) e from a group by grouping sets ((x), (x, y)), rollup (id)
+--> r: x=a.x; e=a.y
+
+-- # search path
+set search_path to "$user", o, s; create table e as select r, p from a, b
+--> o.e: r=o.a.r; p=b.p
+
+-- # search path by function
+select pg_catalog.set_config('search_path', 'o', false); create table e as select r from a
+--> o.e: r=o.a.r
+
+-- # reset search path
+set search_path = o; reset search_path; create table r as select x from a
+--> r: x=a.x
+
+-- # a temp table is not in a schema
+create temp table a on commit drop as select p x from b; insert into w select e.x, f.x from pg_temp.a e, s.a f
+--> w: m=b.p; n=a.x
+
+-- # a truncated temp table forgets
+create temp table e (f int); insert into e select x from a; truncate e; insert into e select p from b; insert into w select f from e
+--> w: m=b.p
+
+-- # a later write does not reach an earlier read
+create temp table e as select x from a; insert into w select x from e; insert into e select p from b
+--> w: m=a.x
+
+-- # altered columns
+create temp table e as select x, y from a; alter table e drop column x, add column f int; alter table e rename y to g; update e set f = p from b; insert into w select * from e
+--> w: m=a.y; n=b.p
+
+-- # a table made and dropped
+create table e as select x from a; insert into w select x from e; drop table e
+--> w: m=a.x
+
+-- # a lasting table between two statements
+create table e as select x from a; create table r as select * from e
+--> e: x=a.x
+--> r: x=e.x
+
+-- # rebuilt from its old self
+alter table w rename to e; create table w as select m, x from e, a; drop table e
+--> w: x=a.x
+
+-- # set schema
+alter table c set schema o
+--> o.c: k=c.k; z=c.z
+
+-- # inherited columns
+create table r (e int, constraint f check (e > 0)) inherits (c); insert into r select * from a
+--> r: k=a.id; z=a.x; e=a.y
+
+-- # copy
+copy t (id) from '/e/f.csv' csv; copy (select x from a) to stdout; copy c (z) to '/e/g.csv'
+--> t: /e/f.csv
+--> /e/g.csv: z=c.z
+
+-- # explain
+explain insert into t select * from a; explain (analyze) insert into w select * from c
+--> w: m=c.k; n=c.z
+
+-- # prepare
+prepare e (int) as insert into w select x, $1 from a; execute e (1)
+--> w: m=a.x
+
+-- # function in SQL
+create function e() returns void as $$ insert into w select * from c $$ language sql
+--> w: m=c.k; n=c.z
+
+-- # begin atomic
+create procedure e() begin atomic insert into w select * from c; end; select x into r from a
+--> w: m=c.k; n=c.z
+--> r: x=a.x
+
+-- # loop over a query
+do $$ declare e record; begin <<l>> for e in select x, y from a loop insert into w values (e.y, e.x); end loop l; end $$
+--> w: m=a.y; n=a.x
+
+-- # loop over one column
+do $$ declare e record; begin for e in select x from a loop insert into w values (e.x); end loop; end $$
+--> w: m=a.x
+
+-- # a loop feeds its own start
+do $$ begin create temp table e (f int); while true loop insert into w select f from e; insert into e select x from a; end loop; end $$
+--> w: m=a.x
+
+-- # either branch makes the temp table
+do $$ begin if random() > 0.5 then create temp table e as select x f from a; else create temp table e as select p f from b; end if; insert into w select f from e; end $$
+--> w: m=a.x b.p
+
+-- # case statement and handler
+do $$ begin case 1 when 1 then insert into w select x from a; else null; end case; exception when others then insert into w select p from b; end $$
+--> w: m=a.x b.p
+
+-- # a parameter is no column
+create procedure e(in f int) language plpgsql as $$ begin insert into w select g, f from u; end $$
+--> w: m=u.g
+
+-- # returning into
+do $$ declare e int; begin insert into t (m) select x from a returning id into e; insert into w values (e); end $$
+--> t: m=a.x
+--> w: m=t.id
+
+-- # format of constants
+do $$ begin execute format('insert into %I select x from a where y = %L', 'w', now()); end $$
+--> w: m=a.x
+
+-- # a hole inside a literal
+do $$ begin execute 'insert into w select x from a where y = ''' || now() || ''''; end $$
+--> w: m=a.x
+--> gap dynamic_sql w
+
+-- # another language
+do language plpython3u $$ plpy.execute("e") $$
+--> gap unsupported_language -
+
+-- # catalogs and upkeep
+vacuum analyze a; select * from pg_class for update; refresh materialized view e; create index on a (x); create trigger f after insert on a for each row execute function g(); lock a; listen h
+--> nothing
+
+-- # a rule
+create rule e as on insert to a do also insert into w values (new.x, new.y)
+--> w: m=a.x; n=a.y
+
+-- # placeholders
+insert into t select $1, %(e)s, x from a where y = %s and id = :f and x = ?
+--> t: n=a.x

@@ -1,0 +1,43 @@
+-- # hash temp table
+select x into #e from a; insert into w (select x, 1 from #e)
+--> w: m=a.x
+
+-- # distribution options
+create table r (e, f) diststyle key distkey (e) compound sortkey (e, f) as select x, y from a
+--> r: e=a.x; f=a.y
+
+-- # remove duplicates
+merge into w using c on m = k remove duplicates
+--> w: m=c.k; n=c.z
+
+-- # the target again in from
+update t set m = x from t e join a on e.id = a.id where t.id = e.id
+--> t: m=a.x
+
+-- # super paths
+create table r as select f.g, h, e.doc.i from j e, e.arr f at h
+--> r: g=j.arr; h=j.arr; i=j.doc
+
+-- # append
+alter table t append from w ignoreextra
+--> t: m=w.m; n=w.n
+
+-- # copy
+copy t (id, m) from 's3://e/f' iam_role 'g' format as json 'auto'
+--> t: s3://e/f
+
+-- # unload in dollar quotes
+unload ($$ select x from a where y = 'e' $$) to 's3://e/f' iam_role default
+--> s3://e/f: x=a.x
+
+-- # date parts
+create table r as select dateadd(day, 1, e) f, date_part(dow, e) g, datediff(hour, e, sysdate) h, convert(int, e) i from u
+--> r: f=u.e; g=u.e; h=u.e; i=u.e
+
+-- # procedure
+create procedure e(f int) as $$ declare g int; begin select into g max(x) from a; insert into w values (g, f); end; $$ language plpgsql
+--> w: m=a.x
+
+-- # deep copy
+create table e (like w); insert into e select * from w; drop table w; alter table e rename to w
+--> nothing

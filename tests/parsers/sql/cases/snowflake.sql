@@ -1,0 +1,423 @@
+-- # view with commented columns and options
+create or replace secure view r (e comment 'as select', f) copy grants comment = 'x' as select x, y from a
+--> r: e=a.x; f=a.y
+
+-- # typed column list
+create transient table r (e number(10,2), f text) cluster by (e) as select x, y from a
+--> r: e=a.x; f=a.y
+
+-- # dynamic table with a column list
+create dynamic table r (e) target_lag = downstream warehouse = wh refresh_mode = auto as select x from a
+--> r: e=a.x
+
+-- # insert first with else
+insert first when x > 1 then into w values (x, y) else into t (m) values (id) select * from a
+--> w: m=a.x; n=a.y
+--> t: m=a.id
+
+-- # insert all without values
+insert all into t into w (n, m) values (x, default) select * from a
+--> t: id=a.id; m=a.x; n=a.y
+--> w: n=a.x
+
+-- # insert overwrite with a CTE
+insert overwrite into w with e as (select x, y from a) select y, x from e
+--> w: m=a.y; n=a.x
+
+-- # merge all by name
+merge into w using (select x n, y m from a) e on e.m = w.m when matched then update all by name when not matched then insert all by name
+--> w: m=a.y; n=a.x
+
+-- # merge insert without columns
+merge into t using a on t.id = a.id when not matched then insert values (id, y, x)
+--> t: id=a.id; m=a.y; n=a.x
+
+-- # merge that only deletes
+merge into t using a on t.id = a.id when matched and a.x = 1 then delete
+--> t: a
+
+-- # update from two tables
+update t set t.m = p + z from b, c where t.id = b.id and k = q
+--> t: m=b.p c.z
+
+-- # delete using a subquery
+delete from t using (select id from a) e, b where t.id = e.id
+--> t: a b
+
+-- # star ilike
+create table r as select * ilike '%d' from a
+--> r: id=a.id
+
+-- # star rename that trades names
+create table r as select * exclude id rename (x as y, y as x) from a
+--> r: y=a.x; x=a.y
+
+-- # rename on an unknown star
+create table r as select * rename e as f from u
+--> r: f=u.e
+--> gap unknown_schema r
+
+-- # named columns through an unknown star
+create table r as with e as (select * from u) select f, g + 1 as h from e
+--> r: f=u.f; h=u.g
+
+-- # object of all columns
+create table r as select object_construct(*) e, hash(*) f from c
+--> r: e=c.k c.z; f=c.k c.z
+
+-- # object literal
+create table r as select {'k': x} e, [y, 1] f from a
+--> r: e=a.x; f=a.y
+
+-- # positional columns
+create table r as select $2 e, a.$3 f from a
+--> r: e=a.x; f=a.y
+
+-- # values with default names
+insert into w select column1, x from values (1), (2), a
+--> w: n=a.x
+
+-- # flatten in table()
+create table r as select value e, f.index i from j, table(flatten(arr)) f
+--> r: e=j.arr; i=j.arr
+
+-- # flatten of flatten
+create table r as select g.value:k e from j, lateral flatten(doc) f, lateral flatten(input => f.value:l, outer => true) g
+--> r: e=j.doc
+
+-- # flatten beside an unknown table
+create table r as select e, value f from u, lateral flatten(input => g)
+--> r: e=u.e; f=u.g
+
+-- # split to table
+create table r as select e.value f from a, lateral split_to_table(x, ',') e
+--> r: f=a.x
+
+-- # generator
+create table r as select seq4() e from table(generator(rowcount => 9))
+--> nothing
+
+-- # a table function of unknown body
+create table r as select x, f.e from a, table(mine(y)) f
+--> r: x=a.x
+--> gap unsupported_sql r
+
+-- # result scan
+create table r as select * from table(result_scan(last_query_id()))
+--> gap dynamic_sql r
+
+-- # iff and decode
+create table r as select iff(x > 0, y, 0) e, decode(id, 1, x, y) f from a
+--> r: e=~a.x a.y; f=~a.id a.x a.y
+
+-- # date parts are no columns
+create table r as select dateadd(day, 1, e) f, datediff(month, e, g) h, date_trunc(week, e) i, date_part(year, e) l, last_day(e, month) o, timestampadd(hour, 1, e) v from u
+--> r: f=u.e; h=u.e u.g; i=u.e; l=u.e; o=u.e; v=u.e
+
+-- # listagg within group
+create table r as select listagg(x, ',') within group (order by y) e, percentile_cont(0.5) within group (order by id) f from a
+--> r: e=a.x ~a.y; f=a.id
+
+-- # lambda
+create table r as select filter(arr, e -> e:k > id) f from j
+--> r: f=j.arr j.id
+
+-- # chained lateral aliases
+create table r as select x + 1 e, e * y f, f g from a
+--> r: e=a.x; f=a.x a.y; g=a.x a.y
+
+-- # an alias that an unknown table may hide
+create table r as select e + 1 f, f * 2 g from u
+--> r: f=u.e
+--> gap ambiguous_column r
+
+-- # an alias of its own column
+create table r as select trim(e) e, e || 'x' g from u
+--> r: e=u.e; g=u.e
+
+-- # group and qualify by alias on an unknown table
+create table r as select e + 1 f, rank() over (order by g) h from u group by f, g qualify h = 1 order by h
+--> r: f=u.e; h=~u.g
+
+-- # one known and one unknown table
+create table r as select x, e from a join u on a.id = u.id
+--> r: x=a.x; e=u.e
+
+-- # a column shown by the join
+create table r as select e from u join v on u.e = v.f
+--> r: e=u.e; v
+
+-- # connect by
+create table r as select id, level l, sys_connect_by_path(x, '/') e from a start with y is null connect by y = prior id
+--> r: id=a.id; e=a.x
+
+-- # recursion without the keyword
+create table r as with e (f, g) as (select x, y from a union all select g, f from e) select f from e
+--> r: f=a.x a.y
+
+-- # asof join
+create table r as select p from a asof join b match_condition (x >= q) on a.id = b.id
+--> r: p=b.p; a
+
+-- # time travel and sample
+create table r as select x from a at (offset => -60) sample (10)
+--> r: x=a.x
+
+-- # changes
+create table r as select x, metadata$action e from a changes (information => default) at (offset => -1)
+--> r: x=a.x
+
+-- # match recognize
+create table r as select * from a match_recognize (partition by id order by y measures last(up.x) as e, count(*) as f pattern (up+) define up as x > lag(x))
+--> r: id=a.id; e=a.x
+
+-- # pivot with aliases
+create table r as select * from a pivot (sum(x) for y in ('e' as e, 'f' as f))
+--> r: id=a.id; e=a.x ~a.y; f=a.x ~a.y
+
+-- # pivot on any value
+create table r as select * from a pivot (sum(x) for y in (any order by y))
+--> r: id=a.id
+--> gap dynamic_sql r
+
+-- # unpivot
+create table r as select * from a unpivot (e for f in (x, y))
+--> r: id=a.id; e=a.x a.y
+
+-- # unpivot of an unknown table by name
+create table r as select g, e from u unpivot (e for f in (h, i))
+--> r: g=u.g; e=u.h u.i
+
+-- # minus
+create table r as select x from a minus select p from b
+--> r: x=a.x; b
+
+-- # union of unknown stars
+create table r as with e as (select * from u union all select * from v) select f from e
+--> r: f=u.f; v
+--> gap unknown_schema r
+
+-- # identifier of a set variable
+set src = 'o.a'; create table e as select r from identifier($src)
+--> e: r=o.a.r
+
+-- # identifier of a column
+insert into identifier('w') select identifier('x'), y from a
+--> w: m=a.x; n=a.y
+
+-- # use database goes to public
+use database e; create table r as select f from u
+--> e.public.r: f=e.public.u.f
+
+-- # use role and warehouse change nothing
+use role e; use warehouse f; use schema d.o; create table e as select * from a
+--> o.e: id=o.a.id; r=o.a.r
+
+-- # double dot
+create table r as select f from e..u
+--> r: f=e.public.u.f
+
+-- # a view looks in its own schema first
+create view o.e as select a.*, p from a, b
+--> o.e: id=o.a.id; r=o.a.r; p=b.p
+
+-- # a temp table hides a lasting one
+create temp table a as select p x from b; insert into w (m) select x from s.a; drop table a; insert into w (n) select x from a
+--> w: m=b.p; n=a.x
+
+-- # a redefined temp table
+create temp table e as select x f from a; insert into w (m) select f from e; create or replace temp table e as select p f from b; insert into w (n) select f from e
+--> w: m=a.x; n=b.p
+
+-- # a temp table made from itself
+create temp table e as select x f from a; create or replace temp table e as select f + p f from e, b; insert into w (m) select f from e
+--> w: m=a.x b.p
+
+-- # a temp view sees later rows
+create temp table e (f int); create temp view g as select f from e; insert into e select x from a; insert into w (m) select f from g
+--> w: m=a.x
+
+-- # an unknown star in a temp table read by name
+create temp table e as select * from u; insert into w select f, g from e
+--> w: m=u.f; n=u.g
+
+-- # an unknown star in a temp table read by star
+create temp table e as select * from u; create table r as select * from e
+--> r: u
+--> gap unknown_schema r
+
+-- # swap with no drop
+create table e like w; insert into e select x, y from a; alter table e swap with w
+--> w: m=a.x; n=a.y
+
+-- # swap of two lasting tables
+alter table w swap with c
+--> w: k=c.k; z=c.z
+--> c: m=w.m; n=w.n
+
+-- # rename of a lasting table
+alter table c rename to o.e
+--> o.e: k=c.k; z=c.z
+
+-- # clone at a time
+create table r clone c before (statement => 'e')
+--> r: k=c.k; z=c.z
+
+-- # clone of a schema
+create schema e clone s
+--> gap unsupported_sql -
+
+-- # stream
+create stream e on table c append_only = true; insert into w select k, z from e where metadata$action = 'INSERT'
+--> e: k=c.k; z=c.z
+--> w: m=e.k; n=e.z
+
+-- # copy from a stage
+copy into t from @o.st/day=1/ file_format = (type = csv) pattern = '.*'
+--> t: o.st
+
+-- # copy with a transformation
+copy into w (m, n) from (select $1:e, metadata$filename from @st/e (file_format => 'f') g)
+--> w: st
+
+-- # copy from a URL
+copy into t from 's3://e/f/' credentials = (aws_key_id = 'g')
+--> t: s3://e/f/
+
+-- # copy to a stage
+copy into @st/e from a header = true
+--> st: a
+
+-- # copy from the table's own stage
+copy into t from @%t
+--> nothing
+
+-- # pipe
+create pipe e auto_ingest = true as copy into t from @st
+--> t: st
+
+-- # stage on a URL
+create stage st url = 's3://e/f' storage_integration = g
+--> st: s3://e/f
+
+-- # external table
+create external table r (e int as (value:c1::int)) with location = @st/e file_format = (type = csv)
+--> r: st
+
+-- # task with a block
+create task e schedule = '5 minute' as begin insert into w (m) select x from a; insert into w (n) select p from b; end; insert into t (m) select z from c
+--> w: m=a.x; n=b.p
+--> t: m=c.z
+
+-- # task that calls
+create task e after f as call g()
+--> nothing
+
+-- # altered task
+alter task e modify as insert into w select k, z from c
+--> w: m=c.k; n=c.z
+
+-- # procedure in single quotes
+create procedure e() returns text language sql as 'begin insert into w select x, ''k'' from a; end'
+--> w: m=a.x
+
+-- # procedure with no quotes
+create procedure e(f int) returns table (g int) language sql as declare h int default 0; begin if (f > 0) then insert into w (m) select x from a; elseif (f < 0) then insert into w (m) select p from b; else return 1; end if; exception when other then insert into t (m) select z from c; end
+--> w: m=a.x b.p
+--> t: m=c.z
+
+-- # cursor loop
+declare e cursor for select x, y from a; begin for f in e do insert into w values (f.y, f.x); end for; end
+--> w: m=a.y; n=a.x
+
+-- # select into variables
+begin let e int; select max(x) into :e from a; insert into w (m) values (:e); end
+--> w: m=a.x
+
+-- # result set that writes
+begin let e resultset := (insert into w select k, z from c); return table(e); end
+--> w: m=c.k; n=c.z
+
+-- # SQL in a variable
+declare e text; begin e := 'insert into w ' || 'select k, z from c'; execute immediate :e; end
+--> w: m=c.k; n=c.z
+
+-- # SQL built from a parameter
+create procedure e(f text) returns int as $$ begin execute immediate 'insert into w select * from ' || f; end $$
+--> gap dynamic_sql w
+
+-- # dynamic grant
+begin execute immediate 'grant select on ' || :e || ' to role f'; end
+--> nothing
+
+-- # javascript procedure
+create procedure e() returns text language javascript as $$ snowflake.execute({sqlText: "x"}); $$
+--> gap unsupported_language -
+
+-- # python procedure with a handler in a stage
+create procedure e() returns text language python runtime_version = '3.11' imports = ('@st/e.py') handler = 'e.run'
+--> gap unsupported_language -
+
+-- # functions move no data
+create function e(f int) returns int language python handler = 'g' as $$ def g(f): return f $$
+--> nothing
+
+-- # administration
+put file:///e @st; list @st; alter table a add search optimization; undrop table e; create masking policy f as (g text) returns text -> case when 1 = 1 then g end; comment on table a is 'e'; create file format h type = csv
+--> nothing
+
+-- # redacted
+<redacted>
+--> gap redacted_sql -
+
+-- # cut inside a string
+insert into w select x, y from a where x = 'e
+--> w: a
+--> gap truncated_sql w
+
+-- # cut after a keyword
+create table r as select x from a where
+--> r: a
+--> gap truncated_sql r
+
+-- # cut inside a body
+create procedure e() returns int as $$ begin insert into w sel
+--> gap truncated_sql -
+
+-- # cut before a table that a column names
+create table r as select a.x, e.f from a
+--> r: x=a.x
+--> gap unresolved_name r
+
+-- # a broken statement spares its neighbours
+insert into t select x y z, from; insert into w select k, z from c
+--> gap parse_failure t
+--> w: m=c.k; n=c.z
+
+-- # a broken temp table carries its gap
+create temp table e as select 1 2 3 4 from a x y; insert into w (m) select f from e
+--> w: a
+--> gap parse_failure w
+
+-- # placeholders
+insert into t select ?, :1, x from a where y = :e and id = %(f)s and x = %s
+--> t: n=a.x
+
+-- # insert into an unknown table
+insert into u select x from a
+--> u: a
+--> gap unknown_schema u
+
+-- # constants into an unknown table
+insert into u values (1, 'e')
+--> nothing
+
+-- # columns around an unknown star
+insert into t select x, u.*, y from a, u
+--> t: id=a.x; n=a.y; u
+--> gap unknown_schema t
+
+-- # a list of columns that is out of date
+insert into w select * from a
+--> w: a
+--> gap unknown_schema w

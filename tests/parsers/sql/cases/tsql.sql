@@ -1,0 +1,132 @@
+-- # no semicolons
+set nocount on
+declare @e int = 1
+select x into #f from a
+update #f set x = p from b
+insert w (m) select x from #f
+drop table if exists #f
+print 'g'
+--> w: m=a.x b.p
+
+-- # update by alias
+update e set e.m = f.x from s.t e with (nolock) join a f on e.id = f.id option (maxdop 1)
+--> t: m=a.x
+
+-- # update by name
+update t set m += x from t join a on t.id = a.id
+--> t: m=a.x
+
+-- # update through a CTE
+with e as (select m f, id from t) update e set f = x from e join a on a.id = e.id
+--> t: m=a.x
+
+-- # update through a joined CTE
+with e as (select m, x from t join a on a.id = t.id) update e set m = x
+--> t: m=a.x
+
+-- # delete of duplicates
+with e as (select row_number() over (order by id) f from t) delete from e where f > 1
+--> nothing
+
+-- # delete with two froms
+delete top (5) from t from t join a on t.id = a.id
+--> t: a
+
+-- # output into
+delete from c output deleted.k, deleted.z into w (n, m) where k = 1
+--> w: n=c.k; m=c.z
+
+-- # merge output
+merge t using a on t.id = a.id when matched then update set m = x output $action, inserted.n into w;
+--> t: m=a.x
+--> w: n=t.n; a
+
+-- # table variable
+declare @e table (f int identity(1, 1), g int) insert @e select x from a insert into w with (tablock) (m) select g from @e
+--> w: m=a.x
+
+-- # variables
+declare @e int, @f int select @e = x, @f = y from a set @e = @e + (select max(p) from b) insert w values (@e, @f)
+--> w: m=a.x b.p; n=a.y
+
+-- # cursor
+declare e cursor local for select x, y from a open e fetch next from e into @f, @g while @@fetch_status = 0 begin insert w values (@g, @f) fetch next from e into @f, @g end close e deallocate e
+--> w: m=a.y; n=a.x
+
+-- # if and else
+if exists (select 1 from c) insert w (m) select x from a else if 1 = 1 insert w (m) select p from b else begin insert w (n) select case when 1 = 1 then y else 0 end from a end
+--> w: m=a.x b.p; n=a.y
+
+-- # try and catch
+create or alter proc e @f int = 0, @g as int output as begin try begin tran insert w select * from c commit end try begin catch rollback; throw; end catch
+go
+select x into r from a
+--> w: m=c.k; n=c.z
+--> r: x=a.x
+
+-- # drop if it exists
+if object_id('tempdb..#e') is not null drop table #e
+select x into #e from a union all select p from b
+select * into r from #e
+--> r: x=a.x b.p
+
+-- # apply
+select f.p, g.value into r from a cross apply (select top 1 p from b where b.id = a.id) f outer apply string_split(x, ',') g
+--> r: p=b.p; value=a.x
+
+-- # openjson
+select e.f into r from j cross apply openjson(doc) with (f int '$.g') e
+--> r: f=j.doc
+
+-- # for xml
+select stuff((select ',' + p from b for xml path(''), type).value('.', 'varchar(9)'), 1, 1, '') e into r from a
+--> r: e=b.p; a
+
+-- # conversions and dates
+select convert(varchar(9), e, 120) f, datepart(yy, e) g, datename(month, e) h, iif(i > 0, e, 0) l into r from u
+--> r: f=u.e; g=u.e; h=u.e; l=u.e ~u.i
+
+-- # unpivot
+select id, e into r from a unpivot (e for f in (x, y)) g
+--> r: id=a.id; e=a.x a.y
+
+-- # view with schemabinding
+create view [s].[r] with schemabinding as with e as (select x from a) select [f g] = x from e
+go
+--> r: f g=a.x
+
+-- # sp_executesql
+declare @e nvarchar(max) = N'insert w ' set @e += N'select * from c' exec sp_executesql @e
+--> w: m=c.k; n=c.z
+
+-- # exec of a built string
+create proc e @f sysname as exec ('insert w select * from ' + @f)
+--> gap dynamic_sql w
+
+-- # insert exec
+insert into w exec e 1
+--> gap dynamic_sql w
+
+-- # sp_rename
+select x into e from a drop table w exec sp_rename 's.e', 'w'
+--> w: x=a.x
+
+-- # trigger
+create trigger e on a after insert, update as insert w select x, y from inserted
+--> w: m=a.x; n=a.y
+
+-- # a temp table from elsewhere
+insert w select e, f from #g
+--> gap unresolved_name w
+
+-- # linked server
+select e into r from f.g.h.u
+--> r: e=f.g.h.u.e
+
+-- # openquery
+select * into r from openquery(e, 'select 1')
+--> gap unsupported_sql r
+
+-- # bulk insert
+bulk insert t from '/e/f.csv' with (firstrow = 2)
+--> t: /e/f.csv
