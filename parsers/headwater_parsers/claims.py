@@ -75,7 +75,7 @@ PropertyKey = Literal[
     "declared",  # a source lists it as existing
     "listed",  # an inventory lists it
     "dropped",
-    "defined",  # given its whole lineage afresh; the value is a `Scope`
+    "defined",  # given its whole lineage afresh; see `defined`
     "renamed_from",  # see `other`
     "stands_for",  # in dbt's events this name means `other`: an ephemeral model's input, or a source's real table
     "type",
@@ -115,3 +115,11 @@ class Gap(Struct, frozen=True, tag="gap", omit_defaults=True):
 FIELD_CAUSES = frozenset({"unknown_schema", "ambiguous_column"})
 
 Claim = Flow | Fields | Same | Property | Gap
+
+
+def defined(ref: Ref, scope: Scope, *, fields: bool, definition: str | None = None) -> Property:
+    """All of a dataset's upstream tables are claimed beside this, and with `fields` all its field connections too.
+
+    `definition` tells one declared definition from another, as only a changed one makes anything stale.
+    """
+    return Property(ref, "defined", {"scope": scope, "fields": fields, "definition": definition})

@@ -46,7 +46,7 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     user: str | None = None
     failed: bool = False
     # Orders a session's statements of equal time across requests. The default is the place in the request.
-    position: Annotated[int, Meta(ge=0, lt=2**63)] | None = None
+    position: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
     # The table that a SELECT job wrote, by its full name, where the service names it outside the SQL.
     destination: str | None = None
     # The warehouse's own record of what it moved. It counts only where the analyser has a gap or sees no write.

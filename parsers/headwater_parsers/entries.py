@@ -1,0 +1,152 @@
+"""Read one entry of a declaration: a container, a definition, a published asset, a person's edit or a static event."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+from msgspec import Struct
+from msgspec.structs import replace
+
+from headwater_parsers.claims import Claim, Field, Fields, Flow, Gap, Property, PropertyKey, Ref, defined
+from headwater_parsers.inputs import PublishedAsset, StatedConnection, StatedGap
+from headwater_parsers.knowledge import Knowledge
+from headwater_parsers.lineage import claims_of, defaults_around, fill, hides_tables, stated_flow, stated_gap
+from headwater_parsers.names import folded
+from headwater_parsers.openlineage.static import read_static
+from headwater_parsers.platforms import platform_of, platform_of_dialect
+from headwater_parsers.sql.lexical import shape
+from headwater_parsers.sql.script import Script, Step
+
+
+class _Stored(Struct, frozen=True, tag_field="entry", omit_defaults=True):
+    """Entries are stored by their hash. Leaving defaults out lets a later release add fields without changing any."""
+
+
+class ColumnsEntry(_Stored, frozen=True, tag="columns"):
+    ref: Ref
+    type: str | None
+    fields: tuple[Field, ...]
+
+
+class DefinitionEntry(_Stored, frozen=True, tag="definition"):
+    """A view that an inventory lists, or a computed container."""
+
+    ref: Ref
+    type: str | None
+    sql: str
+    computed: bool = False
+
+
+class RoutineEntry(_Stored, frozen=True, tag="routine"):
+    ref: Ref
+    sql: str
+
+
+class AssetEntry(_Stored, frozen=True, tag="asset"):
+    asset: PublishedAsset
+
+
+class ConnectionEntry(_Stored, frozen=True, tag="connection"):
+    connection: StatedConnection
+    note: str | None = None
+
+
+class GapEntry(_Stored, frozen=True, tag="gap"):
+    gap: StatedGap
+
+
+class PropertyEntry(_Stored, frozen=True, tag="property"):
+    ref: Ref
+    key: PropertyKey
+    value: Any
+
+
+class EventEntry(_Stored, frozen=True, tag="event"):
+    """A job event, or one facet of a dataset event."""
+
+    content: bytes
+
+
+Entry = (
+    ColumnsEntry | DefinitionEntry | RoutineEntry | AssetEntry | ConnectionEntry | GapEntry | PropertyEntry | EventEntry
+)
+
+
+def read_entry(entry: Entry, knowledge: Knowledge) -> list[Claim]:
+    match entry:
+        case ColumnsEntry(ref, kind, fields):
+            listed: list[Claim] = [Property(ref, "listed"), *([Property(ref, "type", kind)] if kind else [])]
+            return [*listed, Fields(ref, fields, "inventory")] if fields else listed
+        case DefinitionEntry(ref, kind, sql, computed):
+            claims = [Property(ref, "listed"), Property(ref, "type", kind or ("computed" if computed else "view"))]
+            return [*claims, *_definition(ref, sql, None, (), knowledge, listed=not computed)]
+        case RoutineEntry(ref, sql):
+            analysis = knowledge.analyse(_script(ref, sql, None))
+            return [claim for claim in claims_of(analysis) if isinstance(claim, Flow | Gap)]
+        case AssetEntry(asset):
+            return list(_published(asset, knowledge))
+        case ConnectionEntry(connection):
+            return [stated_flow(connection)]
+        case GapEntry(gap):
+            return [stated_gap(gap)]
+        case PropertyEntry(ref, key, value):
+            return [Property(ref, key, value)]
+        case EventEntry(content):
+            return read_static(orjson.loads(content), knowledge)
+    raise TypeError(f"{type(entry).__name__} is no entry")
+
+
+def _script(ref: Ref, sql: str, dialect: str | None) -> Script:
+    platform, defaults = platform_of(ref.namespace), defaults_around(ref)
+    if platform.scheme in ("postgres", "redshift") and defaults.schema not in (None, "public"):
+        # Postgres prints a definition without the schemas that were on the reader's search_path.
+        defaults = replace(defaults, search_path=(str(defaults.schema), "public"))
+    return Script((Step(sql, defaults),), platform_of_dialect(dialect).dialect or platform.dialect, ref.namespace)
+
+
+def _definition(
+    ref: Ref, sql: str, dialect: str | None, inputs: tuple[Ref, ...], knowledge: Knowledge, *, listed: bool
+) -> Iterator[Claim]:
+    """All that the SQL writes is `ref`, whatever it calls it: a renamed view keeps its old name in its text."""
+    script = replace(_script(ref, sql, dialect), target=ref)
+    analysis = knowledge.analyse(script)
+    made = [field.name.lower() for fields in analysis.created for field in fields.fields]
+    own = knowledge.inventoried_fields(knowledge.about([ref])[ref]) if listed else ()
+    kept = {name.lower() for name in own}
+    if len(own) == len(made) and kept != set(made):
+        analysis = knowledge.analyse(replace(script, target_fields=own))
+    flows = [replace(flow, downstream=ref) for flow in analysis.flows]
+    if kept and kept < set(made):  # its `*` was expanded before the table gained further columns
+        flows = [
+            replace(flow, fields=tuple(f for f in flow.fields if not f.downstream or f.downstream.lower() in kept))
+            for flow in flows
+        ]
+    gaps = [replace(gap, ref=ref) for gap in analysis.gaps]
+    if not (analysis.written or analysis.created or flows or gaps):
+        gaps = [Gap("unsupported_sql", "The definition is neither a SELECT nor a CREATE.", "Send its whole text.", ref)]
+    yield from flows
+    yield from gaps
+    yield from (replace(fields, ref=ref) for fields in analysis.created[:1])
+    if hides_tables(gaps):
+        yield from fill(flows, (Flow(upstream, ref) for upstream in inputs), tables=True)
+    else:
+        yield defined(ref, "table", fields=not gaps, definition=shape(sql, script.dialect).hex())
+
+
+def _published(asset: PublishedAsset, knowledge: Knowledge) -> Iterator[Claim]:
+    ref = Ref(asset.namespace, asset.name)
+    if asset.stands_for is not None:
+        yield Property(ref, "stands_for")
+        yield from (
+            Property(ref, "stands_for", other=other) for other in asset.stands_for if folded(other) != folded(ref)
+        )
+        return
+    yield Property(ref, "declared")
+    keys: tuple[PropertyKey, ...] = ("type", "description", "owners", "tags", "tier", "domain", "url", "hierarchy")
+    yield from (Property(ref, key, value) for key in keys if (value := getattr(asset, key)))
+    if asset.fields:
+        yield Fields(ref, asset.fields, "catalog" if asset.fields_complete else "schema", asset.fields_complete)
+    if asset.definition:
+        yield from _definition(ref, asset.definition, asset.dialect, asset.inputs, knowledge, listed=False)
+    else:
+        yield from (Flow(upstream, ref) for upstream in asset.inputs)

@@ -1,0 +1,58 @@
+"""Read statements of query history that replay together."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from headwater_parsers.claims import Claim, Flow, Property, Ref
+from headwater_parsers.inputs import StatedConnection, StatedGap
+from headwater_parsers.knowledge import Knowledge
+from headwater_parsers.lineage import claims_of, fill, gaps_about, hides_tables, stated_flow, stated_gap
+from headwater_parsers.names import folded
+from headwater_parsers.platforms import platform_of
+from headwater_parsers.sql.script import Analysis, Script, Step
+
+
+class Annex(Struct, frozen=True, omit_defaults=True):
+    """What a warehouse says of a statement besides its text. See `inputs.Statement`."""
+
+    destination: str | None = None
+    reported: tuple[StatedConnection, ...] = ()
+    gap: StatedGap | None = None
+
+
+def read_statements(namespace: str, statements: Sequence[tuple[Step, Annex]], knowledge: Knowledge) -> list[Claim]:
+    destination = statements[0][1].destination if len(statements) == 1 else None
+    analysis = knowledge.analyse(
+        Script(
+            tuple(step for step, _ in statements),
+            platform_of(namespace).dialect,
+            namespace,
+            target=Ref(namespace, destination) if destination else None,
+        )
+    )
+    stated = [stated_gap(annex.gap) for _, annex in statements if annex.gap]
+    claims = [*claims_of(analysis), *stated]
+    if stated or destination:
+        # Part of the text is lacking, or only the job says whether it appends: nothing older is known to be gone.
+        claims = [claim for claim in claims if not (isinstance(claim, Property) and claim.key == "defined")]
+    reported = [stated_flow(connection) for _, annex in statements for connection in annex.reported]
+    return claims + _unseen(reported, analysis, cut_short=bool(stated))
+
+
+def _unseen(reported: list[Flow], analysis: Analysis, *, cut_short: bool) -> list[Claim]:
+    """The warehouse's own record, where the analyser has a gap or saw no write."""
+    scratch, written = set(map(folded, analysis.scratch)), set(map(folded, analysis.written))
+    by_target: dict[Ref, list[Flow]] = {}
+    for flow in reported:
+        if not {folded(flow.upstream), folded(flow.downstream)} & scratch:
+            by_target.setdefault(folded(flow.downstream), []).append(flow)
+    claims: list[Claim] = []
+    for target, flows in by_target.items():
+        gaps = gaps_about(target, analysis.gaps)
+        unread = cut_short or target not in written
+        if gaps or unread:
+            certain = [flow for flow in analysis.flows if folded(flow.downstream) == target]
+            claims += fill(certain, flows, tables=unread or hides_tables(gaps))
+            claims.append(Property(flows[0].downstream, "written"))
+    return claims

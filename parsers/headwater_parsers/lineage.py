@@ -1,0 +1,72 @@
+"""Turn an analysis into claims, and let weaker evidence fill its gaps and nothing else."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from headwater_parsers.claims import FIELD_CAUSES, Claim, FieldFlow, Flow, Gap, Property, Ref, defined
+from headwater_parsers.inputs import StatedConnection, StatedGap
+from headwater_parsers.names import folded, normalise, split_name
+from headwater_parsers.platforms import platform_of
+from headwater_parsers.sql.script import Analysis, Defaults
+
+
+def claims_of(analysis: Analysis) -> Iterator[Claim]:
+    """All that an analysis says, except what it only read."""
+    yield from analysis.flows
+    yield from analysis.created
+    yield from analysis.gaps
+    yield from (Property(ref, "type", kind) for ref, kind in analysis.types)
+    yield from (Property(ref, "written") for ref in analysis.written if ref not in analysis.dropped)
+    yield from (Property(ref, "dropped") for ref in analysis.dropped)
+    yield from (Property(new, "renamed_from", other=old) for old, new in analysis.renamed)
+    for ref in analysis.replaced:
+        gaps = gaps_about(ref, analysis.gaps)
+        if not hides_tables(gaps):
+            yield defined(ref, "table", fields=not gaps)
+
+
+def gaps_about(ref: Ref, gaps: Iterable[Gap]) -> list[Gap]:
+    """The gaps that may hide some of a dataset's lineage: its own, and those tied to nothing."""
+    return [gap for gap in gaps if gap.ref is None or folded(gap.ref) == folded(ref)]
+
+
+def hides_tables(gaps: Iterable[Gap]) -> bool:
+    return any(gap.cause not in FIELD_CAUSES for gap in gaps)
+
+
+def fill(certain: Sequence[Flow], weaker: Iterable[Flow], *, tables: bool) -> list[Flow]:
+    """What `weaker` adds to the flows into one dataset: fields that have no source yet and, if allowed, tables."""
+    upstreams = {folded(flow.upstream) for flow in certain}
+    explained = {field.downstream.lower() for flow in certain for field in flow.fields if field.downstream}
+    added = []
+    for flow in weaker:
+        if folded(flow.upstream) in upstreams:
+            fields = tuple(f for f in flow.fields if f.downstream and f.downstream.lower() not in explained)
+            if fields:
+                added.append(replace(flow, fields=fields))
+        elif tables:
+            added.append(flow)
+    return added
+
+
+def defaults_around(ref: Ref) -> Defaults:
+    """A table's own database and schema."""
+    *scope, _ = split_name(normalise(ref).name)
+    platform = platform_of(ref.namespace)
+    scope = [platform.shown(part) for part in scope]
+    return Defaults(scope[-2] if len(scope) > 1 else None, scope[-1] if scope else None)
+
+
+def stated_flow(stated: StatedConnection) -> Flow:
+    fields = tuple(
+        FieldFlow(
+            f.upstream, f.downstream, (f.kind or "direct") if f.downstream else "indirect", f.subtype, f.expression
+        )
+        for f in stated.fields
+    )
+    return Flow(stated.upstream, stated.downstream, fields)
+
+
+def stated_gap(stated: StatedGap) -> Gap:
+    return Gap(stated.cause, stated.detail, stated.remedy, stated.asset)

@@ -1,0 +1,1 @@
+"""OpenLineage events: taken apart for storage, merged into runs, and read as claims."""

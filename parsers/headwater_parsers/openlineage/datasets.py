@@ -1,0 +1,66 @@
+"""Read what a dataset's facets say about the dataset itself."""
+
+from collections.abc import Iterator, Sequence
+
+from headwater_parsers.claims import Claim, Field, FieldFlow, Fields, Flow, Property, Ref, Same
+from headwater_parsers.openlineage.facets import SchemaField, Tag
+from headwater_parsers.openlineage.producers import Producer, is_session_local
+from headwater_parsers.openlineage.reading import Dataset
+
+_TYPES = {"table", "view", "file", "topic", "stream", "model"}
+
+
+def describe(dataset: Dataset, producer: Producer) -> Iterator[Claim]:
+    ref, facets = dataset.ref, dataset.facets
+    yield from (Same(ref, link) for link in dataset.names[1:] if not is_session_local(link))
+    fields = tuple(_flatten(facets.schema.fields or ())) if facets.schema else ()
+    if fields:
+        yield Fields(ref, fields, "schema", producer.lists_every_field)
+    if facets.documentation and facets.documentation.description:
+        yield Property(ref, "description", facets.documentation.description)
+    if facets.ownership and facets.ownership.owners:
+        yield Property(ref, "owners", sorted({owner.name for owner in facets.ownership.owners}))
+    if facets.hierarchy:
+        yield Property(ref, "hierarchy", [[level.type.lower(), level.name] for level in facets.hierarchy.hierarchy])
+    if facets.dataset_type and (kind := (facets.dataset_type.dataset_type or "").lower()) in _TYPES:
+        yield Property(ref, "type", kind)
+    if facets.tags:
+        yield from _tags(ref, facets.tags.tags or ())
+    if checks := facets.data_quality_assertions:
+        results = {(check.name or check.assertion, check.column or "", check.success) for check in checks.assertions}
+        yield Property(ref, "checks", [[name, field or None, passed] for name, field, passed in sorted(results)])
+    if change := facets.lifecycle_state_change:
+        previous = change.previous_identifier
+        if is_dropped(dataset):
+            yield Property(ref, "dropped")
+        elif change.lifecycle_state_change.upper() == "RENAME" and previous and previous.namespace and previous.name:
+            old = Ref(previous.namespace, previous.name)
+            copies = tuple(FieldFlow(f.name, f.name, "direct", "IDENTITY") for f in fields if not f.nested)
+            yield from (Flow(old, ref, copies), Property(old, "dropped"), Property(ref, "renamed_from", other=old))
+
+
+def is_dropped(dataset: Dataset) -> bool:
+    change = dataset.facets.lifecycle_state_change
+    return change is not None and change.lifecycle_state_change.upper() == "DROP"
+
+
+def _flatten(fields: Sequence[SchemaField], parent: str = "") -> Iterator[Field]:
+    if all(field.ordinal_position is not None for field in fields):
+        fields = sorted(fields, key=lambda field: field.ordinal_position or 0)
+    for field in fields:
+        if field.name:
+            yield Field(parent + field.name, field.type or None, field.description or None, nested=bool(parent))
+            yield from _flatten(field.fields or (), f"{parent}{field.name}.")
+
+
+def _tags(ref: Ref, tags: Sequence[Tag]) -> Iterator[Property]:
+    shown = set()
+    for tag in tags:
+        if tag.field:
+            continue
+        if tag.key.lower() == "tier" and str(tag.value) in tuple("123456789"):
+            yield Property(ref, "tier", int(str(tag.value)))
+        else:
+            shown.add(tag.label)
+    if shown:
+        yield Property(ref, "tags", sorted(shown))
