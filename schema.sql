@@ -1,1 +1,420 @@
--- Headwater's schema.
+-- Headwater's whole schema, for PostgreSQL 15 or later. `headwater migrate` applies it; so can psql.
+--
+-- There are three parts: what people set up, the input as it arrived, and what is derived from those two.
+-- `headwater rebuild` empties the third part and derives it again.
+--
+-- Keys of type bytea are hashes, as real names outgrow an index row. Columns marked "packed" hold zstd, and those
+-- marked "struct" hold MessagePack. There are no foreign keys: one writer keeps the derived tables in step.
+
+CREATE TABLE installation (
+    one     boolean PRIMARY KEY DEFAULT true CHECK (one),
+    version integer NOT NULL,
+    -- Changes whenever content is deleted, which tells each server to forget what it knows to be stored.
+    epoch   uuid NOT NULL DEFAULT gen_random_uuid()
+);
+INSERT INTO installation (version) VALUES (1);
+
+
+-- What people set up ---------------------------------------------------------------------------------------------
+
+CREATE TABLE api_key (
+    id         integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name       text NOT NULL,
+    role       text NOT NULL CHECK (role IN ('producer', 'viewer', 'manager', 'admin')),
+    hash       bytea NOT NULL UNIQUE,  -- SHA-256 of a random key
+    created_at timestamptz NOT NULL DEFAULT now(),
+    revoked_at timestamptz
+);
+CREATE UNIQUE INDEX api_key_name ON api_key (name) WHERE revoked_at IS NULL;
+
+CREATE TABLE datastore (
+    id                integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name              text NOT NULL UNIQUE,
+    namespaces        text[] NOT NULL,  -- normalised; history and inventories are kept under the first
+    database          text,
+    schema            text,
+    path              text,
+    kind              text NOT NULL CHECK (kind IN ('source', 'enrichment')),
+    shards            text[] NOT NULL,
+    history           jsonb NOT NULL,   -- which statements count, and whether they are only audited
+    last_sync         jsonb,
+    sync_requested_at timestamptz,
+    created_at        timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE exclusion (
+    id               integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    kind             text NOT NULL CHECK (kind IN ('connection', 'gap', 'alias', 'datasets', 'jobs')),
+    upstream         bigint,  -- a connection's ends, as ids of names
+    downstream       bigint,
+    upstream_field   text,
+    downstream_field text,
+    gap              bytea,
+    namespace        text,    -- an alias, or a pair of glob patterns
+    name             text,
+    reason           text NOT NULL,
+    created_by       text NOT NULL,
+    created_at       timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE audit (
+    id      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    time    timestamptz NOT NULL DEFAULT now(),
+    actor   text NOT NULL,
+    action  text NOT NULL,
+    subject text NOT NULL,
+    detail  text NOT NULL  -- JSON
+);
+
+-- Every spelling ever seen. Its id is permanent, which is what keeps assets' ids through merges, splits and rebuilds.
+CREATE TABLE name (
+    id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    hash      bytea NOT NULL UNIQUE,
+    namespace text NOT NULL,
+    name      text NOT NULL,
+    -- Derived. Names of one kin differ only in case, in a datastore's namespaces or in a shard's date.
+    kin       bytea NOT NULL,
+    datastore integer,
+    asset     bigint,  -- the lowest id among the names that mean the same dataset
+    excluded  boolean NOT NULL DEFAULT false
+);
+CREATE INDEX name_kin ON name (kin);
+CREATE INDEX name_asset ON name (asset);
+
+
+-- The input, as it arrived ---------------------------------------------------------------------------------------
+
+-- Whatever repeats, once: an event's job and datasets, a declared entry, a declaration's list of entries.
+CREATE TABLE content (
+    hash bytea PRIMARY KEY,
+    body bytea NOT NULL  -- packed
+);
+ALTER TABLE content ALTER body SET STORAGE EXTERNAL;
+
+CREATE TABLE event (
+    time    timestamptz NOT NULL,
+    hash    bigint NOT NULL,  -- of the whole event, so that one sent twice is stored once
+    api_key integer,
+    subject bytea NOT NULL,   -- its run's key; for a job or dataset event, its content's hash
+    content bytea NOT NULL,
+    rest    bytea NOT NULL,   -- packed
+    PRIMARY KEY (time, hash)
+);
+ALTER TABLE event ALTER rest SET STORAGE EXTERNAL;
+CREATE INDEX event_subject ON event (subject);
+
+-- The latest refused events, so that someone wiring up a producer can see why.
+CREATE TABLE refusal (
+    id      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    time    timestamptz NOT NULL DEFAULT now(),
+    api_key integer,
+    reason  text NOT NULL,
+    job     text
+);
+
+CREATE TABLE statement (
+    time      timestamptz NOT NULL,
+    position  bigint NOT NULL,
+    api_key   integer,
+    failed    boolean NOT NULL,
+    writes    boolean NOT NULL,
+    marks     boolean NOT NULL,  -- it has rows in `mark`
+    key       bytea PRIMARY KEY,
+    session   bytea NOT NULL,    -- its own key when it has no session
+    shape     bytea NOT NULL,
+    namespace text NOT NULL,
+    datastore text NOT NULL,
+    given_id  text,
+    database  text,
+    schema    text,
+    username  text,
+    dbt_node  text,
+    sql       bytea NOT NULL,    -- packed; empty when only the warehouse's own record of it has arrived
+    annex     bytea,             -- struct: that record, a destination table, or why the text is not whole
+    -- Derived, and null for a statement that stands alone.
+    head      bytea,             -- the first of the statements that it replays with
+    defaults  bytea              -- struct: the defaults in force, where an earlier USE changed them
+);
+ALTER TABLE statement ALTER sql SET STORAGE EXTERNAL;
+CREATE INDEX statement_session ON statement (session, time);
+CREATE INDEX statement_marks ON statement (session) WHERE marks;
+CREATE INDEX statement_head ON statement (head) WHERE head IS NOT NULL;
+CREATE INDEX statement_dbt_node ON statement (hashtextextended(dbt_node, 0), time) WHERE dbt_node IS NOT NULL;
+
+-- Where in a session each table was made, renamed or dropped, so that a long session is never read whole.
+CREATE TABLE mark (
+    name      bigint NOT NULL,  -- a hash of the session and the table; the empty table name marks a USE
+    time      timestamptz NOT NULL,
+    position  bigint NOT NULL,
+    statement bytea NOT NULL,
+    PRIMARY KEY (name, time, position, statement)
+);
+
+-- Anything that declares: half of an inventory, a catalog, a dbt project, a job's static event, one edit by a person.
+CREATE TABLE publisher (
+    key            bytea PRIMARY KEY,
+    source         text NOT NULL,
+    name           text NOT NULL,
+    datastore      integer,
+    part           text,         -- of a datastore: columns, definitions or computed
+    -- Derived.
+    applied_until  timestamptz,  -- the time of the newest declaration that `span` reflects
+    complete_until timestamptz   -- and that of the newest complete one
+);
+CREATE INDEX publisher_datastore ON publisher (datastore) WHERE datastore IS NOT NULL;
+
+CREATE TABLE declaration (
+    publisher bytea NOT NULL,
+    time      timestamptz NOT NULL,
+    complete  boolean NOT NULL,
+    entries   bytea NOT NULL,  -- content: the hashes of its entries, end to end
+    api_key   integer,
+    PRIMARY KEY (publisher, time, complete, entries)
+);
+
+-- Parts of a large declaration, until all have arrived.
+CREATE TABLE upload_part (
+    upload      bytea NOT NULL,
+    number      integer NOT NULL,
+    total       integer NOT NULL,
+    body        bytea NOT NULL,  -- struct
+    received_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (upload, number)
+);
+
+
+-- The queues that `pending` counts -------------------------------------------------------------------------------
+
+CREATE TABLE work (
+    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    weight     integer NOT NULL,
+    events     integer NOT NULL DEFAULT 0,  -- stored with it, and not yet in `tally`
+    attempts   integer NOT NULL DEFAULT 0,
+    not_before timestamptz NOT NULL DEFAULT '-infinity',
+    task       bytea NOT NULL               -- struct
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = false);
+ALTER TABLE work ALTER task SET STORAGE EXTERNAL;
+
+-- Patterns that are new, or that depend on something that has changed.
+CREATE TABLE unread (
+    pattern    bigint PRIMARY KEY,
+    not_before timestamptz NOT NULL DEFAULT '-infinity'
+) WITH (vacuum_truncate = false);
+
+
+-- What is derived ------------------------------------------------------------------------------------------------
+
+CREATE TABLE tally (
+    one         boolean PRIMARY KEY DEFAULT true CHECK (one),
+    events      bigint NOT NULL DEFAULT 0,
+    runs        bigint NOT NULL DEFAULT 0,
+    assets      bigint NOT NULL DEFAULT 0,
+    connections bigint NOT NULL DEFAULT 0,
+    gaps        bigint NOT NULL DEFAULT 0
+);
+INSERT INTO tally DEFAULT VALUES;
+
+CREATE TABLE job (
+    key       bytea PRIMARY KEY,
+    namespace text NOT NULL,
+    name      text NOT NULL,
+    last_at   timestamptz NOT NULL
+) WITH (fillfactor = 70);
+
+CREATE TABLE run (
+    first_at    timestamptz NOT NULL,
+    last_at     timestamptz NOT NULL,
+    started_at  timestamptz,
+    ended_at    timestamptz,
+    rows        bigint,
+    lends_sql   boolean NOT NULL,   -- it names no dataset, so its SQL is its parent's to claim
+    has_outputs boolean NOT NULL,
+    key         bytea PRIMARY KEY,  -- a hash of the run id and then one of the job, so either finds it
+    job         bytea NOT NULL,
+    parent      bytea,
+    run_id      text NOT NULL,
+    state       text NOT NULL,
+    error       text,
+    query_id    text,
+    pieces      bytea NOT NULL      -- struct: what merging a further event needs
+);
+CREATE INDEX run_newest ON run (first_at, key);
+CREATE INDEX run_job ON run (job, first_at, key);
+CREATE INDEX run_parent ON run (parent) WHERE parent IS NOT NULL;
+CREATE INDEX run_query ON run (query_id) WHERE query_id IS NOT NULL;
+
+-- What a run, some linked statements or a declared entry says, shared by all its repeats. Dates are kept here alone,
+-- so a repeat writes no asset and no connection.
+CREATE TABLE pattern (
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    first_seen   timestamptz NOT NULL,
+    last_seen    timestamptz NOT NULL,
+    effective_at timestamptz,  -- when it last completed; if declared, when its present or last span began
+    count        bigint NOT NULL,
+    -- Its reading rests on the inventories of its time, and holds while last_seen, in seconds, is within these.
+    holds_after  double precision NOT NULL DEFAULT '-infinity',
+    holds_until  double precision NOT NULL DEFAULT 'infinity',
+    observed     boolean NOT NULL,
+    live         boolean NOT NULL,
+    hash         bytea NOT NULL UNIQUE,
+    source       text NOT NULL,
+    namespace    text,            -- of its job
+    name         text NOT NULL,   -- its job, datastore, project, catalog or person
+    origin       bytea NOT NULL,  -- the key of its job or publisher
+    example      bytea,           -- its earliest occurrence
+    recipe       bytea NOT NULL,  -- struct: the input to read
+    digest       bytea            -- of the claims that it gave
+) WITH (fillfactor = 70);
+CREATE INDEX pattern_origin ON pattern (origin);
+
+-- One run, or one group of linked statements, of an observed pattern.
+CREATE TABLE occurrence (
+    pattern   bigint NOT NULL,
+    first_at  timestamptz NOT NULL,
+    last_at   timestamptz NOT NULL,
+    completed boolean NOT NULL,
+    key       bytea PRIMARY KEY,  -- of the run, or of the first statement
+    recipe    bytea NOT NULL      -- struct
+);
+CREATE INDEX occurrence_pattern ON occurrence (pattern, last_at);
+
+-- When a declared pattern was live.
+CREATE TABLE span (
+    pattern bigint NOT NULL,
+    since   timestamptz NOT NULL,
+    listed  timestamptz NOT NULL,  -- the last declaration of this span that held it
+    until   timestamptz,
+    PRIMARY KEY (pattern, since)
+);
+
+-- Claims of fields, of sameness and of properties.
+CREATE TABLE claim (
+    pattern bigint NOT NULL,
+    name    bigint NOT NULL,
+    other   bigint,
+    key     text NOT NULL,
+    value   text,  -- JSON
+    fields  bytea  -- a field_list
+);
+CREATE INDEX claim_pattern ON claim (pattern);
+CREATE INDEX claim_name ON claim (name, key);
+CREATE INDEX claim_other ON claim (other) WHERE other IS NOT NULL;
+
+CREATE TABLE field_list (
+    hash bytea PRIMARY KEY,
+    body bytea NOT NULL  -- packed struct
+);
+
+-- Claims of flow: one pattern's evidence for one connection.
+CREATE TABLE evidence (
+    pattern         bigint NOT NULL,
+    upstream_name   bigint NOT NULL,
+    downstream_name bigint NOT NULL,
+    upstream        bigint NOT NULL,   -- the assets that those names mean today
+    downstream      bigint NOT NULL,
+    inferred        boolean NOT NULL,
+    superseded      boolean NOT NULL,
+    audited         boolean NOT NULL,  -- from history that is only audited
+    drawn           boolean NOT NULL,  -- neither audited, nor excluded, nor a table feeding itself
+    fields          bytea,             -- struct
+    PRIMARY KEY (pattern, upstream_name, downstream_name)
+);
+CREATE INDEX evidence_pair ON evidence (downstream, upstream);
+CREATE INDEX evidence_upstream ON evidence (upstream);
+
+-- A gap that a pattern claims; or, with no pattern, one that comes of grouping names.
+CREATE TABLE gap (
+    pattern bigint,
+    name    bigint,
+    id      bytea NOT NULL,  -- the same for every pattern of one source that has this gap
+    cause   text NOT NULL,
+    detail  text NOT NULL,
+    remedy  text NOT NULL
+);
+CREATE INDEX gap_id ON gap (id);
+CREATE INDEX gap_pattern ON gap (pattern);
+CREATE INDEX gap_name ON gap (name);
+
+-- Every name that reading a pattern looked up, found or not.
+CREATE TABLE dependency (
+    pattern bigint NOT NULL,
+    name    bigint NOT NULL,
+    PRIMARY KEY (pattern, name)
+);
+CREATE INDEX dependency_name ON dependency (name);
+
+-- One row for each group of names. A group that was only ever looked up is neither `known` nor `live`.
+CREATE TABLE asset (
+    id               bigint PRIMARY KEY,
+    datastore        integer,
+    anomalies        integer NOT NULL,
+    upstream_count   integer NOT NULL DEFAULT 0,
+    downstream_count integer NOT NULL DEFAULT 0,
+    tier             smallint,
+    known            boolean NOT NULL,  -- some evidence, live or retired, names it
+    live             boolean NOT NULL,
+    external         boolean NOT NULL,
+    missing          boolean NOT NULL,
+    dated            boolean NOT NULL,  -- a mere repeat can change it, as when two sources give different owners
+    namespace        text NOT NULL,
+    name             text NOT NULL,
+    type             text NOT NULL,
+    owners           text[] NOT NULL
+) WITH (fillfactor = 80);
+CREATE INDEX asset_datastore ON asset (datastore, id);
+CREATE INDEX asset_dated ON asset (id) WHERE dated;
+
+-- The wide half of an asset, which walks do not read.
+CREATE TABLE asset_detail (
+    id     bigint PRIMARY KEY,
+    digest bytea NOT NULL,  -- of both halves
+    search text NOT NULL,   -- its names and fields in lower case, one a line
+    facts  bytea NOT NULL,  -- struct: what parsers may ask about it
+    detail bytea NOT NULL   -- struct: fields, aliases, tags, checks and the like
+);
+
+-- Search works without the trigram index, only more slowly, so a server that lacks the extension is no obstacle.
+DO $$
+BEGIN
+    CREATE EXTENSION IF NOT EXISTS pg_trgm;
+    CREATE INDEX asset_search ON asset_detail USING gin (search gin_trgm_ops);
+EXCEPTION WHEN undefined_file OR feature_not_supported OR insufficient_privilege OR undefined_object THEN
+    RAISE NOTICE 'pg_trgm is not available, so search will scan';
+END $$;
+
+CREATE TABLE connection (
+    upstream   bigint NOT NULL,
+    downstream bigint NOT NULL,
+    live       boolean NOT NULL,  -- false when only retired evidence is left, which `as_of` can still select
+    PRIMARY KEY (upstream, downstream)
+);
+CREATE INDEX connection_downstream ON connection (downstream, upstream);
+
+-- What the analyser made of a script, by a hash of the script, the schemas that it was given and its version.
+CREATE TABLE analysis (
+    key  bytea PRIMARY KEY,
+    body bytea NOT NULL  -- packed struct
+);
+
+-- Exclusions of whole connections, under today's assets.
+CREATE VIEW excluded_connection AS
+SELECT up.asset AS upstream, down.asset AS downstream
+FROM exclusion x JOIN name up ON up.id = x.upstream JOIN name down ON down.id = x.downstream
+WHERE x.kind = 'connection' AND x.upstream_field IS NULL AND up.asset IS NOT NULL AND down.asset IS NOT NULL;
+
+-- The gaps that people see.
+CREATE VIEW open_gap AS
+SELECT g.*, n.asset, p.source, p.namespace AS source_namespace, p.name AS source_name, p.origin, p.last_seen
+FROM gap g LEFT JOIN name n ON n.id = g.name LEFT JOIN pattern p ON p.id = g.pattern
+WHERE p.live IS NOT false AND n.excluded IS NOT true AND g.id <> ALL (ARRAY(SELECT gap FROM exclusion WHERE kind = 'gap'));
+
+-- Whether a pattern's evidence counts at a moment, or today when that is null.
+CREATE FUNCTION counts_at(p pattern, moment timestamptz) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT CASE
+        WHEN moment IS NULL THEN p.live
+        WHEN p.observed THEN p.first_seen <= moment
+        ELSE EXISTS (
+            SELECT FROM span s WHERE s.pattern = p.id AND s.since <= moment AND (s.until IS NULL OR s.until > moment)
+        )
+    END
+$$;

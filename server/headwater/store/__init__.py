@@ -1,0 +1,1 @@
+"""Postgres: the connection pool, the named queries, the schema and the forms in which things are stored."""

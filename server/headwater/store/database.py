@@ -1,0 +1,128 @@
+"""Run the named queries in `queries/` on a pool of connections."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib.resources import files
+from typing import Any, Self
+
+import asyncpg
+
+Row = asyncpg.Record
+
+_OUT_OF_REACH = (
+    OSError,  # timeouts too
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.TransactionRollbackError,
+    asyncpg.PostgresSystemError,
+    asyncpg.ReadOnlySQLTransactionError,
+    asyncpg.InternalClientError,
+)
+# The best plan for a query depends on which of its filters are given, and on tables that grow fast when new.
+_SETTINGS = {"application_name": "headwater", "jit": "off", "timezone": "UTC", "plan_cache_mode": "force_custom_plan"}
+
+
+class Unavailable(Exception):
+    """The database cannot serve this now, and trying again may work."""
+
+
+class CannotConnect(Exception):
+    """The database URL leads to no usable database."""
+
+
+@cache
+def queries() -> dict[str, str]:
+    """Each query by `file.name`, where a line `-- name: NAME` begins one."""
+    found = {}
+    for path in (files("headwater.store") / "queries").iterdir():
+        _, *blocks = re.split(r"^-- name: (\w+)\n", path.read_text("utf-8"), flags=re.MULTILINE)
+        for name, text in zip(blocks[::2], blocks[1::2], strict=True):
+            found[f"{path.name.removesuffix('.sql')}.{name}"] = text
+    return found
+
+
+class Link:
+    """One connection, which runs queries by name."""
+
+    def __init__(self, connection: "asyncpg.pool.PoolConnectionProxy[Row]") -> None:
+        self.connection = connection
+
+    async def rows(self, query: str, *arguments: Any) -> list[Row]:
+        return await self.connection.fetch(queries()[query], *arguments)
+
+    async def row(self, query: str, *arguments: Any) -> Row | None:
+        return await self.connection.fetchrow(queries()[query], *arguments)
+
+    async def value(self, query: str, *arguments: Any) -> Any:
+        return await self.connection.fetchval(queries()[query], *arguments)
+
+    async def values(self, query: str, *arguments: Any) -> list[Any]:
+        return [row[0] for row in await self.rows(query, *arguments)]
+
+    async def run(self, query: str, *arguments: Any) -> None:
+        await self.connection.execute(queries()[query], *arguments)
+
+    async def each(self, query: str, records: Iterable[Sequence[Any]], *arguments: Any) -> list[Row]:
+        """Run a query once for all records, given as one array for each of their columns. None is no query."""
+        columns = list(zip(*records, strict=True))
+        return await self.rows(query, *map(list, columns), *arguments) if columns else []
+
+    async def among(self, query: str, keys: Iterable[Any], *arguments: Any) -> list[Row]:
+        """Run a query whose first argument is an array of keys. With no key there is no query."""
+        keys = list(keys)
+        return await self.rows(query, keys, *arguments) if keys else []
+
+
+class Database:
+    def __init__(self, pool: "asyncpg.Pool[Row]", patience: float) -> None:
+        self._pool, self._patience = pool, patience
+
+    @classmethod
+    @asynccontextmanager
+    async def opened(cls, url: str, size: int, patience: float = 3) -> AsyncIterator[Self]:
+        """`patience` is the wait for a connection, in seconds. It is inside OpenLineage clients' timeout of 5."""
+        try:
+            pool = await asyncpg.create_pool(
+                url, min_size=1, max_size=size, timeout=10, server_settings=_SETTINGS, reset=_keep_session
+            )
+        except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            raise CannotConnect(f"cannot connect to the database: {error or 'no answer'}") from None
+        try:
+            yield cls(pool, patience)
+        finally:
+            try:
+                await asyncio.wait_for(pool.close(), 5)
+            except TimeoutError:
+                pool.terminate()
+
+    @asynccontextmanager
+    async def link(self) -> AsyncIterator[Link]:
+        """A connection on which each query commits by itself."""
+        try:
+            async with self._pool.acquire(timeout=self._patience) as connection:
+                yield Link(connection)
+        except _OUT_OF_REACH as error:
+            raise Unavailable(str(error) or "no connection to the database came free in time") from error
+        except asyncpg.InterfaceError as error:
+            if isinstance(error, ValueError):  # an argument that cannot be sent, which is no outage
+                raise
+            raise Unavailable(str(error)) from error
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Link]:
+        async with self.link() as link, link.connection.transaction():
+            yield link
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[Link]:
+        """A read-only view of one moment, so that an answer of several queries agrees with itself."""
+        async with self.link() as link, link.connection.transaction(isolation="repeatable_read", readonly=True):
+            yield link
+
+
+async def _keep_session(_: object) -> None:
+    """Nothing outlives a transaction here, so the pool's usual reset would be a wasted round trip."""

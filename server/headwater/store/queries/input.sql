@@ -1,0 +1,104 @@
+-- Rows are inserted in key order throughout, so that two servers given the same input cannot deadlock.
+
+-- name: add_events
+-- One group of requests in one round trip. $1 is the epoch in which the server learnt which contents are stored:
+-- if that has passed, nothing is written and the server sends the contents too.
+WITH now AS (SELECT epoch, epoch IS NOT DISTINCT FROM $1::uuid AS same FROM installation),
+contents AS (
+    INSERT INTO content SELECT hash, body FROM unnest($2::bytea[], $3::bytea[]) c (hash, body), now WHERE same
+    ON CONFLICT DO NOTHING
+),
+events AS (
+    INSERT INTO event (time, hash, api_key, subject, content, rest)
+    SELECT e.* FROM unnest($4::timestamptz[], $5::bigint[], $6::integer[], $7::bytea[], $8::bytea[], $9::bytea[]) e, now
+    WHERE same
+    ON CONFLICT DO NOTHING RETURNING 1
+),
+queued AS (
+    INSERT INTO work (weight, events, task) SELECT count(*), count(*), $10 FROM events HAVING count(*) > 0
+)
+SELECT epoch FROM now;
+
+-- name: add_refusals
+WITH added AS (
+    INSERT INTO refusal (reason, job, api_key) SELECT *, $3::integer FROM unnest($1::text[], $2::text[]) RETURNING id
+)
+DELETE FROM refusal WHERE id IN (
+    SELECT id FROM refusal WHERE id <= (SELECT max(id) FROM added) - 1000 FOR UPDATE SKIP LOCKED
+);
+
+-- name: add_statements
+-- A statement sent again can add three things: that it failed, the warehouse's record of it, and its text.
+INSERT INTO statement AS old (
+    key, time, position, failed, writes, marks, session, shape, given_id, database, schema, username, dbt_node,
+    sql, annex, namespace, datastore, api_key
+)
+SELECT *, $16::text, $17::text, $18::integer FROM unnest(
+    $1::bytea[], $2::timestamptz[], $3::bigint[], $4::boolean[], $5::boolean[], $6::boolean[], $7::bytea[],
+    $8::bytea[], $9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::bytea[], $15::bytea[]
+)
+ON CONFLICT (key) DO UPDATE SET
+    failed = old.failed OR excluded.failed,
+    writes = old.writes OR excluded.writes,
+    annex = CASE
+        WHEN old.annex IS NULL OR (length(excluded.annex), excluded.annex) > (length(old.annex), old.annex)
+        THEN excluded.annex ELSE old.annex
+    END,
+    (time, position, marks, session, shape, database, schema, username, dbt_node, sql) = (
+        SELECT * FROM (VALUES
+            (old.time, old.position, old.marks, old.session, old.shape, old.database, old.schema, old.username,
+                old.dbt_node, old.sql),
+            (excluded.time, excluded.position, excluded.marks, excluded.session, excluded.shape, excluded.database,
+                excluded.schema, excluded.username, excluded.dbt_node, excluded.sql)
+        ) both_ OFFSET (old.sql = '' AND excluded.sql <> '')::integer LIMIT 1
+    )
+WHERE excluded.failed > old.failed
+    OR (old.sql = '' AND excluded.sql <> '')
+    OR (length(excluded.annex), excluded.annex) > (coalesce(length(old.annex), 0), coalesce(old.annex, ''))
+RETURNING key, session, time, position;
+
+-- name: add_marks
+INSERT INTO mark SELECT * FROM unnest($1::bigint[], $2::timestamptz[], $3::bigint[], $4::bytea[]) ON CONFLICT DO NOTHING;
+
+-- name: contents
+SELECT hash, body FROM content WHERE hash = ANY ($1::bytea[]);
+
+-- name: hold_contents
+LOCK TABLE content IN ROW EXCLUSIVE MODE;
+
+-- name: stored_contents
+SELECT hash FROM content WHERE hash = ANY ($1::bytea[]);
+
+-- name: add_contents
+INSERT INTO content SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT DO NOTHING;
+
+-- name: add_publishers
+INSERT INTO publisher (key, source, name, datastore, part)
+SELECT * FROM unnest($1::bytea[], $2::text[], $3::text[], $4::integer[], $5::text[]) ON CONFLICT DO NOTHING;
+
+-- name: add_declarations
+INSERT INTO declaration (publisher, time, complete, entries, api_key)
+SELECT *, $5::integer FROM unnest($1::bytea[], $2::timestamptz[], $3::boolean[], $4::bytea[])
+ON CONFLICT DO NOTHING RETURNING publisher, time;
+
+-- name: publishers
+SELECT p.*, (SELECT max(time) FROM declaration WHERE publisher = p.key) AS declared_at
+FROM publisher p WHERE key = ANY ($1::bytea[]);
+
+-- name: publishers_of_datastore
+SELECT key FROM publisher WHERE datastore = $1;
+
+-- name: lock_upload
+SELECT pg_advisory_xact_lock($1::bigint);
+
+-- name: add_part
+-- An upload that was abandoned a day ago is forgotten on the way.
+WITH abandoned AS (DELETE FROM upload_part WHERE received_at < now() - interval '1 day' AND upload <> $1)
+INSERT INTO upload_part (upload, number, total, body) VALUES ($1, $2, $3, $4)
+ON CONFLICT (upload, number) DO UPDATE SET total = excluded.total, body = excluded.body;
+
+-- name: count_parts
+SELECT count(*) AS arrived, min(total) AS least, max(total) AS most FROM upload_part WHERE upload = $1;
+
+-- name: take_parts
+WITH taken AS (DELETE FROM upload_part WHERE upload = $1 RETURNING number, body) SELECT body FROM taken ORDER BY number;

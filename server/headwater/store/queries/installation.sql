@@ -1,0 +1,26 @@
+-- name: lock
+SELECT pg_advisory_xact_lock(hashtext('headwater'), 1);
+
+-- name: encoding
+SELECT current_setting('server_encoding');
+
+-- name: exists
+SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'installation');
+
+-- name: tables
+-- Extensions, such as a cloud provider's own, may bring tables with them.
+SELECT c.relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname = current_schema() AND c.relkind IN ('r', 'p')
+    AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e')
+ORDER BY 1 LIMIT 1;
+
+-- name: version
+SELECT version FROM installation;
+
+-- name: set_version
+UPDATE installation SET version = $1;
+
+-- name: status
+SELECT t.events + w.events AS events, t.runs, t.assets, t.connections, t.gaps,
+    w.weight + (SELECT count(*) FROM unread) AS pending
+FROM tally t, (SELECT coalesce(sum(events), 0) AS events, coalesce(sum(weight), 0) AS weight FROM work) w;

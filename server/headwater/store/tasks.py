@@ -1,0 +1,77 @@
+"""The work that a write leaves for the writer of the graph."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from headwater.store.database import Link
+from headwater.store.packing import encode
+from headwater_parsers.openlineage.event import Header
+
+
+class EventsArrived(Struct, array_like=True, tag=1):
+    events: list[tuple[Header, bytes]]  # each with its content's hash
+
+
+class SessionsGrew(Struct, array_like=True, tag=2):
+    sessions: list[tuple[bytes, datetime]]  # each with the time of its earliest new statement
+
+
+class PublisherDeclared(Struct, array_like=True, tag=3):
+    publisher: bytes
+    time: datetime | None = None  # None to go through all its declarations again
+
+
+class Regroup(Struct, array_like=True, tag=4):
+    """Resolve the names of these namespaces again, or of all when there are none, from the name after `after`."""
+
+    namespaces: tuple[str, ...] = ()
+    after: int = 0
+
+
+class Redraw(Struct, array_like=True, tag=5):
+    """An exclusion of the connection between two names came or went."""
+
+    upstream: int
+    downstream: int
+
+
+class Reread(Struct, array_like=True, tag=6):
+    """Read again every pattern of these source types."""
+
+    sources: tuple[str, ...]
+
+
+class ReplayEvents(Struct, array_like=True, tag=7):
+    after: tuple[datetime, int] | None = None
+
+
+class ReplaySessions(Struct, array_like=True, tag=8):
+    datastore: str | None = None
+    after: bytes = b""
+
+
+class RecountGaps(Struct, array_like=True, tag=9):
+    """An exclusion of a gap came or went."""
+
+
+Task = (
+    EventsArrived
+    | SessionsGrew
+    | PublisherDeclared
+    | Regroup
+    | Redraw
+    | Reread
+    | ReplayEvents
+    | ReplaySessions
+    | RecountGaps
+)
+decode_task = msgspec.msgpack.Decoder(Task).decode
+
+# The share of a batch that one step of a long task takes, in events.
+STEP = 2000
+
+
+async def queue(link: Link, task: Task, weight: int = 1) -> None:
+    await link.run("work.add", weight, encode(task))
