@@ -1,0 +1,1 @@
+"""The one writer that derives the graph from stored input, in batches."""

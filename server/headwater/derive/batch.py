@@ -1,0 +1,50 @@
+"""What the steps of one batch share: the connection, the registrations, and the record of what they have touched."""
+
+from dataclasses import dataclass, field
+
+from headwater.datastores import Datastores
+from headwater.exclusions import Exclusions
+from headwater.recent import Recent
+from headwater.settings import Limits
+from headwater.store.database import Link, Row
+from headwater_parsers.claims import Field
+from headwater_parsers.openlineage.outline import Outline
+
+
+@dataclass
+class Memory:
+    """What a writer keeps between batches. All of it is keyed by hashes of content, so none of it can go stale."""
+
+    outlines: Recent[bytes, Outline] = field(default_factory=lambda: Recent(100_000))
+    field_lists: Recent[bytes, tuple[Field, ...]] = field(default_factory=lambda: Recent(400_000))  # in fields
+
+
+@dataclass
+class Batch:
+    link: Link
+    limits: Limits
+    memory: Memory
+    datastores: Datastores
+    exclusions: Exclusions
+
+    redated: set[int] = field(default_factory=set)  # patterns whose dates moved
+    names: set[int] = field(default_factory=set)  # to group again
+    assets: set[int] = field(default_factory=set)  # to work out again
+    moved: set[int] = field(default_factory=set)  # assets that gained or lost names, or an exclusion
+    pairs: set[tuple[int, int]] = field(default_factory=set)  # connections whose evidence changed
+    gaps_changed: bool = False
+
+    new_events: int = 0
+    new_runs: int = 0
+    new_assets: int = 0
+    new_connections: int = 0
+
+    def touch(self, rows: list[Row]) -> None:
+        """Take note of what `claims.delete` or `claims.touched` found."""
+        for kind, one, other in rows:
+            if kind == "claim":
+                self.names.update((one,) if other is None else (one, other))
+            elif kind == "flow":
+                self.pairs.add((one, other))
+            else:
+                self.gaps_changed = True

@@ -1,0 +1,64 @@
+"""Carry out queued tasks, as far as the patterns and names that they touch."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from headwater.derive.batch import Batch
+from headwater.derive.declarations import apply_declarations, declare_events
+from headwater.derive.names import place_again
+from headwater.derive.runs import merge_events
+from headwater.derive.sessions import regroup_sessions
+from headwater.store import contents, tasks
+from headwater.store.packing import unpack
+from headwater.store.tasks import STEP, Task, queue
+from headwater_parsers.openlineage.event import Header, header_of
+
+_BEGINNING = datetime.min.replace(tzinfo=UTC)
+
+
+async def carry_out(batch: Batch, work: Sequence[Task]) -> None:
+    """Tasks of one kind are merged, so that a batch costs a few queries however many requests it holds."""
+    link = batch.link
+    events: list[tuple[Header, bytes]] = []
+    sessions: dict[bytes, datetime] = {}
+    declared: list[tasks.PublisherDeclared] = []
+    for task in work:
+        match task:
+            case tasks.EventsArrived():
+                events += task.events
+            case tasks.SessionsGrew():
+                for session, time in task.sessions:
+                    sessions[session] = min(sessions.get(session, time), time)
+            case tasks.PublisherDeclared():
+                declared.append(task)
+            case tasks.Regroup():
+                await place_again(batch, task)
+            case tasks.Redraw():
+                batch.moved.update(await link.values("names.assets", [task.upstream, task.downstream]))
+            case tasks.Reread():
+                await link.run("work.add_unread_sources", task.sources)
+            case tasks.ReplayEvents():
+                events += await _stored_events(batch, task)
+            case tasks.ReplaySessions():
+                found = await link.values("work.sessions_after", task.after, task.datastore, STEP)
+                sessions |= dict.fromkeys(found, _BEGINNING)
+                if found:
+                    await queue(link, tasks.ReplaySessions(task.datastore, found[-1]), STEP)
+            case tasks.RecountGaps():
+                batch.gaps_changed = True
+    if static := [event for event in events if event[0].kind != "run"]:
+        declared += await declare_events(batch, static)
+    if len(static) < len(events):
+        await merge_events(batch, events)
+    if sessions:
+        await regroup_sessions(batch, sessions)
+    if declared:
+        await apply_declarations(batch, declared)
+
+
+async def _stored_events(batch: Batch, task: tasks.ReplayEvents) -> list[tuple[Header, bytes]]:
+    rows = await batch.link.rows("work.events_after", *(task.after or (None, None)), STEP)
+    if len(rows) == STEP:
+        await queue(batch.link, tasks.ReplayEvents((rows[-1]["time"], rows[-1]["hash"])), STEP)
+    bodies = await contents.fetch(batch.link, (row["content"] for row in rows))
+    return [(header_of(bodies[row["content"]], unpack(row["rest"])), row["content"]) for row in rows]
