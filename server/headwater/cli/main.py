@@ -24,6 +24,10 @@ EXPECTED_ERRORS = (
     "builtins:OSError",
     "headwater.client:ServerError",
     "headwater.postgres.errors:PostgresError",
+    "headwater.problems:Problem",
+    "headwater.store.database:CannotConnect",
+    "headwater.store.database:Unavailable",
+    "headwater.store.migrate:SchemaError",
 )
 
 

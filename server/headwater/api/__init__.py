@@ -1,0 +1,1 @@
+"""The HTTP API: routes, access, bodies and errors."""

@@ -1,0 +1,62 @@
+"""Assemble the ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Match, Route
+
+from headwater.api import openapi
+from headwater.api.routes import ENDPOINTS, health
+from headwater.api.routing import problem
+from headwater.api.services import Services, running
+from headwater.settings import Settings
+
+PREFIX = "/api/v1"
+
+
+def create_app(settings: Settings) -> Starlette:
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Services]]:
+        async with running(settings) as services:
+            yield {"services": services}
+
+    routes = [Route(PREFIX + endpoint.path, endpoint, methods=[endpoint.method]) for endpoint in ENDPOINTS]
+    routes += [Route(endpoint.path, endpoint, methods=[endpoint.method]) for endpoint in health.routes]
+    routes += [Route("/healthz", health.alive), Route("/readyz", health.ready), Route("/openapi.json", _openapi)]
+    routes += [Route("/", health.welcome)]
+    cors = Middleware(
+        CORSMiddleware, allow_origins=settings.cors_origins, allow_methods=["*"], allow_headers=["Authorization"]
+    )
+    app = Starlette(
+        routes=routes,
+        lifespan=lifespan,
+        middleware=[cors] if settings.cors_origins else [],
+        exception_handlers={HTTPException: _no_route},
+    )
+    app.router.redirect_slashes = False
+    return app
+
+
+@cache
+def _described() -> bytes:
+    return msgspec.json.encode(openapi.document(ENDPOINTS, PREFIX))
+
+
+async def _openapi(_: Request) -> Response:
+    return Response(_described(), media_type="application/json")
+
+
+async def _no_route(request: Request, _: Exception) -> Response:
+    path = request.scope["path"][:300]
+    routes = [route for route in request.app.routes if route.matches(request.scope)[0] != Match.NONE]
+    if methods := ", ".join(sorted({method for route in routes for method in route.methods})):
+        return problem(405, f"{path} takes {methods}, not {request.method}", {"Allow": methods})
+    return problem(404, f"there is no route {path}; events go to {PREFIX}/lineage, and /openapi.json lists the rest")

@@ -1,0 +1,206 @@
+"""Routes by which people add what no system can see. Each edit is a declaration, and takes the same path as any."""
+
+import uuid
+from collections.abc import Sequence
+from typing import Annotated
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec.structs import replace
+
+from headwater.actors import EDITORS
+from headwater.api.routing import Call, Routes
+from headwater.ingest.bounds import check_name, check_ref
+from headwater.ingest.declarations import Entries, supersede, without_credentials
+from headwater.ingest.registration import hold_datastore
+from headwater.problems import Conflict, Invalid, NotFound
+from headwater.questions.assets import asset_id, asset_in_full, assets_named
+from headwater.questions.connections import Lens, connection_id, connections_of, no_connection, pair_of
+from headwater.questions.documents import AssetInFull, Connection
+from headwater.store import contents
+from headwater.store.audit import audit
+from headwater.store.contents import decode_entry
+from headwater.store.database import Link
+from headwater.store.declarations import Publisher
+from headwater.store.packing import key_of
+from headwater.store.recipes import EntryRecipe, decode_recipe
+from headwater.store.tasks import queue
+from headwater_parsers.claims import Ref
+from headwater_parsers.credentials import scrub_sql
+from headwater_parsers.entries import ConnectionEntry, DefinitionEntry, Entry, PropertyEntry
+from headwater_parsers.inputs import FieldPair, Name, StatedConnection, Tier
+from headwater_parsers.names import folded, normalise
+
+routes = Routes()
+Labels = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=500)], ...], Meta(max_length=200)]
+
+
+class End(Struct, frozen=True):
+    """An asset by its id, or a dataset by its namespace and name in any spelling."""
+
+    id: str | None = None
+    namespace: str | None = None
+    name: str | None = None
+
+
+class ManualConnection(Struct, frozen=True):
+    upstream: End
+    downstream: End
+    fields: tuple[FieldPair, ...] = ()
+    note: Annotated[str, Meta(max_length=10_000)] | None = None
+
+
+class FieldChoice(Struct, frozen=True):
+    upstream_field: str | None = None
+    downstream_field: str | None = None
+
+
+class AssetChange(Struct, frozen=True, forbid_unknown_fields=True):
+    """Null takes back what a person set, so that the sources' value shows again."""
+
+    tier: Tier | UnsetType | None = UNSET
+    owners: Labels | UnsetType | None = UNSET
+    tags: Labels | UnsetType | None = UNSET
+    domain: Annotated[str, Meta(max_length=500)] | UnsetType | None = UNSET
+
+
+class Computed(Struct, frozen=True):
+    sql: Name
+
+
+@routes.add("POST", "/connections", EDITORS, 201)
+async def add_connection(call: Call, body: ManualConnection) -> Connection:
+    """Add manual evidence for a connection, and for any of its fields. Either end may be an external reference."""
+    async with call.services.database.transaction() as link:
+        ends = await _ref(call, link, body.upstream, "upstream"), await _ref(call, link, body.downstream, "downstream")
+        entry = ConnectionEntry(StatedConnection(*ends, body.fields), body.note)
+        # The same edit by the same person is one piece of evidence, however often a file of them is loaded.
+        publisher = Publisher(key_of("connection", call.actor.name, entry), "manual", call.actor.name)
+        await _apply(call, link, {publisher: [without_credentials(entry)]})
+        found = [await assets_named(link, end) for end in ends]
+        if not all(found):
+            raise Conflict("an exclusion matches one of the two ends; GET /api/v1/exclusions lists them")
+        pair = found[0][0], found[1][0]
+        if pair[0] == pair[1]:
+            raise Invalid("upstream and downstream are one asset, and a table feeding itself is not drawn")
+        connection = (await connections_of(link, [pair], Lens(), fields=True)).get(pair)
+        if connection is None:
+            raise Conflict("this connection is excluded; undo that with DELETE /api/v1/exclusions/ID")
+        await audit(link, call.actor, "connection.add", connection.id, without_credentials(entry))
+        return connection
+
+
+@routes.add("DELETE", "/connections/{id}", EDITORS, 204)
+async def delete_connection(call: Call, id: str, query: FieldChoice) -> None:
+    """Retire a connection's manual evidence, or that of one field connection. Other sources' evidence stays."""
+    async with call.services.database.transaction() as link:
+        await link.run("work.begin")
+        pair = await pair_of(link, id)
+        changes: dict[Publisher, list[Entry]] = {}
+        for origin, person, recipe in await link.rows("graph.manual_evidence", *pair):
+            entry = await _entry(link, recipe)
+            kept = tuple(field for field in entry.connection.fields if not _chosen(field, query))
+            if query == FieldChoice():
+                changes[Publisher(origin, "manual", person)] = []
+            elif kept != entry.connection.fields:
+                changes[Publisher(origin, "manual", person)] = [
+                    replace(entry, connection=replace(entry.connection, fields=kept))
+                ]
+        if not changes:
+            connection = (await connections_of(link, [pair], Lens(), fields=False)).get(pair)
+            if connection is None:
+                raise no_connection(id)
+            sources = ", ".join(f"{source.type} {source.name!r}" for source in connection.sources[:10])
+            what = "this connection" if query == FieldChoice() else "this field connection"
+            raise Conflict(f"{what} has no manual evidence; its sources are {sources}. If it is wrong, exclude it")
+        await _apply(call, link, changes)
+        await audit(link, call.actor, "connection.delete", connection_id(pair), query)
+
+
+@routes.add("PATCH", "/assets/{id}", EDITORS)
+async def change_asset(call: Call, id: str, body: AssetChange) -> AssetInFull:
+    """Set an asset's tier, owners, tags or domain. What a person sets outranks what a source declares."""
+    values = msgspec.to_builtins(body)
+    async with call.services.database.transaction() as link:
+        await link.run("work.begin")
+        asset = await asset_id(link, id)
+        ref = await _ref(call, link, End(id), "id")
+        earlier = await link.rows("graph.manual_properties", asset, list(values))
+        changes: dict[Publisher, Sequence[Entry]] = {
+            Publisher(origin, "manual", person): [] for origin, person in earlier
+        }
+        for key, value in values.items():
+            if value is not None:
+                changes[Publisher(uuid.uuid4().bytes, "manual", call.actor.name)] = [PropertyEntry(ref, key, value)]
+        await _apply(call, link, changes)
+        await audit(link, call.actor, "asset.change", str(asset), {"asset": ref, **values})
+        return await asset_in_full(link, asset)
+
+
+@routes.add("PUT", "/datastores/{name}/computed/{container:path}", EDITORS, 204)
+async def define_computed(call: Call, name: str, container: str, body: Computed) -> None:
+    """Define a container, under its full name, by a SELECT over this datastore or others in its namespace."""
+    async with call.services.database.transaction() as link:
+        publisher, ref = await _computed(call, link, name, container)
+        sql = scrub_sql(body.sql)
+        for task in await supersede(
+            link, {publisher: [DefinitionEntry(ref, None, sql, computed=True)]}, call.actor.key
+        ):
+            await queue(link, task)
+        await audit(link, call.actor, "computed.define", ref.name, {"datastore": name, "sql": sql})
+    call.services.writer.wake()
+
+
+@routes.add("DELETE", "/datastores/{name}/computed/{container:path}", EDITORS, 204)
+async def retire_computed(call: Call, name: str, container: str) -> None:
+    """Retire a computed container's definition."""
+    async with call.services.database.transaction() as link:
+        publisher, ref = await _computed(call, link, name, container)
+        if not await link.among("input.publishers", [publisher.key]):
+            raise NotFound(f"the datastore {name!r} has no computed container {container[:300]!r}")
+        for task in await supersede(link, {publisher: []}, call.actor.key):
+            await queue(link, task)
+        await audit(link, call.actor, "computed.retire", ref.name, {"datastore": name})
+    call.services.writer.wake()
+
+
+async def _apply(call: Call, link: Link, entries: Entries) -> None:
+    await link.run("work.begin")
+    work = await supersede(link, entries, call.actor.key)
+    await call.services.writer.apply_now(link, work, [publisher.key for publisher in entries])
+
+
+async def _ref(call: Call, link: Link, end: End, place: str) -> Ref:
+    """The name that an edit belongs to, and follows through merges and splits."""
+    if end.id is not None:
+        await asset_id(link, end.id)
+        ((namespace, name),) = await link.rows("graph.name", int(end.id))
+        return Ref(namespace, name)
+    if end.namespace is None or end.name is None:
+        raise Invalid(f"{place} needs an id, or a namespace and a name")
+    check_ref(Ref(end.namespace, end.name), place, call.services.limits)
+    return normalise(Ref(end.namespace, end.name))
+
+
+async def _computed(call: Call, link: Link, name: str, container: str) -> tuple[Publisher, Ref]:
+    check_name(container, "the container's name", call.services.limits)
+    datastore = await hold_datastore(link, name)
+    ref = normalise(Ref(datastore.namespaces[0], container))
+    if not datastore.holds(ref):
+        scope = ".".join(filter(None, (datastore.database, datastore.schema))) or datastore.path
+        raise Invalid(f"{container[:300]!r} is not a full name within {scope}, the scope of the datastore {name!r}")
+    key = key_of("computed", datastore.id, folded(ref).name)
+    return Publisher(key, "computed", datastore.name, datastore.id, "computed"), ref
+
+
+async def _entry(link: Link, stored: bytes) -> ConnectionEntry:
+    recipe = decode_recipe(stored)
+    assert isinstance(recipe, EntryRecipe)
+    entry = decode_entry((await contents.fetch(link, [recipe.entry]))[recipe.entry])
+    assert isinstance(entry, ConnectionEntry)
+    return entry
+
+
+def _chosen(field: FieldPair, choice: FieldChoice) -> bool:
+    wanted = (choice.upstream_field or "").lower(), (choice.downstream_field or "").lower()
+    return (field.upstream.lower(), (field.downstream or "").lower()) == wanted

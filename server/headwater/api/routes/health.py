@@ -1,0 +1,40 @@
+"""What is served at the root: probes, which need no key, and metrics."""
+
+import asyncio
+
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from headwater import __version__
+from headwater.actors import EVERYONE
+from headwater.api.metrics import exposition
+from headwater.api.routing import Call, Routes, problem
+from headwater.store.database import Unavailable
+
+routes = Routes()
+
+
+async def alive(_: Request) -> Response:
+    return JSONResponse({"status": "alive"})
+
+
+async def ready(request: Request) -> Response:
+    try:
+        async with asyncio.timeout(4), request.state.services.database.link() as link:
+            await link.value("installation.version")
+    except (Unavailable, TimeoutError):
+        return problem(503, "the database is unavailable")
+    return JSONResponse({"status": "ready"})
+
+
+async def welcome(_: Request) -> Response:
+    return JSONResponse({"name": "Headwater", "version": __version__, "api": "/api/v1", "openapi": "/openapi.json"})
+
+
+@routes.add("GET", "/metrics", EVERYONE)
+async def get_metrics(call: Call) -> Response:
+    """Prometheus metrics."""
+    async with call.services.database.link() as link:
+        (status,) = await link.rows("installation.status")
+    return Response(exposition(dict(status)), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,114 @@
+"""Routes that take OpenLineage events."""
+
+import asyncio
+import contextlib
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from headwater.actors import SENDERS
+from headwater.api.routing import Call, Routes
+from headwater.ingest.events import Accepted
+from headwater.problems import Invalid, Problem, TooLarge
+from headwater.store.database import Unavailable
+from headwater_parsers.credentials import scrub_json
+from headwater_parsers.documents import BadDocument, decode
+from headwater_parsers.names import storable
+
+routes = Routes()
+
+
+class Stored(Struct):
+    status: Literal["success"] = "success"
+
+
+class FailedEvent(Struct):
+    index: int
+    reason: str
+    retriable: bool = False
+
+
+class Summary(Struct):
+    received: int
+    successful: int
+    failed: int
+    retriable: int
+    non_retriable: int
+
+
+class BatchResult(Struct):
+    status: Literal["success", "partial_success"]
+    summary: Summary
+    failed_events: list[FailedEvent]
+
+
+@routes.add("POST", "/lineage", SENDERS, reads=dict[str, Any])
+async def send_event(call: Call) -> Stored:
+    """Store one run, job or dataset event, plain or gzip."""
+    event = await _document(call)
+    job = _job_name(event)
+    try:
+        if isinstance(event, list):
+            raise BadDocument("an event is a JSON object; an array of them goes to /api/v1/lineage/batch")
+        accepted = call.services.events.accept(event, call.actor.key, datetime.now(UTC))
+    except (BadDocument, Invalid) as error:
+        await _record(call, [(str(error), job)])
+        raise Invalid(str(error)) from None
+    await call.services.events.store((accepted,))
+    return Stored()
+
+
+@routes.add("POST", "/lineage/batch", SENDERS, reads=list[dict[str, Any]])
+async def send_events(call: Call) -> BatchResult:
+    """Store an array of events. A bad one fails alone."""
+    events = await _document(call)
+    if isinstance(events, dict) and isinstance(events.get("events"), list):
+        events = events["events"]
+    if not isinstance(events, list):
+        raise Invalid("a batch is a JSON array of events; a single event goes to /api/v1/lineage")
+    if len(events) > (limit := call.services.limits.request_items):
+        raise TooLarge(f"the batch has {len(events):,} events, over the limit of {limit:,}")
+    accepted: list[Accepted] = []
+    failed: list[FailedEvent] = []
+    refusals = []
+    now = datetime.now(UTC)
+    for index, event in enumerate(events):
+        job = _job_name(event)
+        try:
+            accepted.append(call.services.events.accept(event, call.actor.key, now))
+        except (BadDocument, Invalid) as error:
+            failed.append(FailedEvent(index, str(error)))
+            refusals.append((str(error), job))
+        if index % 100 == 99:
+            await asyncio.sleep(0)  # other requests get their turn
+    if accepted:
+        await call.services.events.store(accepted)
+    await _record(call, refusals)
+    summary = Summary(len(events), len(accepted), len(failed), 0, len(failed))
+    return BatchResult("partial_success" if failed else "success", summary, failed)
+
+
+async def _document(call: Call) -> Any:
+    try:
+        return decode(await call.body())
+    except (BadDocument, Problem) as error:
+        await _record(call, [(str(error), None)])
+        raise error if isinstance(error, Problem) else Problem(str(error)) from None
+
+
+def _job_name(event: Any) -> Any:
+    job = event.get("job") if isinstance(event, dict) else None
+    return job.get("name") if isinstance(job, dict) else None
+
+
+async def _record(call: Call, refusals: list[tuple[str, Any]]) -> None:
+    """The sender hears the reason even when it cannot be kept."""
+    rows = [
+        (storable(scrub_json(reason)[:1000]), storable(job[:300]) if isinstance(job, str) else None)
+        for reason, job in refusals[-100:]
+    ]
+    if rows:
+        with contextlib.suppress(Unavailable):
+            async with call.services.database.link() as link:
+                await link.each("input.add_refusals", rows, call.actor.key)

@@ -1,0 +1,22 @@
+"""The route that analyses SQL and stores nothing."""
+
+from headwater.actors import READERS
+from headwater.api.routing import Call, Routes
+from headwater.derive.analysts import AnalystsDown
+from headwater.problems import Invalid, Overloaded
+from headwater_parsers.sql.standalone import Answer, Question, answer_of, script_of
+
+routes = Routes()
+
+
+@routes.add("POST", "/sql/analyze", READERS)
+async def analyze_sql(call: Call, body: Question) -> Answer:
+    """The table and column lineage of some SQL, and its gaps. Nothing is stored."""
+    try:
+        script = script_of(body)
+    except ValueError as error:
+        raise Invalid(str(error)) from None
+    try:
+        return answer_of(await call.services.analysts.analyse(script))
+    except AnalystsDown as error:
+        raise Overloaded(str(error)) from None

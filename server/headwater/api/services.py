@@ -1,0 +1,36 @@
+"""The parts of a running server that routes call on."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from headwater.derive.analysts import Analysts
+from headwater.derive.writer import Writer
+from headwater.ingest.events import EventIntake
+from headwater.ingest.keys import Keyring
+from headwater.settings import Settings
+from headwater.store.database import Database
+
+
+class Services:
+    def __init__(self, settings: Settings, database: Database, own: Database) -> None:
+        """Ingestion and the writer have connections of their `own`, so that slow reads cannot starve them."""
+        self.settings, self.limits, self.database = settings, settings.limits, database
+        self.keyring = Keyring(own)
+        self.analysts = Analysts(settings.limits, settings.analysts)
+        self.writer = Writer(own, self.analysts, settings.limits)
+        self.events = EventIntake(own, settings.limits, self.writer.wake)
+
+
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[Services]:
+    async with Database.opened(settings.database_url, 8) as database, Database.opened(settings.database_url, 3) as own:
+        services = Services(settings, database, own)
+        tasks = [asyncio.create_task(services.events.run()), asyncio.create_task(services.writer.run())]
+        try:
+            yield services
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            await services.analysts.close()

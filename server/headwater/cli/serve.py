@@ -1,0 +1,107 @@
+"""`headwater serve`."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from headwater.settings import Limits, Settings
+
+if TYPE_CHECKING:
+    from headwater.serving.server import Started
+
+_LIMITS = {
+    "request_bytes": "Largest request, after decompression.",
+    "request_items": "Most events or statements in one request.",
+    "json_depth": "Deepest nesting of an event, at most 250.",
+    "name_bytes": "Longest name or namespace.",
+    "sql_bytes": "Longer SQL is a gap.",
+    "analysis_seconds": "Slower SQL is a gap.",
+    "pairs": "A larger product of a run's inputs and outputs is a gap.",
+    "future_hours": "Input dated further ahead is refused.",
+}
+
+
+def _flag(name: str, *names: str, **options: Any) -> Callable[[Any], Any]:
+    variable = "HEADWATER_" + name.removeprefix("--").replace("-", "_").upper()
+    return click.option(name, *names, envvar=variable, show_envvar=True, show_default=True, **options)
+
+
+def _limit_flags(command: Any) -> Any:
+    for name, text in reversed(_LIMITS.items()):
+        kind = click.FloatRange(0, 10**6, min_open=True) if name.endswith(("seconds", "hours")) else click.IntRange(1)
+        command = _flag(f"--max-{name.replace('_', '-')}", name, type=kind, default=getattr(Limits(), name), help=text)(
+            command
+        )
+    return command
+
+
+@click.command()
+@_flag("--host", default="127.0.0.1", help="On any address but loopback, requests need an API key.")
+@_flag("--port", type=click.IntRange(0, 65535), default=8750)
+@_flag(
+    "--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Where the private Postgres keeps its data."
+)
+@_flag("--database-url", metavar="URL", help="Use this PostgreSQL 15 or later, and no private one.")
+@_flag("--workers", type=click.IntRange(1, 64), default=1, help="Processes that answer requests.")
+@_flag("--analysts", type=click.IntRange(1, 64), default=2, help="Processes that analyse SQL, for each worker.")
+@_flag("--demo", is_flag=True, help="Serve the demo warehouse, from a database apart from real data.")
+@_flag("--cors-origin", "cors_origins", multiple=True, metavar="ORIGIN", help="A site whose pages may call the API.")
+@_flag("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
+@_limit_flags
+def serve(
+    host: str,
+    port: int,
+    data_dir: Path | None,
+    database_url: str | None,
+    workers: int,
+    analysts: int,
+    demo: bool,
+    cors_origins: tuple[str, ...],
+    log_level: str,
+    **limits: Any,
+) -> None:
+    """Run the server. Without a database URL it runs a private Postgres in the data folder."""
+    from headwater.postgres import default_data_dir
+    from headwater.serving import server
+    from headwater.serving.worker import configure_logging
+
+    if demo and database_url:
+        raise click.UsageError("--demo keeps its data apart, in the private Postgres; leave out --database-url")
+    configure_logging(log_level)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that a stop during start-up also stops Postgres
+    companions = [_show_key, *([_load_demo] if demo else []), _announce]
+    with contextlib.ExitStack() as stack:
+        listener = stack.enter_context(server.listen(host, port))
+        name = "headwater_demo" if demo else "headwater"
+        url = database_url or stack.enter_context(server.private_database(data_dir or default_data_dir(), name))
+        settings = Settings(url, host, Limits(**limits), analysts, cors_origins, log_level)
+        server.serve(settings, listener, workers, companions)
+
+
+def _show_key(started: "Started") -> None:
+    if started.first_key:
+        click.echo(
+            "Other machines can reach this server, so requests need an API key. The first admin key, shown once:"
+        )
+        click.echo(f"\n    {started.first_key.key}\n")
+
+
+def _load_demo(started: "Started") -> None:
+    from headwater.client import Client
+    from headwater.demo import load_demo
+
+    with Client(started.url, started.first_key.key if started.first_key else None) as client:
+        click.echo(load_demo(client, started.url))
+
+
+def _announce(started: "Started") -> None:
+    transport = f'{{"type": "http", "url": "{started.url}"}}'
+    click.echo(f"Headwater is serving at {started.url}. To point Airflow and dbt at it:\n")
+    click.echo(f"    export AIRFLOW__OPENLINEAGE__TRANSPORT='{transport}'")
+    click.echo(f"    export OPENLINEAGE_URL={started.url}")
+    click.echo("    dbt-ol build\n")

@@ -1,0 +1,1 @@
+"""Store what arrives. Requests resolve nothing: they leave work for the writer."""

@@ -1,0 +1,142 @@
+"""Store events by group commit: whatever arrives while one transaction commits goes into the next."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from headwater.ingest.bounds import past_time
+from headwater.problems import Overloaded
+from headwater.recent import Recent
+from headwater.settings import Limits
+from headwater.store.database import Database, Unavailable
+from headwater.store.keys import run_key
+from headwater.store.packing import digest, encode, pack, small_digest
+from headwater.store.tasks import EventsArrived
+from headwater_parsers.openlineage.event import Header, checked, take_apart
+
+log = logging.getLogger(__name__)
+
+_MOST_WAITING = 128 * 2**20  # bytes
+_LONGEST_WAIT = 4  # seconds; OpenLineage clients give up after 5
+_GROUP = 2000  # events
+
+
+@dataclass(slots=True)
+class Accepted:
+    header: Header
+    hash: int
+    content_hash: bytes
+    content: bytes
+    rest: bytes
+    api_key: int | None
+
+
+@dataclass(slots=True)
+class _Request:
+    events: Sequence[Accepted]
+    committed: "asyncio.Future[None]"
+    size: int
+    deadline: float
+
+
+class EventIntake:
+    def __init__(self, database: Database, limits: Limits, on_stored: Callable[[], None]) -> None:
+        self._database, self._limits, self._on_stored = database, limits, on_stored
+        self._queue: asyncio.Queue[_Request] = asyncio.Queue()
+        self._waiting = 0
+        self._stored: Recent[bytes, bool] = Recent(200_000)  # hashes of contents, which were therefore found clean
+        self._epoch: UUID | None = None
+
+    def accept(self, event: Any, api_key: int | None, now: datetime) -> Accepted:
+        """Check one event and make it ready to store. Raises BadDocument or Invalid."""
+        limits = self._limits
+        header, content, rest = take_apart(event, limits.json_depth, limits.name_bytes)
+        past_time(header.time, "eventTime", limits, now)
+        content_hash = digest(content)
+        if not self._stored.get(content_hash):
+            content = checked(content, limits.json_depth, limits.name_bytes)
+            content_hash = digest(content)
+        return Accepted(header, small_digest(content_hash + rest), content_hash, content, pack(rest), api_key)
+
+    async def store(self, events: Sequence[Accepted]) -> None:
+        """Returns once they are committed."""
+        if self._waiting > _MOST_WAITING:
+            raise Overloaded("more events are waiting to be stored than the server holds in memory")
+        loop = asyncio.get_running_loop()
+        size = sum(len(event.content) + len(event.rest) for event in events)
+        request = _Request(events, loop.create_future(), size, loop.time() + _LONGEST_WAIT)
+        self._waiting += size
+        self._queue.put_nowait(request)
+        await request.committed
+
+    async def run(self) -> None:
+        """Commit groups until cancelled."""
+        while True:
+            group = [await self._queue.get()]
+            count = len(group[0].events)
+            while count < _GROUP and not self._queue.empty():
+                group.append(self._queue.get_nowait())
+                count += len(group[-1].events)
+            now = asyncio.get_running_loop().time()
+            self._answer(
+                [r for r in group if r.deadline < now], Overloaded("the database is not keeping up with events")
+            )
+            await self._commit([request for request in group if request.deadline >= now])
+
+    async def _commit(self, group: list[_Request]) -> None:
+        if not group:
+            return
+        try:
+            await self._insert([event for request in group for event in request.events])
+        except Exception as error:
+            if isinstance(error, Unavailable) or len(group) == 1:
+                self._answer(group, error)
+                return
+            for request in group:  # so that what one request holds cannot spoil the others
+                await self._commit([request])
+        else:
+            self._answer(group, None)
+            self._on_stored()
+
+    def _answer(self, group: list[_Request], error: Exception | None) -> None:
+        for request in group:
+            self._waiting -= request.size
+            if request.committed.done():  # its client has hung up
+                continue
+            if error:
+                request.committed.set_exception(error)
+            else:
+                request.committed.set_result(None)
+
+    async def _insert(self, events: list[Accepted]) -> None:
+        events.sort(key=lambda event: event.hash)
+        rows = [
+            (
+                e.header.time,
+                e.hash,
+                e.api_key,
+                run_key(e.header.run) if e.header.run else e.content_hash,
+                e.content_hash,
+                e.rest,
+            )
+            for e in events
+        ]
+        task = encode(EventsArrived([(event.header, event.content_hash) for event in events]))
+        async with self._database.link() as link:
+            while True:
+                new = {e.content_hash: e.content for e in events if not self._stored.get(e.content_hash)}
+                hashes = sorted(new)
+                bodies = [pack(new[key]) for key in hashes]
+                epoch = await link.value(
+                    "input.add_events", self._epoch, hashes, bodies, *zip(*rows, strict=True), task
+                )
+                if epoch == self._epoch:
+                    break
+                self._epoch = epoch
+                self._stored.clear()
+        for key in new:
+            self._stored.put(key, True)

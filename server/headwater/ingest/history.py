@@ -1,0 +1,134 @@
+"""Store statements of query history, less plain reads and credentials."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from headwater.datastores import Scope
+from headwater.ingest.bounds import check_name, check_ref, past_time
+from headwater.ingest.declarations import without_credentials
+from headwater.settings import Limits
+from headwater.store.database import Database
+from headwater.store.keys import mark_key, statement_key
+from headwater.store.packing import encode, key_of, pack
+from headwater.store.tasks import SessionsGrew, queue
+from headwater_parsers.credentials import scrub_sql
+from headwater_parsers.history import Annex
+from headwater_parsers.inputs import Statement
+from headwater_parsers.platforms import platform_of
+from headwater_parsers.sql.lexical import dbt_node, joint_shape, sketch
+
+_INLINE = 20_000  # characters of SQL that are prepared without leaving the event loop
+
+
+class _Row(NamedTuple):
+    """In the order of `input.add_statements`."""
+
+    key: bytes
+    time: datetime
+    position: int
+    failed: bool
+    writes: bool
+    marks: bool
+    session: bytes
+    shape: bytes
+    given_id: str | None
+    database: str | None
+    schema: str | None
+    user: str | None
+    dbt_node: str | None
+    sql: bytes
+    annex: bytes | None
+
+
+async def store_history(
+    database: Database, datastore: Scope, statements: Sequence[Statement], api_key: int | None, limits: Limits
+) -> int:
+    """Says how many were new, or added something to one that was stored."""
+    if sum(len(statement.sql) for statement in statements) > _INLINE:
+        rows, marks = await asyncio.to_thread(_prepare, datastore, statements, limits)
+    else:
+        rows, marks = _prepare(datastore, statements, limits)
+    async with database.transaction() as link:
+        stored = await link.each("input.add_statements", rows, datastore.namespaces[0], datastore.name, api_key)
+        await link.each(
+            "input.add_marks",
+            (
+                (mark_key(session, table), time, at, key)
+                for key, session, time, at in stored
+                for table in marks.get(key, ())
+            ),
+        )
+        sessions: dict[bytes, datetime] = {}
+        for _, session, time, _ in stored:
+            sessions[session] = min(sessions.get(session, time), time)
+        if stored:
+            await queue(link, SessionsGrew(list(sessions.items())), len(stored))
+    return len(stored)
+
+
+def _prepare(
+    datastore: Scope, statements: Sequence[Statement], limits: Limits
+) -> tuple[list[_Row], dict[bytes, frozenset[str]]]:
+    namespace, now = datastore.namespaces[0], datetime.now(UTC)
+    platform = platform_of(namespace)
+    rows: dict[bytes, _Row] = {}
+    marks: dict[bytes, frozenset[str]] = {}
+    for index, statement in enumerate(statements):
+        stated = statement.time and past_time(statement.time, f"statements[{index}].time", limits, now)
+        sql = scrub_sql(statement.sql)
+        found = sketch(sql, platform.dialect)
+        annex = _annex(statement, f"statements[{index}]", limits)
+        given_id = None if statement.id in (None, "") else str(statement.id)
+        # A failure is kept only where it may be news about a statement that was sent before its error was logged.
+        if (found.inert and not annex) or (statement.failed and not given_id):
+            continue
+        session = None if statement.session in (None, "") else str(statement.session)
+        key = (
+            statement_key(namespace, given_id)
+            if given_id
+            else key_of(namespace, sql, statement.database, statement.schema, session, stated)
+        )
+        if session and (found.makes or found.sets_context):
+            marks[key] = found.makes | {""} if found.sets_context else found.makes
+        database = statement.database or datastore.database
+        in_own_database = not statement.database or statement.database.lower() == (datastore.database or "").lower()
+        row = _Row(
+            key,
+            stated or now,
+            index if statement.position is None else statement.position,
+            statement.failed,
+            found.writes or annex is not None,
+            key in marks,
+            key_of(namespace, session) if session else key,
+            joint_shape([found]),
+            given_id,
+            database,
+            statement.schema or (datastore.schema if in_own_database else None),
+            statement.user,
+            dbt_node(sql)[0],
+            pack(sql.encode()) if sql else b"",
+            annex,
+        )
+        rows[key] = _combined(rows[key], row) if key in rows else row
+    return sorted(rows.values()), marks
+
+
+def _annex(statement: Statement, place: str, limits: Limits) -> bytes | None:
+    if not (statement.destination or statement.reported or statement.gap):
+        return None
+    destination = statement.destination or None
+    if destination:
+        check_name(destination, f"{place}.destination", limits)
+    for index, connection in enumerate(statement.reported):
+        check_ref(connection.upstream, f"{place}.reported[{index}].upstream", limits)
+        check_ref(connection.downstream, f"{place}.reported[{index}].downstream", limits)
+    return encode(without_credentials(Annex(destination, statement.reported, statement.gap)))
+
+
+def _combined(one: _Row, other: _Row) -> _Row:
+    """Two rows of one request for one statement, merged as `input.add_statements` merges them."""
+    annex = max(one.annex, other.annex, key=lambda annex: (len(annex or b""), annex or b""))
+    whole = one if one.sql or not other.sql else other
+    return whole._replace(failed=one.failed or other.failed, writes=one.writes or other.writes, annex=annex)

@@ -1,0 +1,1 @@
+"""Run the server: its database, its socket and its worker processes."""

@@ -1,0 +1,145 @@
+"""Start a server, keep it running, and stop all that it started."""
+
+import asyncio
+import contextlib
+import logging
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from headwater.actors import OPERATOR
+from headwater.api.access import is_loopback
+from headwater.ingest.keys import NewKey, create_first_key
+from headwater.postgres import PostgresError, PrivatePostgres
+from headwater.serving.worker import serve_on
+from headwater.settings import Settings
+from headwater.store.database import Database
+from headwater.store.migrate import migrate
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Started:
+    url: str
+    first_key: NewKey | None  # made just now, because the server is reachable from other machines
+    stopping: threading.Event
+
+
+@contextlib.contextmanager
+def private_database(data_dir: Path, name: str) -> Iterator[str]:
+    """The URL of a database in the data folder's own Postgres, which is started again whenever it dies."""
+    with PrivatePostgres(data_dir) as postgres:
+        postgres.ensure_database(name)
+
+        def revive() -> None:
+            try:
+                if postgres.revive():
+                    log.warning("Postgres had stopped, and was started again")
+            except PostgresError as error:
+                log.error("Postgres has stopped: %s", error)
+
+        with _repeating(revive):
+            yield postgres.url(name)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        if host == "localhost":
+            family, address = socket.AF_INET, ("127.0.0.1", port)
+        return socket.create_server(address, family=family, backlog=2048)
+    except OSError as error:
+        raise OSError(
+            f"cannot listen on {host} port {port}: {error.strerror}. Choose another --host or --port"
+        ) from None
+
+
+def serve(
+    settings: Settings, listener: socket.socket, workers: int, companions: Sequence[Callable[[Started], None]]
+) -> None:
+    """Serve until a signal comes. The companions run in order, in a thread, once requests can be answered."""
+    first_key = asyncio.run(_prepare(settings))
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    started = Started(
+        f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}", first_key, threading.Event()
+    )
+
+    def accompany() -> None:
+        for companion in companions:
+            try:
+                companion(started)
+            except Exception as error:
+                if not started.stopping.is_set():
+                    log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
+
+    with _more_workers(settings, listener, workers - 1):
+        try:
+            serve_on(listener, settings, threading.Thread(target=accompany, daemon=True).start)
+        finally:
+            started.stopping.set()
+
+
+async def _prepare(settings: Settings) -> NewKey | None:
+    async with Database.opened(settings.database_url, 1) as database:
+        await migrate(database)
+        if is_loopback(settings.host):
+            return None
+        async with database.transaction() as link:
+            return await create_first_key(link, OPERATOR)
+
+
+@contextlib.contextmanager
+def _more_workers(settings: Settings, listener: socket.socket, count: int) -> Iterator[None]:
+    """Further servers on the same socket. They share nothing but Postgres, as servers on other machines do."""
+
+    def start() -> subprocess.Popen[bytes]:
+        command = [sys.executable, "-P", "-m", "headwater.serving.worker", str(listener.fileno())]
+        worker = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
+        assert worker.stdin
+        with contextlib.suppress(BrokenPipeError), worker.stdin:  # not as an argument, as the URL may hold a password
+            worker.stdin.write(msgspec.json.encode(settings))
+        return worker
+
+    def replace_the_dead() -> None:
+        for index, worker in enumerate(workers):
+            if worker.poll() not in (None, 0):
+                log.warning("a worker ended with status %s, and was started again", worker.returncode)
+                workers[index] = start()
+
+    workers = [start() for _ in range(count)]
+    try:
+        with _repeating(replace_the_dead):
+            yield
+    finally:
+        for worker in workers:
+            worker.terminate()
+        for worker in workers:
+            try:
+                worker.wait(30)
+            except subprocess.TimeoutExpired:
+                worker.kill()
+
+
+@contextlib.contextmanager
+def _repeating(action: Callable[[], None]) -> Iterator[None]:
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(1):
+            action()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
