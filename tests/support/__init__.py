@@ -1,0 +1,1 @@
+"""What the tests share: a server seen from outside, and builders for what producers send."""

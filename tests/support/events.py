@@ -1,0 +1,79 @@
+"""Build OpenLineage events."""
+
+import uuid
+
+AIRFLOW = "https://github.com/apache/airflow/tree/providers-openlineage/2.20.3"
+DBT = "https://github.com/OpenLineage/OpenLineage/tree/1.54.0/integration/dbt"
+
+
+def at(minute):
+    return f"2026-03-01T{10 + minute // 60:02}:{minute % 60:02}:00Z"
+
+
+def facets(**bodies):
+    stamp = {"_producer": "https://example.com/p", "_schemaURL": "https://example.com/s"}
+    return {name: stamp | body for name, body in bodies.items()}
+
+
+def dataset(namespace, name, **bodies):
+    return {"namespace": namespace, "name": name} | ({"facets": facets(**bodies)} if bodies else {})
+
+
+def schema(*names):
+    return {"fields": [{"name": name} for name in names]}
+
+
+def derived(target, **fields):
+    """`target` with a columnLineage facet: each keyword is one of its fields, fed by (dataset, field) pairs."""
+    lineage = {
+        name: {"inputFields": [{"namespace": d["namespace"], "name": d["name"], "field": f} for d, f in inputs]}
+        for name, inputs in fields.items()
+    }
+    return target | {"facets": target.get("facets", {}) | facets(columnLineage={"fields": lineage})}
+
+
+def checked(ref, **results):
+    """`ref` with the results of data quality checks. A name such as `not_null__email` is a check of one field."""
+    assertions = [
+        {"assertion": key.partition("__")[0], "column": key.partition("__")[2] or None, "success": passed}
+        for key, passed in results.items()
+    ]
+    return ref | {"inputFacets": facets(dataQualityAssertions={"assertions": assertions})}
+
+
+def parent(job, run):
+    return {"parent": {"run": {"runId": run}, "job": {"namespace": "etl", "name": job}}}
+
+
+def event(
+    inputs,
+    outputs,
+    state="COMPLETE",
+    *,
+    job=None,
+    run=None,
+    minute=0,
+    sql=None,
+    job_facets=None,
+    run_facets=None,
+    **more,
+):
+    job_facets = (job_facets or {}) | ({"sql": {"query": sql}} if sql else {})
+    return {
+        "eventType": state,
+        "eventTime": at(minute),
+        "producer": "https://example.com/p",
+        "schemaURL": "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent",
+        "job": {"namespace": "etl", "name": job or uuid.uuid4().hex, "facets": facets(**job_facets)},
+        "run": {"runId": run or str(uuid.uuid4()), "facets": facets(**run_facets or {})},
+        "inputs": inputs,
+        "outputs": outputs,
+    } | more
+
+
+def job_event(inputs, outputs, **options):
+    return {key: value for key, value in event(inputs, outputs, **options).items() if key not in ("run", "eventType")}
+
+
+def dataset_event(subject, minute=0):
+    return {"eventTime": at(minute), "producer": "https://example.com/p", "dataset": subject}

@@ -1,0 +1,186 @@
+"""A real `headwater serve` process, seen from outside."""
+
+import http.client
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from urllib.parse import urlencode
+
+COMMAND = [sys.executable, "-m", "headwater.cli.main"]
+ENVIRONMENT = {
+    name: value for name, value in os.environ.items() if not name.startswith("HEADWATER_") or "POSTGRES" in name
+}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def headwater(*arguments, env=None, **options):
+    """Run a command to its end."""
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=180, env=ENVIRONMENT | (env or {}), **options
+    )
+
+
+class Server:
+    def __init__(self, *flags, database_url=None):
+        self.database_url, self.key = database_url, None
+        self.flags = [*map(str, flags), *(["--database-url", database_url] if database_url else [])]
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._log = tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        output = self.output
+        self._log.close()
+        assert "Traceback" not in output, output
+
+    @property
+    def output(self):
+        return Path(self._log.name).read_text()
+
+    def start(self):
+        command = [*COMMAND, "serve", "--port", str(self.port), *self.flags]
+        self.process = subprocess.Popen(command, stdout=self._log, stderr=self._log, env=ENVIRONMENT)
+        deadline = time.monotonic() + 120
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                if self.send("GET", "/readyz", prefix="")[0] == 200:
+                    return
+            except OSError:
+                time.sleep(0.05)
+        self.stop()
+        raise RuntimeError(f"the server did not become ready:\n{self.output}")
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(60)
+
+    def exchange(self, method, path, body=None, headers=None, prefix="/api/v1"):
+        """The status, the headers and the decoded body."""
+        raw = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        sent = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {self.key}"} if self.key else {})
+        link = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        try:
+            link.request(method, prefix + path, raw, sent | (headers or {}))
+            answer = link.getresponse()
+            text = answer.read()
+            is_json = text and "json" in answer.getheader("Content-Type", "")
+            return answer.status, answer.headers, json.loads(text) if is_json else text
+        finally:
+            link.close()
+
+    def send(self, method, path, body=None, headers=None, prefix="/api/v1"):
+        status, _, answer = self.exchange(method, path, body, headers, prefix)
+        return status, answer
+
+    def write(self, method, path, body=None):
+        status, answer = self.send(method, path, body)
+        assert 200 <= status < 300, (method, path, status, answer, self.output)
+        return answer
+
+    def settle(self, seconds=120):
+        deadline = time.monotonic() + seconds
+        while self.write("GET", "/status")["pending"]:
+            assert time.monotonic() < deadline and "Traceback" not in self.output, f"work is pending:\n{self.output}"
+            time.sleep(0.01)
+
+    def get(self, path, **query):
+        self.settle()
+        return self.write("GET", f"{path}?{urlencode(query)}")
+
+    def pages(self, path, **query):
+        page = self.get(path, **query)
+        yield page
+        while page["next"]:
+            page = self.get(path, **query, cursor=page["next"])
+            yield page
+
+    def items(self, path, **query):
+        return [item for page in self.pages(path, **query) for item in page["items"]]
+
+    def cli(self, *arguments, **options):
+        """Run a command that talks to this server."""
+        env = {"HEADWATER_URL": self.url} | ({"HEADWATER_API_KEY": self.key} if self.key else {})
+        return headwater(*arguments, env=env | options.pop("env", {}), **options)
+
+    def load(self, *arguments):
+        result = self.cli("load", *arguments)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result
+
+    def emit(self, *events):
+        for one in events:
+            self.write("POST", "/lineage", one)
+
+    def register(self, name, *namespaces, **scope):
+        self.write("POST", "/datastores", {"name": name, "namespaces": namespaces, **scope})
+        return name
+
+    def history(self, datastore, *statements, **shared):
+        rows = [shared | ({"sql": one} if isinstance(one, str) else one) for one in statements]
+        return self.write("POST", f"/datastores/{datastore}/history", {"statements": rows})
+
+    def inventory(self, datastore, tables, views=None, **more):
+        """`tables` maps a name to its space-separated fields; `views` gives some of them a definition."""
+        containers = [
+            {"name": name, "fields": [{"name": field} for field in fields.split()]}
+            | ({"type": "view", "definition": views[name]} if views and name in views else {"type": "table"})
+            for name, fields in tables.items()
+        ]
+        return self.write("PUT", f"/datastores/{datastore}/inventory", {"containers": containers, **more})
+
+    def find(self, ref):
+        return self.get("/assets", namespace=ref["namespace"], name=ref["name"])["items"]
+
+    def asset(self, ref):
+        (found,) = self.find(ref)
+        return self.get(f"/assets/{found['id']}")
+
+    def about(self, ref, question, **query):
+        return self.get(f"/assets/{self.asset(ref)['id']}/{question}", **query)
+
+    def gaps(self, ref):
+        return self.items("/gaps", asset=self.asset(ref)["id"])
+
+    def connections(self, within="", **query):
+        """Connections whose downstream namespace contains `within`, by their ends' labels."""
+        found = {}
+        for page in self.pages("/connections", fields="true", limit=1000, **query):
+            assets = {asset["id"]: asset for asset in page["assets"]}
+            for one in page["connections"]:
+                ends = assets[one["upstream"]], assets[one["downstream"]]
+                if within in ends[1]["namespace"].lower():
+                    key = label(ends[0]), label(ends[1])
+                    assert key not in found, f"{key} is drawn twice"
+                    found[key] = one | {"ends": ends}
+        return found
+
+
+def label(asset):
+    """A table's lower-cased name, or an object's whole URL."""
+    whole = asset["namespace"].startswith(("s3://", "gs://"))
+    return (f"{asset['namespace']}/{asset['name']}" if whole else asset["name"]).lower()
+
+
+def field_pairs(connection):
+    return {(f["upstream"].lower(), f["downstream"].lower()) for f in connection["fields"] if f["downstream"]}
+
+
+def sources(connection):
+    return {source["type"] for source in connection["sources"]}
