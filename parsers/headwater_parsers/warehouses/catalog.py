@@ -90,7 +90,7 @@ def view(row: Row, scope: Scope) -> Container | None:
 
 def hidden_definition(container: Container, scope: Scope) -> StatedGap:
     remedy = {
-        "snowflake": "Read SNOWFLAKE.ACCOUNT_USAGE.VIEWS with the SNOWFLAKE.OBJECT_VIEWER role, or use the view's owner.",
+        "snowflake": "Read SNOWFLAKE.ACCOUNT_USAGE.VIEWS with the SNOWFLAKE.OBJECT_VIEWER database role.",
         "postgres": "Read pg_views and pg_matviews, which show every definition, in place of information_schema.views.",
     }.get(platform_of(scope.namespace).scheme, "Read the definitions as the view's owner.")
     detail = f"The definition of {container.name} was not shown to its reader."

@@ -1,0 +1,50 @@
+"""What reading a file gives, and what a reader is told."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+
+from msgspec import Struct
+
+from headwater_parsers.files.file import File
+from headwater_parsers.inputs import Container, Publication, Routine, StatedConnection, StatedGap, Statement
+from headwater_parsers.warehouses.catalog import Column, Scope
+from headwater_parsers.warehouses.reports import Report
+
+
+class Event(Struct, frozen=True):
+    """An OpenLineage event, as JSON."""
+
+    body: bytes
+
+
+class ManualConnection(Struct, frozen=True):
+    connection: StatedConnection
+    note: str | None = None
+
+
+class Published(Struct, frozen=True):
+    """A publication, with the type and name that it goes under."""
+
+    type: str
+    name: str
+    publication: Publication
+
+
+class BadRow(Struct, frozen=True):
+    reason: str
+
+
+Record = Event | Statement | Report | Column | Container | Routine | StatedGap | ManualConnection | Published | BadRow
+# A record and the line on which it starts. None is a row that has nothing to load.
+Line = tuple[int, Record | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    scope: Scope | None = None  # the datastore's, if one was named
+    environment: str = "prod"
+    day_first: bool | None = None
+    zone: tzinfo = UTC
+    # All the files of one command, by their kind's name, for a reader that needs another file beside its own.
+    companions: Mapping[str, Sequence[File]] = field(default_factory=dict)
