@@ -21,6 +21,7 @@ class Rules:
     # Queries
     aliases: Literal["never", "after_columns", "before_columns"] = "never"  # seen by later items of a select list
     structs: bool = False  # `a.b` may be a member of column `a`
+    methods: bool = False  # `x.upper()` is `upper(x)`, and not a function in schema `x`
     row_values: bool = False  # a table's alias stands for its whole row
     paths_in_from: bool = False  # `FROM t, t.items`
     unnest_spreads: bool = False  # the members of an unnested struct are columns
@@ -43,6 +44,7 @@ class Rules:
     declare_sections: bool = False  # one DECLARE covers everything up to BEGIN
     bare_variables: bool = False  # a variable is written like a column
     execute_is_dynamic: bool = False  # in a body, EXECUTE takes an expression without IMMEDIATE
+    custom_delimiters: bool = False
     functions_write: bool = False
 
 
@@ -91,6 +93,7 @@ _MYSQL = Rules(
     system_schemas=("performance_schema", "mysql", "sys"),
     values_column=("column_", 0),
     declares_by_name=True,
+    custom_delimiters=True,
     renames_in_place=False,
     bare_variables=True,
     functions_write=True,
@@ -105,7 +108,7 @@ _RULES = {
         aliases="after_columns",
         implicit_recursion=True,
         positional_columns=True,
-        pseudo_columns=word_set("sqlrowcount sqlerrm sqlcode sqlstate"),
+        pseudo_columns=word_set("current_user sqlrowcount sqlerrm sqlcode sqlstate"),
         declare_sections=True,
     ),
     "bigquery": Rules(
@@ -159,6 +162,7 @@ _RULES = {
         _GENERAL,
         row_values=True,
         files_as_tables=True,
+        methods=True,
         using_first=False,
         values_column=("col", 0),
         pseudo_columns=word_set("rowid"),

@@ -33,6 +33,6 @@ class Doubt(NamedTuple):
 class UnreadableError(Exception):
     """A statement cannot be analysed."""
 
-    def __init__(self, cause: str, detail: str) -> None:
+    def __init__(self, cause: str, detail: str, asks: tuple[Ref, ...] = ()) -> None:
         super().__init__(detail)
-        self.doubt = Doubt(cause, detail)
+        self.doubt = Doubt(cause, detail, asks)

@@ -14,6 +14,7 @@ from headwater_parsers.sql.statements import alterations, definitions, failures,
 from headwater_parsers.sql.statements.strings import text_of
 from headwater_parsers.sql.statements.targets import create_as
 from headwater_parsers.sql.text.blocks import Block, unwrap
+from headwater_parsers.sql.text.boundaries import with_semicolons
 from headwater_parsers.sql.text.routines import SQL_LANGUAGES, Routine
 from headwater_parsers.sql.text.tokens import STRING, Cursor, Statement, read
 
@@ -29,7 +30,7 @@ _CANNOT_MOVE_DATA = word_set(
     PRAGMA PRINT PURGE PUT RAISE RAISERROR REASSIGN RECONFIGURE REFRESH REINDEX RELEASE REMOVE REORG REPAIR
     RESET RESIGNAL RESTORE RETURN REVERT REVOKE RM ROLLBACK SAVE SAVEPOINT SECURITY SHOW SIGNAL START SUMMARIZE
     SYNC SYSTEM THROW UNCACHE UNDROP UNLISTEN UNLOCK UNSET VACUUM WAITFOR ADD CLEAR GENERATE CONVERT CHECK"""
-) | {"BEGIN TRANSACTION"}
+) | {"BEGIN TRANSACTION", "MSCK REPAIR", "NOTHING"}
 _HANDLERS: dict[str, Callable[[Statement, Session], None]] = {
     **dict.fromkeys(_QUERIES | selects.WRITES, selects.query_or_write),
     "CREATE": definitions.create,
@@ -44,6 +45,7 @@ _HANDLERS: dict[str, Callable[[Statement, Session], None]] = {
     "LOAD": transfers.load,
     "BULK": transfers.load,
     "USE": settings.use,
+    "RESET": settings.reset,
     "SET": variables.set_,
     "OPEN": variables.open_cursor,
     "FETCH": variables.fetch,
@@ -69,7 +71,7 @@ class Replay:
         for number, step in enumerate(self.script.steps, 1):
             if step.defaults != defaults:
                 self.session.naming.reset(defaults := step.defaults)
-            self._step = f"statement {number}, " if len(self.script.steps) > 1 else ""
+            self._step = f"{step.name or f'statement {number}'}, " if step.name or len(self.script.steps) > 1 else ""
             self.session.next_statement(f"{self._step}line 1")
             if _REDACTED.fullmatch(step.sql):
                 self._lose(Doubt("redacted_sql", "the text of the statement was withheld"))
@@ -86,6 +88,7 @@ class Replay:
 
     def _text(self, sql: str) -> None:
         script, session = self.script, self.session
+        sql = with_semicolons(sql) if session.rules.custom_delimiters else sql
         block = unwrap(read(sql.removeprefix("\ufeff"), session.grammar), session.rules)
         only = block.children[0] if len(block.children) == 1 else None
         target = script.target if len(script.steps) == 1 and not self._quoting else None
@@ -185,7 +188,7 @@ class Replay:
                 naming.enter(naming.name(routine.name))
             for parameter in routine.parameters:
                 session.assign(parameter)
-            if routine.kind == "TRIGGER" or (block.header and "TRIGGER" in block.header.words):
+            if routine.table or (block.header and "TRIGGER" in block.header.words):
                 self._trigger_rows(routine)
             if routine.quoted is not None:
                 self._quoted(routine.quoted)
@@ -292,6 +295,8 @@ class Replay:
             if statement.find(("AS", "SELECT"), 2) is not None:
                 head = read("CREATE TEMP", session.grammar)
                 inner = statement.splice(0, 1 + (statement.word(1) == "LAZY"), head)
+        elif first == "RETURN" and statement.word(1) == "QUERY":
+            inner = statement.part(2)
         elif first == "ASYNC":
             inner = Cursor(statement, 1).group()
         elif first == "FORALL":
@@ -352,5 +357,6 @@ class Replay:
             self._quoted(sql.replace(HOLE, "0"))
         for part in read(sql.replace(HOLE, "{}"), session.grammar).split(";") or [text]:
             reads = part.word(0) == "SELECT" and selects.is_plain_read(part)
-            if not (reads or part.word(0) in _CANNOT_MOVE_DATA or _HARMLESS.match(part.text())):
+            upkeep = part.word(0) in _CANNOT_MOVE_DATA - {"BEGIN"} or _HARMLESS.match(part.text())
+            if not reads and not (upkeep and "INTO" not in part.words):
                 failures.record(part, doubt, session, makes="{" in text.words or text.cut)

@@ -21,6 +21,7 @@ class Step(Struct, frozen=True):
 
     sql: str
     defaults: Defaults = Defaults()
+    name: str = ""  # what a gap calls it, such as a file's name; else its number
 
 
 class KnownTable(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """Find the columns that an expression is made from, and how each is used."""
 
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
@@ -141,9 +142,15 @@ def _gather(root: exp.Expr, subtype: str, scope: Scope, into: Value, formula: ex
 
 def _parts(node: exp.Expr, use: str, scope: Scope) -> Iterator[Step]:
     """The parts of an expression, each with the way it is used."""
-    if isinstance(node, exp.Case | exp.If):
+    if isinstance(node, exp.Case | exp.If | exp.Nvl2):
         for child in node.iter_expressions():
             yield child, _indirect(use, CONDITIONAL) if child.arg_key == "this" else use
+    elif isinstance(node, exp.DecodeCase):  # the subject, then pairs of a test and a result, then a default
+        for at, child in enumerate(node.expressions):
+            tests = at == 0 or (at % 2 == 1 and at < len(node.expressions) - 1)
+            yield child, _indirect(use, CONDITIONAL) if tests else use
+    elif isinstance(node, exp.Dot) and (receiver := _receiver(node, scope)):
+        yield from ((receiver, use), (node.expression, use))
     elif isinstance(node, exp.Window):
         yield node.this, use
         yield from ((key, _indirect(use, WINDOW)) for key in _window_keys(node, scope))
@@ -170,6 +177,19 @@ def _parts(node: exp.Expr, use: str, scope: Scope) -> Iterator[Step]:
     elif not isinstance(node, exp.NextValueFor):
         use = through(use, AGGREGATION) if isinstance(node, exp.AggFunc) and not _navigates(node) else use
         yield from ((child, use) for child in node.iter_expressions() if not _is_unit(child))
+
+
+def _receiver(call: exp.Expr, scope: Scope) -> exp.Expr | None:
+    """The column that a method is called on, which sqlglot leaves as bare identifiers, like a function's schema."""
+    node = call.this.unnest()
+    parts = list(node.flatten()) if isinstance(node, exp.Dot) else [node]
+    if not isinstance(call.expression, exp.Func) or not all(type(part) is exp.Identifier for part in parts):
+        return None
+    by_alias = len(parts) > 1 and scope.source((parts[0].name,))
+    spatial = scope.session.rules.batches and re.match(r"ST[A-Z]|ToString", call.expression.name)
+    if not (scope.session.rules.methods or node is not call.this or by_alias or spatial):
+        return None
+    return exp.Column(this=parts[-1].copy(), table=parts[-2].copy() if len(parts) > 1 else None)
 
 
 def _indirect(use: str, subtype: str) -> str:
@@ -215,10 +235,6 @@ def _reference(node: exp.Expr, scope: Scope) -> tuple[Value, Name] | None:
         if isinstance(node, exp.Dot):
             if type(node.expression) is exp.Identifier:
                 return value_of(node.this, scope), (name_of(node.expression, scope),)
-            # In `schema.function(x)` only the call holds columns, yet in `x.upper()` the name is one.
-            if isinstance(node.expression, exp.Func) and (path := path_of(node.this, scope)):
-                known = any(source.relation.find(path[-1]) for source in scope.sources) or scope.source(path[:-1])
-                return None if known else (value_of(node.expression, scope), ())
             return None
         if isinstance(node.this, exp.Parameter) and node.this.name.isdigit():
             source = scope.source((node.table,))

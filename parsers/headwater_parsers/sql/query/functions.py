@@ -1,5 +1,6 @@
 """The columns that table functions give: UNNEST, FLATTEN, explode, readers of files and the rest."""
 
+import re
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -47,7 +48,7 @@ _COLUMNS = {
 _SHAPELESS = word_set(
     """explode explode_outer posexplode posexplode_outer inline inline_outer stack json_tuple parse_url_tuple
     json_to_record jsonb_to_record json_to_recordset jsonb_to_recordset json_populate_record
-    jsonb_populate_record json_populate_recordset jsonb_populate_recordset json_table xmltable x_m_l_table nodes"""
+    jsonb_populate_record json_populate_recordset jsonb_populate_recordset json_table xmltable nodes"""
 )
 _NO_COLUMNS = frozenset({"generator", "numbers"})
 _FILE_READERS = word_set(
@@ -58,10 +59,18 @@ _FILE_READERS = word_set(
 _TABLE_READERS = frozenset({"stream", "table_changes", "appends", "changes"})
 
 
+# sqlglot derives OPEN_J_S_O_N from a class name, and knows some functions under another dialect's name.
+_SPELLED_OUT = re.compile(r"(?<![a-z]{2})_(?=[a-z](?:_|$))")
+_OWN_NAMES = {"open_json": "openjson", "xml_table": "xmltable", "group_concat": "string_agg"}
+
+
 def function_name(call: exp.Expr) -> str:
     if isinstance(call, exp.Dot):
         call = call.expression
-    return (call.name if isinstance(call, exp.Anonymous) or not isinstance(call, exp.Func) else call.sql_name()).lower()
+    if isinstance(call, exp.Anonymous) or not isinstance(call, exp.Func):
+        return call.name.lower()
+    name = _SPELLED_OUT.sub("", call.sql_name().lower())
+    return _OWN_NAMES.get(name, name)
 
 
 def alias_columns(alias: exp.Expr | None, scope: Scope) -> list[str]:

@@ -100,8 +100,26 @@ class Scope:
                 if (parameter := self.variable(parts[-1])) is not None:  # qualified by its routine or block
                     return parameter, ()
                 # Text that was cut off inside FROM often still parses, and this is how it shows.
-                return doubtful("unresolved_name", f"{'.'.join(parts)} names no table of the statement"), ()
-        return self._unqualified(parts[0], as_row), parts[1:]
+                return self._tableless(".".join(parts)), ()
+            return self._struct(parts), parts[1:]
+        return self._unqualified(parts[0], as_row), ()
+
+    def _struct(self, parts: Name) -> Value:
+        """The column in `column.member`. If no table can have it, it is the alias of a table that is not there."""
+        sources = [source for scope in self.outwards() for source in scope.sources]
+        for source in sources:
+            self.session.catalog.consult(source.relation)
+        key = parts[0].lower()
+        named = self._is_pseudo(key) or any(key in scope.aliases or key in scope.shared for scope in self.outwards())
+        if not named and not any(source.relation.find(key) or source.relation.may_hold(key) for source in sources):
+            return self._tableless(".".join(parts))
+        runs = [run for source in sources for run in source.relation.unlisted]
+        return _asking(self._unqualified(parts[0], False), Doubt(None, asks=asks_of(runs)))
+
+    def _tableless(self, name: str) -> Value:
+        if any(scope.sources for scope in self.outwards()):
+            return doubtful("unresolved_name", f"{name} names no table of the statement")
+        return doubtful("truncated_sql", f"{name} has no FROM to come from, so the text may be cut short")
 
     def _qualified(self, source: Source, name: str) -> Value:
         relation = source.relation
@@ -130,7 +148,7 @@ class Scope:
 
     def _is_pseudo(self, name: str) -> bool:
         name = name.lower()
-        return name in self.session.rules.pseudo_columns or name.startswith(("metadata$", "connect_by_"))
+        return name in self.session.rules.pseudo_columns or name.startswith(("metadata$", "connect_by_", "@"))
 
     def _unqualified(self, name: str, as_row: bool) -> Value:
         session, key = self.session, name.lower()
@@ -188,8 +206,10 @@ class Scope:
     def _nowhere(self, name: str) -> Value:
         sources = next((scope.sources for scope in self.outwards() if scope.sources), [])
         variable = self.variable(name)
-        if variable is not None or not sources or self._is_pseudo(name):
+        if variable is not None or self._is_pseudo(name):
             return variable or NOTHING
+        if not sources:  # in a block, it is a variable declared somewhere else
+            return NOTHING if self.session.in_block else self._tableless(name)
         if len(sources) == 1:
             return self._unlisted(sources[0].relation, name)
         return doubtful("ambiguous_column", f"column {name} is not among the known columns of any of its tables")

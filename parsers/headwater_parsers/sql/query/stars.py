@@ -105,7 +105,7 @@ def _matching_columns(node: exp.Expr, scope: Scope, evaluate: Evaluate, spell: S
     if is_star(node.this):
         return expand(node.this, scope, evaluate, spell)
     # Only plain patterns are run: one from the SQL could otherwise take any time to match.
-    if node.this.is_string and re.fullmatch(r"[\w^$|]*(?:\.[*+][\w^$|]*){0,2}", node.this.name):
+    if node.this.is_string and re.fullmatch(r"[\w^$|\[\]-]*(?:\.[*+][\w^$|\[\]-]*){0,2}", node.this.name):
         wanted = re.compile(node.this.name)
         items = expand(exp.Star(), scope, evaluate, spell)
         return [item for item in items if isinstance(item, Unlisted) or wanted.search(item.name)]

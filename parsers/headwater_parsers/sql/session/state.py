@@ -1,7 +1,7 @@
 """The state of a session, and the few changes that statements can make to its tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from headwater_parsers.claims import Ref
 from headwater_parsers.sql.gaps import Doubt
@@ -54,7 +54,7 @@ class Session:
 
     def assign(self, name: str, value: Value = NOTHING, rows: Value = NOTHING, text: str = HOLE) -> None:
         old = self.variables.get(name.lower())
-        if old and self.branch and old.branch != self.branch:
+        if old and self.branch and old.branch != self.branch and (old.rows.links or old.rows.doubts):
             value, rows = Value().absorb(old.value).absorb(value), Value().absorb(old.rows).absorb(rows)
         self.variables[name.lower()] = Variable(value, rows, text, self.branch)
 
@@ -83,9 +83,33 @@ class Session:
 
     def peek(self, table: Table) -> Relation:
         """A table's columns, for a statement that does not count as reading it."""
+        if table.temp and table.type == "view" and table.writes:
+            self._refresh(table)
         snapshot = self.catalog.read(table)
         self._snapshots.append(snapshot)
         return snapshot.relation
+
+    def _refresh(self, view: Table) -> None:
+        """A view shows its tables as they are when it is read, and not as they were when it was defined."""
+        definition = view.writes[-1]
+        now: dict[Snapshot, Snapshot] = {}
+        for old, _ in definition.rows.links:
+            table = self.catalog.holder(old.table.key) or old.table
+            if old.table.made and table is not view and (new := self.peek(table).snapshot) and new is not old:
+                now[old] = new
+        if not now:
+            return
+
+        def moved(value: Value) -> Value:
+            return Value({(now.get(old, old), name): link for (old, name), link in value.links.items()}, value.doubts)
+
+        items: list[Item] = [
+            replace(item, value=moved(item.value))
+            if isinstance(item, Column)
+            else replace(item, origin=item.origin and now.get(item.origin, item.origin), extra=moved(item.extra))
+            for item in definition.items
+        ]
+        self.write(view, items, moved(definition.rows), definition.blur, clears=True)
 
     def write(
         self,

@@ -16,6 +16,7 @@ from headwater_parsers.sql.statements.targets import create_as
 from headwater_parsers.sql.statements.writes import run
 from headwater_parsers.sql.text.repairs import parse
 from headwater_parsers.sql.text.tokens import STRING, Cursor, Statement
+from headwater_parsers.sql.text.wholeness import check_whole
 
 QUERY_STARTS = frozenset({"SELECT", "WITH", "(", "VALUES", "TABLE", "FROM", "PIVOT", "UNPIVOT"})
 _KINDS = frozenset({"TABLE", "VIEW", "STREAM", "STAGE", "SYNONYM"})
@@ -30,6 +31,7 @@ _MODIFIERS = (
     )
     | {"SQL SECURITY"}
 )
+_GRAPH = ("NODE", "EDGE", "FILETABLE")
 _STREAM_FIELDS = ("METADATA$ACTION", "METADATA$ISUPDATE", "METADATA$ROW_ID")
 
 
@@ -59,6 +61,8 @@ def header_of(statement: Statement, session: Session) -> Header | None:
     cursor = Cursor(statement, 1)
     while cursor.word in _MODIFIERS:
         cursor.at += 1
+    if cursor.word not in _KINDS and statement.word(cursor.at + 1) in ("TABLE", "VIEW") and "SELECT" in statement.words:
+        cursor.at += 1  # a kind of table newer than the list
     kind = cursor.take_any(_KINDS)
     if kind is None or cursor.word == "FUNCTION":
         return None
@@ -74,6 +78,8 @@ def create(statement: Statement, session: Session) -> None:
     if header is None:
         if statement.word(1) in ("DATABASE", "SCHEMA", "OR", "TRANSIENT") and statement.find(("CLONE",)):
             session.loose.append(Doubt("unsupported_sql", "a whole schema or database is cloned", place=session.place))
+        elif statement.find(("INTO",)) is not None and "SELECT" in statement.words:
+            raise UnreadableError("unsupported_sql", "the object that it creates writes to a table")
         return
     if header.if_absent and header.name and _is_made(header, session):
         return
@@ -94,6 +100,8 @@ def _is_made(header: Header, session: Session) -> bool:
 def _query_start(statement: Statement, start: int) -> int | None:
     for at in statement.outer(start):
         word, after = statement.words[at], statement.word(at + 1)
+        if word == "USING" and after == "TEMPLATE":  # that query gives the table's columns, and no rows
+            return None
         if word == "AS" and after in QUERY_STARTS:
             return at + 1
         opens_query = word == "(" and after in ("SELECT", "WITH")
@@ -120,24 +128,20 @@ def _without_trailers(query: Statement) -> Statement:
 def _table(statement: Statement, header: Header, session: Session) -> None:
     start = _query_start(statement, header.end)
     options = statement.part(0, start)
-    if start is None and (
-        statement.cut or statement.words.count("(") > statement.words.count(")") or header.kind == "VIEW"
-    ):
-        cause = (
-            "parse_failure"
-            if statement.sql[statement.tokens[-1].end + 1 :].strip() and not statement.cut
-            else "truncated_sql"
-        )
-        raise UnreadableError(cause, "the definition is unfinished")
+    if start is None:
+        check_whole(statement, session.rules)
+    if start is None and header.kind == "VIEW":
+        path = options.words.index("PATH") if "PATH" in options.words else len(options)
+        if STRING not in options.words[path:]:
+            raise UnreadableError("parse_failure", "the view has no query")
+        # Spark's view over files
+        _clone(location(options.tokens[options.words.index(STRING, path)].text, session), header, session)
+        return
     cursor = Cursor(options, header.end)
     if cursor.take("ON", "CLUSTER"):
         cursor.at += 1
     _ = cursor.take("COPY", "GRANTS")
     declared = columns_of(cursor.group(), session)
-    if start is None and options.find(("AS",), cursor.at) is not None and _refuses_as(options, cursor.at):
-        raise UnreadableError(
-            "dynamic_sql" if "EXECUTE" in options.words else "parse_failure", "what follows AS is no query"
-        )
     if start is not None:
         _from_query(statement.part(start), options, header, declared, session)
         return
@@ -145,6 +149,10 @@ def _table(statement: Statement, header: Header, session: Session) -> None:
     if copied is not None and options.word(copied + 1) not in ("GRANTS", "TAGS"):
         _clone(session.table(session.name_at(Cursor(options, copied + 1))), header, session)
         return
+    at = options.find(("AS",), cursor.at)
+    if at is not None and options.word(at - 1) not in ("STORED", "DEFINED") and options.word(at + 1) not in _GRAPH:
+        cause = "dynamic_sql" if options.word(at + 1) == "EXECUTE" else "parse_failure"
+        raise UnreadableError(cause if options.word(at + 1) else "truncated_sql", "what follows AS is no query")
     shape = _inherited(options, cursor.at, session) + declared
     if (at := options.find(("PARTITIONED", "PARTITIONED BY"), cursor.at)) is not None:
         group = Cursor(options, at + 1 + (options.word(at + 1) == "BY")).group()
@@ -156,15 +164,6 @@ def _table(statement: Statement, header: Header, session: Session) -> None:
     files = [session.read(file).rows for file in _files(options, header, session)]
     if files or not header.if_absent:
         session.write(table, rows=merged(files), clears=not header.if_absent and "ALTER" not in header.modifiers)
-
-
-def _refuses_as(options: Statement, start: int) -> bool:
-    at = options.find(("AS",), start) or 0
-    return options.word(at - 1) not in ("STORED", "DEFINED") and options.word(at + 1) not in (
-        "NODE",
-        "EDGE",
-        "FILETABLE",
-    )
 
 
 def _from_query(query: Statement, options: Statement, header: Header, declared: list[Slot], session: Session) -> None:

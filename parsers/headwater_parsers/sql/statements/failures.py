@@ -59,7 +59,7 @@ def _target(statement: Statement, doubt: Doubt, session: Session, makes: bool) -
         return (session.create(name, shape, "table") if makes else session.table(name)) if to_table else None
     # In T-SQL, a bare name after UPDATE or DELETE is often an alias that FROM goes on to define.
     changes = statement.words[at] in ("UPDATE", "DELETE") and session.rules.target_in_from
-    if changes and len(name) == 1 and statement.find(("FROM",), cursor.at) is not None:
+    if changes and len(name) == 1 and (at > 0 or statement.find(("FROM",), cursor.at) is not None):
         return session.catalog.temp(name)
     return session.catalog.table(name)
 

@@ -6,7 +6,7 @@ from headwater_parsers.claims import Ref
 from headwater_parsers.sql.lineage import Relation, renamed
 from headwater_parsers.sql.query.tables import location
 from headwater_parsers.sql.session.state import Session, shape_of
-from headwater_parsers.sql.statements import targets, transfers, variables
+from headwater_parsers.sql.statements import settings, targets, transfers, variables
 from headwater_parsers.sql.statements.writes import run
 from headwater_parsers.sql.text.repairs import parse
 from headwater_parsers.sql.text.tokens import Cursor, Statement, read
@@ -28,6 +28,8 @@ def query_or_write(statement: Statement, session: Session) -> None:
     if first == "INSERT" and "DIRECTORY" in statement.words[2:4] and statement.word(1) == "OVERWRITE":
         transfers.export_to_directory(statement, session)
         return
+    if first == "SELECT" and "SET_CONFIG" in statement.words[:4]:
+        settings.set_config(statement, session)
     if first in ("REPLACE", "UPSERT"):
         statement = statement.splice(0, 1, read("INSERT", session.grammar))
     overwrite = statement.words[:2] == ["INSERT", "OVERWRITE"] and statement.word(2) in ("ALL", "FIRST")

@@ -1,7 +1,7 @@
 """USE and search_path, which change how partial names are completed."""
 
 from headwater_parsers.sql.session.state import Session
-from headwater_parsers.sql.text.tokens import QUOTED, STRING, Cursor, Statement
+from headwater_parsers.sql.text.tokens import QUOTED, STRING, Cursor, Statement, read
 
 
 def set_path(schemas: Statement, session: Session) -> None:
@@ -34,3 +34,18 @@ def use(statement: Statement, session: Session) -> None:
         naming.database, naming.path = name[0], ()
     else:
         naming.path = name
+
+
+def reset(statement: Statement, session: Session) -> None:
+    if statement.word(1) in ("SEARCH_PATH", "ALL"):
+        session.naming.path = session.naming.initial_path
+
+
+def set_config(statement: Statement, session: Session) -> None:
+    """Postgres's function for SET, which pg_dump and some drivers use."""
+    at = statement.words.index("SET_CONFIG")
+    if (
+        statement.words[at + 1 : at + 5] == ["(", STRING, ",", STRING]
+        and statement.tokens[at + 2].text == "search_path"
+    ):
+        set_path(read(statement.tokens[at + 4].text, session.grammar), session)

@@ -16,7 +16,7 @@ from headwater_parsers.sql.text.tokens import Cursor, Statement, read
 
 def evaluate(expression: Statement, session: Session) -> Relation:
     """What a query or an expression of procedural code depends on. If it cannot be read, its users get the gap."""
-    is_query = expression.word(0) in ("SELECT", "WITH")
+    is_query = expression.word(0) in ("SELECT", "WITH") or "RETURNING" in expression.words
     try:
         if is_query or "SELECT" in expression.words or "FROM" in expression.words:
             return run((parse if is_query else parse_expression)(expression, session.grammar), session)
@@ -115,6 +115,8 @@ def loop(header: Statement, session: Session) -> None:
     names = names_in(header.part(1, at))
     if names:
         relation = rows_of(source, session)
+        for name in names:
+            session.variables.pop(name.lower(), None)
         store(
             names, relation, session, record=any(column.name for column in relation.columns) and len(relation.items) > 1
         )

@@ -118,7 +118,10 @@ def _upsert(
         if isinstance(query, exp.Select) and query.args.get("from_") and not query.args.get("with_"):
             add_from(query.args["from_"].this, proposed)
             add_joins(query, proposed)
-    items = [item for _, item in _assignments(conflict.expressions, table, inner)]
+    items = [
+        Column(targets.field_name(table, item.name, scope.session), item.value)
+        for _, item in _assignments(conflict.expressions, inner)
+    ]
     affect(conflict.args.get("where"), FILTER, inner)
     scope.rows.absorb(inner.rows)
     return list(items)
@@ -151,7 +154,7 @@ def _insert_many(node: exp.Expr, outer: Scope) -> Relation:
     return _NO_ROWS
 
 
-def _assignments(nodes: Sequence[exp.Expr], table: Table, scope: Scope) -> list[tuple[str, Column]]:
+def _assignments(nodes: Sequence[exp.Expr], scope: Scope) -> list[tuple[str, Column]]:
     """The fields that a SET clause fills, each with the qualifier that it was given."""
     made = []
     scope.computing = True
@@ -174,7 +177,7 @@ def _assignments(nodes: Sequence[exp.Expr], table: Table, scope: Scope) -> list[
                 continue
             qualifier, name, whole = _assigned(field, scope)
             value = value if whole else Value().absorb(value, TRANSFORMATION)
-            made.append((qualifier, Column(targets.field_name(table, name, scope.session), value)))
+            made.append((qualifier, Column(name, value)))
     scope.computing = False
     return made
 
@@ -190,13 +193,16 @@ def _assigned(field: exp.Expr, scope: Scope) -> tuple[str, str, bool]:
     return path[split - 1].lower() if split else "", path[split], whole and split == len(path) - 1
 
 
-def _written_through(source: Source, scope: Scope) -> Table:
-    """The table behind an item of FROM. T-SQL writes through a CTE or a subquery to the one table that it reads."""
-    if source.relation.snapshot:
-        return source.relation.snapshot.table
-    tables = {snapshot.table: None for snapshot, name in source.relation.rows.links if name is None}
+def _written_through(source: Source, columns: Sequence[Column] = ()) -> Table:
+    """The table behind an item of FROM. T-SQL writes through a CTE or a subquery to the table of the fields set."""
+    relation = source.relation
+    if relation.snapshot:
+        return relation.snapshot.table
+    values = [value for column in columns if (value := relation.get(column.name))] or [relation.rows]
+    tables = {snapshot.table: None for value in values for snapshot, _ in value.links}
     if len(tables) != 1:
-        raise UnreadableError("unsupported_sql", "the statement writes through a query of several tables")
+        asks = tuple(ref for value in values for doubt in value.doubts for ref in doubt.asks)
+        raise UnreadableError("unsupported_sql", "the statement writes through a query of several tables", asks)
     return next(iter(tables))
 
 
@@ -234,8 +240,7 @@ def _change(node: exp.Expr, scope: Scope) -> Relation:
         add_from(item, scope)
     if source is None:
         source = _named_again(named[0], scope) or _add_target(named[0], scope)
-    table = _written_through(source, scope)
-    assigned = _assignments(node.expressions, table, scope) if isinstance(node, exp.Update) else []
+    assigned = _assignments(node.expressions, scope) if isinstance(node, exp.Update) else []
     for key in ("where", "order"):
         affect(args.get(key), FILTER, scope)
     # MySQL changes several of the joined tables at once.
@@ -247,12 +252,12 @@ def _change(node: exp.Expr, scope: Scope) -> Relation:
     everything = isinstance(node, exp.Delete) and len(scope.sources) == 1 and source.relation.snapshot is not None
     everything = everything and not args.get("limit") and _is_always_true(args.get("where"))
     for owner, columns in changed.items():
-        written = _written_through(owner, scope)
+        written = _written_through(owner, columns)
         fields = [_own_field(column, owner, written, session) for column in columns]
         session.write(written, fields, NOTHING if everything else scope.rows, clears=everything)
     if everything and args.get("returning"):
         scope.rows.absorb(source.relation.rows)
-    return _returning(node, named[0], table, scope, source)
+    return _returning(node, named[0], written, scope, source)
 
 
 def _is_named_in(target: exp.Expr, items: Sequence[exp.Expr]) -> bool:
@@ -270,7 +275,9 @@ def _named_again(target: exp.Expr, scope: Scope) -> Source | None:
         return next((source for source in scope.sources if source.answers_to(name)), None)
     table = table_of(target, scope)
     same = [source for source in scope.sources if source.relation.snapshot and source.relation.snapshot.table is table]
-    return next((source for source in same if not source.aliased), same[0] if same else None)
+    return next(
+        (source for source in same if not source.aliased), same[0] if same and scope.session.rules.batches else None
+    )
 
 
 def _owner(name: str, target: Source, node: exp.Expr, scope: Scope) -> Source:
@@ -289,7 +296,7 @@ def _is_always_true(where: exp.Expr | None) -> bool:
 def _merge(node: exp.Expr, scope: Scope) -> Relation:
     session = scope.session
     target = _add_target(node.this, scope)
-    table = _written_through(target, scope)
+    table = _written_through(target)
     width = len(scope.star)
     add_from(node.args["using"], scope)
     # Where nothing matched there is no target row, and where the source has none, only a target row.
@@ -317,24 +324,19 @@ def _merge(node: exp.Expr, scope: Scope) -> Relation:
 def _merge_action(then: exp.Expr, table: Table, scope: Scope, source: Scope) -> Mapped:
     session = scope.session
     inserting = isinstance(then, exp.Insert)
-    parts = ([then.this] if then.this else []) if inserting else then.args.get("expressions") or []
-    parts = parts if isinstance(parts, list) else [parts]
-    star = parts[0] if parts and isinstance(parts[0], exp.Star) else None
-    if star:
-        mapped, blur = targets.by_name(table, Relation(star_items(star, source)), session, only_its_own=True)
-        return mapped, blur
-    if not parts or isinstance(parts[0], exp.Var):  # INSERT ROW, or DuckDB's bare UPDATE and INSERT
-        return targets.by_order(table, Relation(star_items(exp.Star(), source)), session)
-    if not inserting:
-        return [column for _, column in _assignments(parts, table, scope)], NOTHING
-    listed, cells = parts[0].expressions, then.expression
-    if cells is None:  # sqlglot reads VALUES with no column list as a call, or as the list
-        bare = len(listed) == 1 and isinstance(listed[0], exp.Anonymous) and listed[0].name.upper() == "VALUES"
-        listed, cells = [], listed[0] if bare else parts[0]
-    if isinstance(cells, exp.Var | exp.Column):  # INSERT (a, b) ROW
+    parts = [then.this] if inserting else then.args.get("expressions") or [None]
+    first = parts[0] if isinstance(parts, list) else parts
+    if isinstance(first, exp.Star):
+        return targets.by_name(table, Relation(star_items(first, source)), session, only_its_own=True)
+    if isinstance(first, exp.EQ):
+        return [column for _, column in _assignments(parts, scope)], NOTHING
+    listed, cells = first.expressions if first else [], then.expression
+    if len(listed) == 1 and isinstance(listed[0], exp.Anonymous):  # BigQuery's VALUES with no list, read as a call
+        listed, cells = [], listed[0]
+    if isinstance(cells, exp.Tuple | exp.Anonymous):
+        row = Relation([item for cell in cells.expressions for item in select_items(cell, scope)])
+    else:  # INSERT ROW, or DuckDB's bare UPDATE and INSERT
         row = Relation(star_items(exp.Star(), source))
-    else:
-        row = Relation([Column("", value_of(cell, scope)) for cell in cells.expressions])
     if not listed:
         return targets.by_order(table, row, session)
     return targets.by_list(table, [name_of(column, scope) for column in listed], row, session)

@@ -1,8 +1,11 @@
 """Find where a statement ends: at a semicolon or, in T-SQL, wherever the next one begins."""
 
+import re
+
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.text.tokens import CLOSERS, OPENERS, Statement
 
+_DELIMITER = re.compile(r"^[ \t]*delimiter[ \t]+(\S+)[ \t]*\r?$", re.IGNORECASE | re.MULTILINE)
 _WRITES = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE"})
 _ALWAYS_START = word_set(
     """BEGIN BREAK BULK CHECKPOINT CLOSE COMMIT CONTINUE CREATE DBCC DEALLOCATE DECLARE DENY ELSE END GOTO GRANT
@@ -14,6 +17,12 @@ _OBJECTS = word_set(
     EXTERNAL"""
 )
 _BEFORE_QUERY = frozenset({"UNION", "ALL", "EXCEPT", "INTERSECT", "AS", "FOR"})
+
+
+def with_semicolons(sql: str) -> str:
+    """Undo the MySQL client's DELIMITER, keeping every line where it is."""
+    first, *rest = _DELIMITER.split(sql)
+    return first + "".join(text.replace(mark, ";") for mark, text in zip(rest[::2], rest[1::2], strict=True))
 
 
 def semicolon(text: Statement, start: int) -> int:
@@ -50,6 +59,8 @@ def batch_statement_end(text: Statement, start: int, condition: bool = False) ->
             continue
         elif word == "CASE" or (cases and word in ("ELSE", "END")):
             cases += (word == "CASE") - (word == "END")
+        elif word == "WITH" and before == "AS":  # the query of a view
+            awaited = frozenset({"SELECT"})
         elif word in awaited:
             verb = word if verb == "WITH" else verb
             awaited = _awaited(word) if word in _WRITES else frozenset()

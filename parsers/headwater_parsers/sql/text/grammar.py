@@ -63,6 +63,9 @@ class Grammar:
             first = error.errors[0] if error.errors else {}
             reason = _REPR.sub(lambda found: found[1] or found[2] or "", str(first.get("description") or error))
             near = f" near `{str(first['highlight'])[:40]}`" if first.get("highlight") else ""
+            last = tokens[-1]
+            if (first.get("line"), first.get("col")) == (last.line, last.col) and last.end + 1 >= len(sql.rstrip()):
+                raise UnreadableError("truncated_sql", f"the text ends{near}, where it cannot") from None
             raise UnreadableError("parse_failure", f"cannot parse the SQL{near}: {reason[:120]}") from None
         if len(trees) != 1 or trees[0] is None or isinstance(trees[0], exp.Command):
             raise UnreadableError("parse_failure", "cannot parse the SQL")

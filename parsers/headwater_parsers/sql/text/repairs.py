@@ -3,20 +3,11 @@
 from sqlglot import exp
 
 from headwater_parsers.sql.dialects import word_set
-from headwater_parsers.sql.gaps import UnreadableError
 from headwater_parsers.sql.text.grammar import Grammar
-from headwater_parsers.sql.text.tokens import CLOSERS, OPENERS, Statement, read
-
-# Compiled, sqlglot's parser recurses on the C stack, where running out is a crash and not an exception.
-MAX_NESTING = 120
+from headwater_parsers.sql.text.tokens import STRING, Statement, name_parts, read
+from headwater_parsers.sql.text.wholeness import check_whole
 
 _WRITES = ("INSERT", "UPDATE", "DELETE", "MERGE")
-_NO_LAST_WORD = word_set(
-    """, . ( = + - / < > <= >= <> != || :: SELECT FROM WHERE JOIN ON AND OR NOT AS IN SET UNION WHEN THEN ELSE CASE
-    USING INTO WITH HAVING LEFT RIGHT INNER OUTER FULL CROSS BETWEEN LIKE DISTINCT"""
-) | {"GROUP BY", "ORDER BY", "PARTITION BY"}
-_PREFIX_OPERATORS = frozenset({"NOT", "-", "+", "~", "!"})
-
 # Runs of words that are dropped wherever they stand, and what replaces them.
 _PHRASES = (
     ("OVERRIDING SYSTEM VALUE", ""),
@@ -32,6 +23,7 @@ _PHRASES = (
     ("UPDATE ALL BY NAME", "UPDATE SET *"),
     ("INSERT ALL BY NAME", "INSERT *"),
     ("THEN INSERT DEFAULT VALUES", "THEN DO NOTHING"),
+    ("REMOVE DUPLICATES", "WHEN NOT MATCHED THEN INSERT ROW"),
     ("FROM STREAM", "FROM"),
     ("JOIN STREAM", "JOIN"),
 )
@@ -39,12 +31,19 @@ _BY_FIRST_WORD = {
     first: [(old.split(), new) for old, new in _PHRASES if old.split()[0] == first]
     for first in (old.split()[0] for old, _ in _PHRASES)
 }
+_PLACEHOLDER_STARTS = frozenset({"%", "IDENTIFIER", "INTERVAL", "DATE", "TIMESTAMP", "EXTRACT"})
+_BEFORE_A_VALUE = word_set(
+    ", ( [ = < > <= >= <> != + - * / || SELECT AND OR IN LIKE ILIKE BETWEEN WHEN THEN ELSE LIMIT OFFSET INTERVAL VALUES"
+)
+_XML_METHODS = ("VALUE", "QUERY", "EXIST", "NODES")
 _AFTER_A_TABLE = frozenset({"", ")", ",", ".", "AS", "WHERE", "JOIN", "ON", "LEFT", "INNER", "GROUP BY", "ORDER BY"})
 
 
 def parse(statement: Statement, grammar: Grammar) -> exp.Expr:
-    _check_whole(statement)
+    check_whole(statement, grammar.rules)
     statement = _rephrase(statement, grammar)
+    if not _PLACEHOLDER_STARTS.isdisjoint(statement.words):
+        statement = _fill_placeholders(statement, grammar)
     output = None
     if grammar.rules.batches:
         statement, output = _cut_output(_plain_tsql(statement, grammar), grammar)
@@ -59,32 +58,6 @@ def parse_expression(expression: Statement, grammar: Grammar) -> exp.Expr:
     return parse(expression.splice(0, 0, read("SELECT", grammar)), grammar)
 
 
-def _check_whole(statement: Statement) -> None:
-    depth = cases = prefixes = 0
-    for word in statement.words:
-        if word in OPENERS:
-            depth += 1
-        elif word in CLOSERS:
-            depth -= 1
-        elif word == "CASE":
-            cases += 1
-        elif word == "END" and cases:
-            cases -= 1
-        prefixes = prefixes + 1 if word in _PREFIX_OPERATORS else 0
-        if depth + cases + prefixes > MAX_NESTING:
-            raise UnreadableError("unsupported_sql", f"the SQL is nested more than {MAX_NESTING} deep")
-    dangling = statement.word(len(statement) - 1) in _NO_LAST_WORD and statement.word(len(statement) - 2) not in (
-        ".",
-        ":",
-        "@",
-        "AS",
-    )
-    if statement.cut or depth > 0 or dangling or statement.words[-2:] == [".", "."]:
-        if statement.cut or not statement.sql[statement.tokens[-1].end + 1 :].strip():
-            raise UnreadableError("truncated_sql", "the text ends in the middle of the statement")
-        raise UnreadableError("parse_failure", "the statement is unfinished")
-
-
 def _rephrase(statement: Statement, grammar: Grammar) -> Statement:
     for at in reversed([at for at, word in enumerate(statement.words) if word in _BY_FIRST_WORD]):
         for old, new in _BY_FIRST_WORD.get(statement.word(at), ()):
@@ -92,6 +65,30 @@ def _rephrase(statement: Statement, grammar: Grammar) -> Statement:
             if statement.words[at:end] == old and not (old[-1] == "STREAM" and _is_table(statement, end, grammar)):
                 statement = statement.splice(at, end, read(new, grammar))
                 break
+    return statement
+
+
+def _fill_placeholders(statement: Statement, grammar: Grammar) -> Statement:
+    """Put values where drivers and statistics views left placeholders, and names for IDENTIFIER('name')."""
+    for at in reversed([at for at, word in enumerate(statement.words) if word in _PLACEHOLDER_STARTS]):
+        word, after = statement.words[at], statement.words[at + 1 : at + 5]
+        end, text = at, ""
+        if word == "%":
+            if after[:1] == ["("] and after[2:] == [")", "S"]:
+                end = at + 5
+            elif after[:1] in (["S"], ["D"]) and statement.word(at - 1) in _BEFORE_A_VALUE:
+                end = at + 2
+            text = "(NULL)" if statement.word(at - 1) in ("IN", "VALUES") else "NULL"
+        elif word == "IDENTIFIER":
+            if after[:3] == ["(", STRING, ")"] and name_parts(text := statement.tokens[at + 2].text, False):
+                end = at if grammar.rules.positional_columns else at + 4
+        elif word == "EXTRACT":
+            if after[:2] == ["(", "$"]:
+                end, text = at + 4, "EXTRACT(YEAR"
+        elif after[:1] == ["$"] and not grammar.rules.positional_columns:
+            end, text = at + 3, f"{word} '1'"
+        if end > at:
+            statement = statement.splice(at, end, read(text, grammar))
     return statement
 
 
@@ -109,12 +106,32 @@ def _plain_tsql(statement: Statement, grammar: Grammar) -> Statement:
             if before == "DELETE" and statement.find(("WHERE",), at) is None:
                 statement = statement.splice(len(statement), len(statement), read("WHERE 1 = 1", grammar))
             statement = statement.splice(at, end + (statement.word(end) == "PERCENT"))
+        elif word in _XML_METHODS and before == "." and after == "(":
+            statement = _without_method(statement, at, grammar)
+        elif word == "FROM" and "DELETE" in (before, statement.word(0)) and _has_two_froms(statement, at):
+            statement = statement.splice(at, at + 1)
         elif after == "(" and (word == "OPTION" or (word == "WITH" and _hints_an_insert(statement, at))):
             statement = statement.splice(at, statement.closing(at + 1) + 1)
         elif word in ("+", "-", "*", "/", "%", "&", "|", "^") and after == "=" and statement.touches(at + 1):
             name = statement.part(at - 1 - (statement.word(at - 2) == "@"), at + 1)
             statement = statement.splice(at + 2, at + 2, name).splice(at, at + 1)
     return statement
+
+
+def _has_two_froms(statement: Statement, at: int) -> bool:
+    return statement.find(("FROM",)) == at and statement.find(("FROM",), at + 1) is not None
+
+
+def _without_method(statement: Statement, at: int, grammar: Grammar) -> Statement:
+    """Make `x.value(...)` a call with `x` as its argument, since sqlglot loses the columns before a method."""
+    start = at - 2
+    if statement.word(start) == ")":
+        return statement.splice(at - 1, statement.closing(at + 1) + 1, read("+ ''", grammar))
+    while statement.word(start - 1) == ".":
+        start -= 2
+    start -= statement.word(start - 1) == "@"
+    call = read(f"{'nodes' if statement.words[at] == 'NODES' else 'xml_value'}()", grammar)
+    return statement.splice(start, statement.closing(at + 1) + 1, call.splice(2, 2, statement.part(start, at - 1)))
 
 
 def _hints_an_insert(statement: Statement, at: int) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from headwater_parsers.sql.dialects import Rules, word_set
 from headwater_parsers.sql.text.tokens import STRING, Cursor, Part, Statement
 
-_KINDS = frozenset({"PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "TASK", "PIPE", "EVENT", "MACRO"})
+_KINDS = frozenset({"PROCEDURE", "PROC", "FUNCTION", "TRIGGER", "TASK", "PIPE", "EVENT", "MACRO", "RULE", "FLOW"})
 _MODIFIERS = word_set(
     """OR REPLACE ALTER TEMP TEMPORARY SECURE EDITIONABLE NONEDITIONABLE CONSTRAINT AGGREGATE EXTERNAL"""
 )
@@ -50,8 +50,12 @@ def routine_at(text: Statement, start: int, end: int, rules: Rules) -> Routine |
         word, before, after = header.words[at], header.words[at - 1], header.word(at + 1)
         if word == "LANGUAGE" and after:
             language = header.tokens[at + 1].text.upper()
-        elif word == "ON" and kind == "TRIGGER" and table is None:
+        elif (kind, word) in (("TRIGGER", "ON"), ("RULE", "TO")) and table is None:
             table = Cursor(header, at + 1).name()
+        elif kind == "RULE":
+            if word == "DO":
+                body_at = start + at + 1 + (after in ("ALSO", "INSTEAD"))
+                break
         elif word == "AS" and before in ("EXECUTE", "EXEC"):
             as_caller = after in ("CALLER", "RESTRICTED")
         elif word == "AS" and after == STRING:

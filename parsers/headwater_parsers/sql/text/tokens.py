@@ -22,6 +22,7 @@ STRINGS = frozenset(
 STRING, QUOTED = "'", '"'
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
+_BLANK = re.compile(r"\s*")
 _QUOTED_PART = r'"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[(?:[^\]]|\]\])*\]'
 _PARTS = {False: rf"{_QUOTED_PART}|[\w#@][\w$#@]*", True: rf"{_QUOTED_PART}|[\w@](?:[\w$*]|-(?=\w))*"}
 _NAME = {dashed: re.compile(rf"(?:{part})(?:\s*\.\.?\s*(?:{part}))*") for dashed, part in _PARTS.items()}
@@ -96,6 +97,10 @@ class Statement:
 
     def text(self) -> str:
         return self.sql[self.tokens[0].start : self.tokens[-1].end + 1] if self.tokens else ""
+
+    def ends_text(self) -> bool:
+        """Whether nothing follows it, not even a semicolon."""
+        return not self.tokens or _BLANK.fullmatch(self.sql, self.tokens[-1].end + 1) is not None
 
     def touches(self, at: int) -> bool:
         """Whether a token follows the one before it with no space between."""

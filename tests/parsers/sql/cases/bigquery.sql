@@ -160,3 +160,25 @@ create table s.r as select * from ml.predict(model s.e, table s.a)
 -- # procedure with options
 create procedure s.e(in f int64, out g int64) options (strict_mode = false) begin insert s.w select h, f from s.u; exception when error then raise; end
 --> w: m=u.h
+
+-- # an alias of a table that is not there
+create table s.r as select a.x, e.f from s.a
+--> r: x=a.x
+--> gap unresolved_name r
+
+-- # trailing comma and comments
+create table s.r as # e
+select x, /* ; */ y, from s.a
+--> r: x=a.x; y=a.y
+
+-- # a table named like its dataset
+create table s.r as select s.e, p from s.s join s.b on s.id = b.id
+--> r: e=s.e; p=b.p
+
+-- # information schema
+select * from `region-us`.INFORMATION_SCHEMA.JOBS; select * from s.INFORMATION_SCHEMA.TABLES
+--> nothing
+
+-- # default dataset
+set @@dataset_id = 'o'; create table e as select r from a
+--> o.e: r=o.a.r

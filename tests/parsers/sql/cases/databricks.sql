@@ -137,3 +137,23 @@ alter view r as select x from a
 -- # upkeep
 optimize a zorder by (x); vacuum a retain 1 hours; set spark.e.f = 1; analyze table a compute statistics; msck repair table a; describe history a
 --> nothing
+
+-- # inline
+create table r as select f from a lateral view inline(array(struct(x, y))) e as f, g
+--> r: f=a.x
+
+-- # unpivot of pairs
+create table r as select * from a unpivot include nulls ((e, f) for g in ((x, y) as h))
+--> r: id=a.id; e=a.x; f=a.y
+
+-- # star of a struct
+create table r as select e.* from (select named_struct('f', x, 'g', y) e from a)
+--> r: f=a.x; g=a.y
+
+-- # variables
+declare or replace variable e int; set var e = (select max(x) from a); insert into w select e, f from u
+--> w: m=a.x; n=u.f
+
+-- # python function
+create function e(f int) returns int language python as $$ return f $$
+--> nothing

@@ -21,3 +21,7 @@ create table r as unpivot a on x, y into name e value f
 -- # using keeps its place
 insert into t select * from (select x, id from a) join (select id, p from b) using (id)
 --> t: id=a.x; m=a.id; n=b.p
+
+-- # method calls
+create table r as select e.upper().trim() f, u.g.lower() h from u
+--> r: f=u.e; h=u.g

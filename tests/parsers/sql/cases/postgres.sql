@@ -306,3 +306,43 @@ create rule e as on insert to a do also insert into w values (new.x, new.y)
 -- # placeholders
 insert into t select $1, %(e)s, x from a where y = %s and id = :f and x = ?
 --> t: n=a.x
+
+-- # normalised by pg_stat_statements
+insert into w select extract($1 from x), y + interval $2 from a where x > date $3 and id in ($4, $5) limit $6
+--> w: m=a.x; n=a.y
+
+-- # a tuple for a placeholder
+insert into w select x % id, y from a where id in %s and y = any(%(e)s)
+--> w: m=a.x a.id; n=a.y
+
+-- # composite members
+create table r as select (e).f, (u.g).h from u
+--> r: f=u.e; h=u.g
+
+-- # special function syntax
+create table r as select substring(e from f for 2) g, position(h in e) i, trim(both l from e) o, e at time zone v w, overlay(e placing f from 1) x from u
+--> r: g=u.e u.f; i=u.h u.e; o=u.l u.e; w=u.e u.v; x=u.e u.f
+
+-- # collation and casts
+create table r as select e collate "C" f, e::s.mine g, array[e, h] i from u
+--> r: f=u.e; g=u.e; i=u.e u.h
+
+-- # a dumped view
+create view r as SELECT a.x FROM ((a JOIN b ON ((a.id = b.id))) LEFT JOIN ( SELECT c.k FROM c) e ON ((e.k = a.y))) WHERE (a.x = ANY (ARRAY['f'::text]))
+--> r: x=a.x; b c
+
+-- # returned rows of a write
+create function e() returns setof w language plpgsql as $$ begin return query insert into w select * from c returning *; end $$
+--> w: m=c.k; n=c.z
+
+-- # a trigger function
+create function e() returns trigger as $$ begin insert into w values (new.x, now()); return new; end $$ language plpgsql
+--> gap unsupported_sql w
+
+-- # a function in from
+insert into w select * from mine(1)
+--> gap unsupported_sql w
+
+-- # a table named like a keyword
+insert into "order" ("from") select "select" from "group"
+--> order: from=group.select

@@ -74,7 +74,7 @@ create table r as select $2 e, a.$3 f from a
 --> r: e=a.x; f=a.y
 
 -- # values with default names
-insert into w select column1, x from values (1), (2), a
+insert into w select column1, x from a, (values (1), (2))
 --> w: n=a.x
 
 -- # flatten in table()
@@ -421,3 +421,73 @@ insert into t select x, u.*, y from a, u
 insert into w select * from a
 --> w: a
 --> gap unknown_schema w
+
+-- # cut inside the select list
+insert into w (m, n) select e.x, y
+--> gap truncated_sql w
+
+-- # cut inside a joined name
+create table r as select x from a left join cust
+--> r: a
+--> gap truncated_sql r
+
+-- # a template
+create table r as select {{ e }} f from u
+--> gap dynamic_sql r
+
+-- # cut before the query
+create or replace table r as
+--> gap truncated_sql r
+
+-- # ordinary words as columns
+create table r as select value, level, key, date, comment, offset, format, year from u
+--> r: value=u.value; level=u.level; key=u.key; date=u.date; comment=u.comment; offset=u.offset; format=u.format; year=u.year
+
+-- # a CTE named like its table in a union
+create table r as with a as (select x from a union all select p from b) select * from a
+--> r: x=a.x b.p
+
+-- # task with a condition and a parenthesised body
+create or replace task o.e warehouse = f when system$stream_has_data('g') as insert into s.w (select k, z from c)
+--> w: m=c.k; n=c.z
+
+-- # task that executes a block
+create task e as execute immediate $$ begin insert into w select * from c; end $$
+--> w: m=c.k; n=c.z
+
+-- # table of a parameter
+create procedure e(f text) returns int as $$ begin insert into w select g, h from table(:f); end $$
+--> gap dynamic_sql w
+
+-- # a dynamic target
+create table identifier($e) as select x from a
+--> gap dynamic_sql -
+
+-- # view with policies
+create view r (e with masking policy f, g) with row access policy h on (e) as select x, y from a
+--> r: e=a.x; g=a.y
+
+-- # using template
+create table r using template (select array_agg(object_construct(*)) from table(infer_schema(location => '@st', file_format => 'f')))
+--> nothing
+
+-- # path keys are no columns
+create table r as select e:x.y[f]::text g, get_path(e, 'h') i, e:"l"::date o from u
+--> r: g=u.e u.f; i=u.e; o=u.e
+
+-- # named arguments
+create table r as select mine(e => f) g from u
+--> r: g=u.f
+
+-- # two windows over a join of CTEs
+create table r as with e as (select * from a), f as (select * exclude id from b) select * from e, f qualify row_number() over (partition by id order by p) = 1
+--> r: id=a.id; x=a.x; y=a.y; p=b.p; q=b.q
+
+-- # scalar subquery in a merge
+merge into t using a on t.id = a.id when matched then update set m = (select max(z) from c where k = a.x)
+--> t: m=c.z; a
+
+-- # rename aside and keep
+create table e as select x from a; alter table w rename to f; alter table e rename to w
+--> w: x=a.x
+--> f: m=w.m; n=w.n

@@ -130,3 +130,27 @@ select * into r from openquery(e, 'select 1')
 -- # bulk insert
 bulk insert t from '/e/f.csv' with (firstrow = 2)
 --> t: /e/f.csv
+
+-- # xml methods
+select e.f.value('g', 'int') h, doc.query('i') l into r from j cross apply arr.nodes('o') e (f)
+--> r: h=j.arr; l=j.doc
+
+-- # qualified functions
+select dbo.mine(e) f, d.dbo.other(g) h into r from u
+--> r: f=u.e; h=u.g
+
+-- # merge then more
+merge into t using (values (1)) e (f) on 1 = 1 when not matched then insert (id) values (f); insert w select * from c
+--> w: m=c.k; n=c.z
+
+-- # insert top with a CTE
+;with e as (select x from a) insert top (9) into w (m) select x from e select 1
+--> w: m=a.x
+
+-- # a variable named like a keyword
+declare @end date, @set int insert w select x, @end from a where y < @set
+--> w: m=a.x
+
+-- # dynamic truncate then insert
+exec ('truncate table w insert into w select * from ' + @e)
+--> gap dynamic_sql w

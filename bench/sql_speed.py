@@ -1,0 +1,100 @@
+"""Time the SQL analyser: on labelled cases, beside another tool if one is given, and on ever wider views."""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import msgspec
+
+from headwater_parsers.sql.analyser import analyse
+from headwater_parsers.sql.standalone import Question, answer_of, script_of
+
+OWN_CASES = Path(__file__).parents[1] / "tests" / "parsers" / "sql" / "cases"
+WIDTHS = (75, 150, 300, 600)
+LEAST_SPEEDUP = 5
+MOST_GROWTH = 1.5  # of the time for each column, from the narrowest view to the widest
+
+
+def cpu_ms(question: Question, repeats: int) -> float:
+    """From question to answer. The analyser keeps nothing between calls, so there is no cache to turn off."""
+    times = []
+    for _ in range(repeats + 1):
+        start = time.process_time()
+        answer_of(analyse(script_of(question)))
+        times.append((time.process_time() - start) * 1000)
+    return statistics.median(times[1:])  # the first call loads the dialect
+
+
+def questions_in(path: Path | None) -> list[Question]:
+    if path:
+        return [msgspec.convert(json.loads(line), Question) for line in path.read_text().splitlines() if line.strip()]
+    return [
+        Question(case.partition("\n")[2].partition("\n-->")[0], file.stem, "d", "s")
+        for file in sorted(OWN_CASES.glob("*.sql"))
+        for case in file.read_text().split("-- # ")[1:]
+    ]
+
+
+def peer_ms(command: str, cases: Path, repeats: int) -> float:
+    quiet = {"DATAHUB_TELEMETRY_ENABLED": "false", "DO_NOT_TRACK": "1", "AWS_EC2_METADATA_DISABLED": "true"}
+    arguments = [*shlex.split(command), str(cases), "--time", str(repeats)]
+    output = subprocess.check_output(arguments, env={**os.environ, **quiet}, text=True)
+    found = re.search(r"median CPU ms a case: ([\d.]+)", output)
+    if not found:
+        sys.exit(f"the peer printed no `median CPU ms a case`:\n{output}")
+    print(output.splitlines()[0])
+    return float(found[1])
+
+
+def wide_view(width: int) -> Question:
+    """Nine CTEs, each of which computes a third of its columns and copies the others."""
+    columns = [f"c{n}" for n in range(width)]
+    ctes = []
+    for level in range(9):
+        items = (f"coalesce({c}, 0) + {level} as {c}" if n % 3 == level % 3 else c for n, c in enumerate(columns))
+        ctes.append(
+            f"s{level} as (select {', '.join(items)} from {f's{level - 1}' if level else 'source'} where c0 > 0)"
+        )
+    sql = f"create view wide as with {', '.join(ctes)} select * from s8"
+    return Question(sql, "snowflake", "D", "S", {"D.S.SOURCE": [column.upper() for column in columns]})
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=Path, help="JSON Lines of questions; by default the cases of the tests")
+    parser.add_argument("--peer", help="a command that takes `CASES --time N` and prints `median CPU ms a case: X`")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    if options.peer and not options.cases:
+        parser.error("--peer needs --cases")
+
+    questions = questions_in(options.cases)
+    own = statistics.median(cpu_ms(question, options.repeats) for question in questions)
+    print(f"headwater: {own:.2f} ms of CPU a case, the median of {len(questions)}")
+    met = True
+    if options.peer:
+        other = peer_ms(options.peer, options.cases, options.repeats)
+        print(f"peer: {other:.2f} ms of CPU a case; headwater is {other / own:.1f} times as fast")
+        met = other / own >= LEAST_SPEEDUP
+
+    per_column = []
+    for width in WIDTHS:
+        question = wide_view(width)
+        answer = answer_of(analyse(script_of(question)))
+        if answer.gaps or sum(row.downstream_field is not None for row in answer.columns) != width:
+            sys.exit(f"the view of {width} columns got a wrong answer")
+        spent = cpu_ms(question, options.repeats)
+        per_column.append(spent / width)
+        print(f"nine CTEs, {width} columns: {spent:.0f} ms, {spent / width:.2f} ms a column")
+    return int(not met or per_column[-1] > MOST_GROWTH * per_column[0])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,267 @@
+"""What an analysis says besides its column pairs: names, fates, fields, what it asked for, and how it fails."""
+
+import logging
+import os
+import subprocess
+import sys
+from typing import Any
+
+import pytest
+
+from headwater_parsers.claims import Field, FieldFlow, Fields, Ref
+from headwater_parsers.sql.analyser import analyse
+from headwater_parsers.sql.script import Analysis, Defaults, KnownTable, Script, Step
+
+PG, SNOWFLAKE = "postgres://h:5432", "snowflake://acme"
+HERE = Defaults("d", "s")
+
+
+def ref(name: str) -> Ref:
+    return Ref(PG, name if "." in name else f"d.s.{name}")
+
+
+def known(name: str, fields: str, complete: bool = True) -> KnownTable:
+    return KnownTable(ref(name), tuple(fields.split()), complete)
+
+
+def read(sql: str, *tables: KnownTable, defaults: Defaults = HERE, **more: Any) -> Analysis:
+    return analyse(Script((Step(sql, defaults),), "postgres", PG, tables=tables, **more))
+
+
+def pairs(analysis: Analysis) -> list[tuple[str, str]]:
+    return [
+        (flow.upstream.name.removeprefix("d.s."), flow.downstream.name.removeprefix("d.s.")) for flow in analysis.flows
+    ]
+
+
+def causes(analysis: Analysis) -> list[tuple[str, Ref | None]]:
+    return [(gap.cause, gap.ref) for gap in analysis.gaps]
+
+
+def test_each_use_of_a_field_has_its_subtype() -> None:
+    [flow] = read(
+        """create table r as select e.i, e.t + 1 t, sum(e.g) g, case when e.c then 1 end c, rank() over (order by e.w) w
+        from a e join a f on e.j = f.j where e.f group by e.b order by e.o"""
+    ).flows
+    assert {field.upstream: (field.downstream, field.kind, field.subtype) for field in flow.fields} == {
+        "i": ("i", "direct", "IDENTITY"),
+        "t": ("t", "direct", "TRANSFORMATION"),
+        "g": ("g", "direct", "AGGREGATION"),
+        "c": ("c", "indirect", "CONDITIONAL"),
+        "w": ("w", "indirect", "WINDOW"),
+        "j": (None, "indirect", "JOIN"),
+        "f": (None, "indirect", "FILTER"),
+        "b": (None, "indirect", "GROUP_BY"),
+        "o": (None, "indirect", "SORT"),
+    }
+
+
+def test_an_expression_is_followed_through_ctes_and_temp_tables_and_a_copy_has_none() -> None:
+    [flow] = read(
+        """create temp table t as select id, sum(x) total from a;
+        create table r as with e as (select id, round(total) rounded from t) select id, rounded as shown from e"""
+    ).flows
+    assert flow.fields == (
+        FieldFlow("id", "id", "direct", "IDENTITY"),
+        FieldFlow("x", "shown", "direct", "AGGREGATION", "ROUND(total) /* total = SUM(x) */"),
+    )
+
+
+def test_a_sum_of_thousands_of_columns_is_exact_and_its_expression_is_bounded() -> None:
+    [flow] = read(f"create table r as select {' + '.join(f'c{n}' for n in range(3000))} as total from a").flows
+    assert len(flow.fields) == 3000
+    assert {len(field.expression or "") for field in flow.fields} == {1000}
+
+
+def test_a_union_of_over_a_thousand_branches_is_exact() -> None:
+    analysis = read("create table r as " + " union all ".join(f"select x from a{n % 40}" for n in range(1500)))
+    assert (len(analysis.flows), analysis.gaps) == (40, ())
+
+
+def test_names_take_the_case_that_the_platform_resolves_them_to() -> None:
+    [flow] = analyse(Script((Step('create table "Low" as select x, "y" from a', HERE),), "snowflake", SNOWFLAKE)).flows
+    assert (flow.upstream.name, flow.downstream.name) == ("D.S.A", "D.S.Low")
+    assert [field.upstream for field in flow.fields] == ["X", "y"]
+
+
+def test_an_exact_spelling_decides_between_two_known_tables() -> None:
+    [flow] = read('create table r as select * from "A"', known("a", "x"), known("A", "Y")).flows
+    assert (flow.upstream, flow.fields[0].upstream) == (ref("A"), "Y")
+
+
+def test_a_runs_datasets_are_matched_before_the_defaults() -> None:
+    lake = Ref("s3://lake", "raw/order_1")
+    analysis = read('insert into b (x) select x from "raw/order_1"', datasets=((lake,), (ref("e.f.b"),)))
+    assert [(flow.upstream, flow.downstream) for flow in analysis.flows] == [(lake, ref("e.f.b"))]
+
+
+def test_a_name_that_fits_two_datasets_is_a_gap() -> None:
+    analysis = read("insert into b (x) select x from a", datasets=((ref("d.e.a"),), (ref("d.f.a"),)))
+    assert (analysis.flows, causes(analysis)) == ((), [("ambiguous_table", ref("b"))])
+
+
+def test_a_name_that_cannot_be_completed_is_a_gap_unless_it_is_only_read() -> None:
+    assert causes(read("insert into d.s.b (x) select x from a", defaults=Defaults())) == [("unresolved_name", ref("b"))]
+    assert causes(read("insert into b (x) select x from d.s.a", defaults=Defaults())) == [("unresolved_name", None)]
+    assert read("select * from a, pg_class, information_schema.tables", defaults=Defaults()) == Analysis()
+
+
+def test_the_search_path_takes_the_first_schema_that_holds_the_name() -> None:
+    sql, path = "create table r as select x from a", Defaults("d", search_path=("$user", "s", "e"))
+    assert read(sql, defaults=path).asked == (ref("d.e.a"), ref("a"))
+    assert pairs(read(sql, defaults=path)) == [("a", "r")]
+    assert pairs(read(sql, known("d.e.a", "x"), defaults=path)) == [("d.e.a", "r")]
+
+
+def test_a_setting_holds_until_the_defaults_change() -> None:
+    steps = (
+        Step("set search_path = e", HERE),
+        Step("create table r as select x from a", HERE),
+        Step("create table r as select x from a", Defaults("d", "f")),
+    )
+    assert pairs(analyse(Script(steps, "postgres", PG))) == [("d.e.a", "d.e.r"), ("d.f.a", "d.f.r")]
+
+
+@pytest.mark.parametrize(
+    ("sql", "asked"),
+    [
+        ("insert into b (x) select t.y from a t", ""),
+        ("insert into b (x) with e as (select * from a) select y from e", ""),
+        ("insert into b values (1)", ""),
+        ("select * from a join b using (x)", ""),
+        ("insert into b select y from a", "b"),
+        ("create table r as select * from a", "a"),
+        ("insert into r (x) select y from a, b", "a b"),
+    ],
+)
+def test_only_tables_whose_fields_could_change_the_answer_are_asked_for(sql: str, asked: str) -> None:
+    assert read(sql).asked == tuple(map(ref, asked.split()))
+
+
+def test_an_incomplete_table_gives_what_is_certain_and_a_gap() -> None:
+    analysis = read("create table r as select * from a", known("a", "x", complete=False))
+    assert [field.downstream for field in analysis.flows[0].fields] == ["x"]
+    assert analysis.created == (Fields(ref("r"), (Field("x"),), "create", complete=False, via=(ref("a"),)),)
+    assert causes(analysis) == [("unknown_schema", ref("r"))]
+    assert read("insert into b (m) select * from a", known("a", "x", complete=False)).flows[0].fields == ()
+
+
+def test_created_fields_have_their_types_and_follow_alterations() -> None:
+    analysis = read(
+        """create table r (id int primary key, x numeric(9, 2) not null, y text, unique (x));
+        alter table r drop y, add z timestamp with time zone; alter table r rename column x to v"""
+    )
+    assert analysis.created[0].fields == (
+        Field("id", "int"),
+        Field("v", "numeric(9, 2)"),
+        Field("z", "timestamp with time zone"),
+    )
+
+
+def test_a_star_is_traced_through_scratch_tables_to_the_table_outside() -> None:
+    analysis = read("create temp table t as select * from a; create view r as select * from t", known("a", "x"))
+    assert analysis.created == (Fields(ref("r"), (Field("x"),), "create", via=(ref("a"),)),)
+    assert (analysis.scratch, analysis.types) == ((ref("t"),), ((ref("r"), "view"),))
+
+
+def test_a_runs_select_feeds_its_target_under_the_targets_own_names() -> None:
+    analysis = read("select x, y + 1 from a;", target=ref("r"), target_fields=("m", "n"))
+    assert [(field.upstream, field.downstream) for field in analysis.flows[0].fields] == [("x", "m"), ("y", "n")]
+    assert [field.name for field in analysis.created[0].fields] == ["m", "n"]
+    assert read("select x from a; select y from b", target=ref("r")).flows == ()
+    assert causes(read("select x from (((", target=ref("r"))) == [("truncated_sql", ref("r"))]
+
+
+@pytest.mark.parametrize(
+    ("sql", "replaced"),
+    [
+        ("create table r as select x from a", True),
+        ("truncate r", True),
+        ("delete from r", True),
+        ("create table e as select x from a; alter table e rename to r", True),
+        ("do $$ begin truncate r; end $$", True),
+        ("create table if not exists r as select x from a", False),
+        ("delete from r where x = 1", False),
+        ("insert into r (x) select x from a", False),
+        ("do $$ begin if now() > '2020' then truncate r; end if; end $$", False),
+        ("create temp table t as select x from r; truncate r; insert into r (x) select x from t", False),
+    ],
+)
+def test_a_table_is_replaced_only_when_all_its_old_content_is_surely_gone(sql: str, replaced: bool) -> None:
+    assert read(sql).replaced == ((ref("r"),) if replaced else ())
+
+
+def test_flows_from_before_a_replacement_are_superseded_unless_made_again() -> None:
+    analysis = read("insert into r (x) select a.x from a, b; drop table r; create table r as select y from b")
+    assert [(flow.upstream, flow.superseded) for flow in analysis.flows] == [(ref("a"), True), (ref("b"), False)]
+    assert analysis.dropped == ()
+
+
+def test_a_table_built_aside_and_renamed_into_place_leaves_only_its_own_lineage() -> None:
+    build = """create table r_new as select x from {}; alter table r rename to r_old;
+        alter table r_new rename to r; drop table r_old;"""
+    analysis = read(build.format("a") + build.format("b"))
+    assert [(flow.upstream, flow.downstream, flow.superseded) for flow in analysis.flows] == [
+        (ref("a"), ref("r"), True),
+        (ref("b"), ref("r"), False),
+    ]
+    assert (analysis.renamed, analysis.dropped, analysis.asked, analysis.gaps) == ((), (), (), ())
+    assert analysis.scratch == (ref("r_new"), ref("r_old"))
+
+
+def test_a_table_renamed_aside_and_dropped_is_dropped_under_its_own_name() -> None:
+    analysis = read("alter table r rename to r_old; drop table r_old")
+    assert (analysis.flows, analysis.renamed, analysis.dropped) == ((), (), (ref("r"),))
+
+
+def test_renaming_a_lasting_table_connects_its_names() -> None:
+    analysis = read("alter table a rename to b")
+    assert (pairs(analysis), analysis.renamed, analysis.dropped) == ([("a", "b")], ((ref("a"), ref("b")),), (ref("a"),))
+    assert (analysis.asked, causes(analysis)) == ((ref("a"),), [("unknown_schema", ref("b"))])
+
+
+def test_defining_a_procedure_drops_nothing() -> None:
+    analysis = read("create procedure p() language plpgsql as $$ begin drop table a; end $$; call p()")
+    assert (analysis.dropped, analysis.gaps) == ((), ())
+
+
+def test_a_gap_names_its_place_and_its_remedy() -> None:
+    [gap] = analyse(Script((Step("select 1", HERE), Step("\n\ninsert into r table a", HERE)), "postgres", PG)).gaps[:1]
+    assert gap.detail.startswith("statement 2, line 3: ") and "inventory" in gap.remedy
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["(" * 5000 + "x" + ")" * 5000, "not " * 50_000 + "x", "case when x then " * 3000 + "1" + " end" * 3000],
+    ids=["brackets", "not", "case"],
+)
+def test_a_statement_nested_too_deeply_costs_only_itself(value: str) -> None:
+    analysis = read(f"insert into r (x) select {value} from a; create table b as select x from a")
+    assert causes(analysis) == [("unsupported_sql", ref("r"))]
+    assert ("a", "b") in pairs(analysis)
+
+
+def test_sqlglot_logs_nothing(caplog: pytest.LogCaptureFixture) -> None:
+    with caplog.at_level(logging.DEBUG):
+        read("create table r as select x[1], json_extract(y, 'not a path [') e from a; create whatever; show all")
+    assert caplog.records == []
+
+
+def test_the_answer_is_the_same_under_any_hash_seed() -> None:
+    program = """
+import hashlib, pathlib, sys
+from headwater_parsers.sql.analyser import analyse
+from headwater_parsers.sql.script import Defaults, Script, Step
+digest = hashlib.sha256()
+for path in sorted(pathlib.Path(sys.argv[1]).with_name("cases").glob("*.sql")):
+    for sql in path.read_text().split("-- #"):
+        digest.update(repr(analyse(Script((Step("--" + sql, Defaults("d", "s")),), path.stem, "n"))).encode())
+print(digest.hexdigest())
+"""
+    command = [sys.executable, "-c", program, __file__]
+    assert len({subprocess.check_output(command, env={**os.environ, "PYTHONHASHSEED": seed}) for seed in "12"}) == 1
+
+
+def test_the_modules_that_the_server_imports_do_not_load_sqlglot() -> None:
+    program = "import sys, headwater_parsers.sql.standalone; print('sqlglot' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
