@@ -86,6 +86,8 @@ def _iso(text: str) -> datetime | None:
     if (text[4:5] != "-" or text[10:11] not in "T t" or text[13:14] not in ":") and text[8:9] != "T":
         return None
     try:
+        if text[-6:-4] in (" +", " -"):  # as Snowflake writes an offset
+            return datetime.fromisoformat(text[:-6] + text[-5:])
         return datetime.fromisoformat(text[:-4] + "Z" if text.endswith(" UTC") else text)
     except ValueError:
         return None

@@ -94,7 +94,7 @@ def _is_filler(cells: list[str], columns: tuple[str, ...]) -> bool:
     joined = "".join(cells).strip(" \t\n\xa0\ufeff\x1a")
     if not joined.strip("-+= "):
         return True
-    if len(columns) > 1 and joined == cells[0].strip() and joined.startswith("#"):
+    if len(columns) > 1 and joined == cells[0].strip() and joined.startswith(("#", "```")):
         return True
     words = joined.strip("()").split()
     if len(words) <= 3 and words and words[0].isdigit() and words[1:2] in (["row"], ["rows"], ["row(s)"]):

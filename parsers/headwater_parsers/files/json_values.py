@@ -46,12 +46,16 @@ def _is_lines(head: str) -> bool:
 def _lines(text: IO[str]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(text, 1):
         line = line.strip("\ufeff\x1a \t\n,")
-        if not line or line.startswith(("#", "//")):
+        if not line or line.startswith(("#", "//", "```")):
             continue
         try:
-            yield number, orjson.loads(line)
+            value = orjson.loads(line)
         except orjson.JSONDecodeError as error:
-            yield number, BadRow(f"not JSON at column {error.colno}: {error.msg}")
+            try:
+                value = json.loads(line)  # which takes the NaN that Python's producers write
+            except (ValueError, RecursionError):
+                value = BadRow(f"not JSON at column {error.colno}: {error.msg}")
+        yield number, value
 
 
 def _values(text: IO[str], skip: int, *, in_array: bool) -> Iterator[tuple[int, Any]]:

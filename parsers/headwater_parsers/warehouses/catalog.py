@@ -57,7 +57,10 @@ def column(row: Row, scope: Scope) -> Column | None:
     kind, path = text(row, "full_data_type", "data_type", "column_type", "type"), name(row, *COLUMN)
     nested = "field_path" in row and "." in path
     field = Field(intern(path), kind and intern(kind), text(row, "comment", "description"), nested)
-    return Column(intern(table), integer(row, "ordinal_position", "attnum", "position"), field, _type(row))
+    position = integer(row, "ordinal_position", "attnum", "position")
+    if position is None and "ordinal_position" in row and not nested:
+        raise RowError("ordinal_position is empty")
+    return Column(intern(table), position, field, _type(row))
 
 
 def containers(columns: Iterable[Column]) -> list[Container]:

@@ -19,7 +19,7 @@ CSVLOG_COLUMNS = (
 )
 
 # `execute fetch from` only continues a statement that was logged already.
-_LOGGED = re.compile(r"(duration: [\d.]+ ms +)?(?:statement|execute (?!fetch from )[^\n]{0,200}?): ")
+_LOGGED = re.compile(r"(duration: [\d.]+ ms +)?(?:statement|execute (?!fetch from )[^\n]{0,200}?):\s")
 _FAILURES = ("ERROR", "FATAL", "PANIC")
 _HELD_SESSIONS = 20_000
 _HELD_CHARACTERS = 32 << 20

@@ -43,7 +43,7 @@ def text(row: Row, *columns: str) -> str | None:
                 if isinstance(value, dict | list):
                     raise RowError(f"{column} holds a {type(value).__name__} where text was expected")
                 value = str(value)
-            if (value := value.strip()) not in _NULLS:
+            if (value := value.rstrip("\0").strip()) not in _NULLS:
                 return str(value)
     return None
 
@@ -59,7 +59,7 @@ def name(row: Row, *columns: str) -> str:
 def identifier(row: Row, *columns: str) -> str | None:
     """An id as text. One that a spreadsheet has rounded is refused, since it would be mistaken for its neighbours."""
     value = text(row, *columns)
-    if value is None or value.isalnum():
+    if value is None or value.isalnum() or "-" in value[1:]:
         return value
     if _ROUNDED.fullmatch(value):
         column = next(column for column in columns if text(row, column))
@@ -71,6 +71,14 @@ def identifier(row: Row, *columns: str) -> str | None:
 
 
 def integer(row: Row, *columns: str) -> int | None:
+    value = text(row, *columns)
+    if (
+        value
+        and _ROUNDED.fullmatch(value)
+        and (number := float(value.replace(",", "."))) < 1000
+        and number.is_integer()
+    ):
+        return int(number)  # too small to have lost a digit
     value = identifier(row, *columns)
     try:
         return None if value is None else int(value)

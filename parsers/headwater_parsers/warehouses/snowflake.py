@@ -21,7 +21,7 @@ def statement(row: Row) -> Statement | None:
     if failed is None:
         return None
     sql, gap = history.sql_of(row, "query_text", "sql_text"), None
-    if sql.lower() == history.WITHHELD:
+    if sql[0] == "<" and sql.lower() == history.WITHHELD:
         gap = history.withheld("Load ACCESS_HISTORY, which records what the statement moved.")
     elif len(sql) > _LONGEST_TEXT - 1000 and len(row.get("query_text") or sql) == _LONGEST_TEXT:
         gap = history.cut_short(_LONGEST_TEXT)

@@ -57,7 +57,10 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in rows:
         table.add_row(*(Text(_cell(value)) for value in row))
     # In a pipe, a row stays on one line.
-    Console(width=None if sys.stdout.isatty() else 100_000, highlight=False).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 100_000, highlight=False)
+    with console.capture() as drawn:
+        console.print(table)
+    click.echo(drawn.get(), nl=False)  # which, unlike rich, copes with an ASCII locale
 
 
 def _cell(value: object) -> str:

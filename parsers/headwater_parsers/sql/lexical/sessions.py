@@ -21,7 +21,8 @@ def link(sketches: Sequence[Sketch], known: Sequence[Hashable] = ()) -> list[lis
 
     A statement links only to the latest earlier maker of a name that it mentions. So the tail of a session can be
     regrouped from just the whole groups of those makers. `known` then labels each of these earlier statements with its
-    group, so that two of them are not joined for want of a statement between them that was left out.
+    group, so that two of them are not joined for want of a statement between them that was left out. That can happen
+    only to a name that was created afresh in between, and then dropped or replaced.
     """
     session = _Session(len(sketches), known)
     for at, one in enumerate(sketches):

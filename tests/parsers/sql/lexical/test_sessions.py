@@ -1,0 +1,53 @@
+"""Only statements that share a table made in their session replay together."""
+
+import random
+
+import pytest
+
+from headwater_parsers.sql.lexical import link, sketch
+
+CYCLES = [
+    "create table x_tmp as select * from x|alter table x rename to x_old|alter table x_tmp rename to x|drop table x_old",
+    "create temp table t as select * from a|insert into b select * from t|drop table t",
+    "create or replace table t as select * from a|alter table x swap with t|drop table t",
+    "alter table a rename to t|alter table b rename to a|alter table t rename to b",
+    "drop table if exists t; create table t (x int)|insert into t select x from a",
+]
+# Jobs on lasting tables {0} and {1}, through the scratch name {2}.
+JOBS = [
+    "create table {2} as select * from {1}|alter table {0} rename to old|alter table {2} rename to {0}|drop table old",
+    "create temp table {2} as select * from {1}|insert into {0} select * from {2}|drop table {2}",
+    "create or replace table {2} as select * from {1}|alter table {0} swap with {2}|drop table {2}",
+    "create or replace table {0} as select * from {1}",
+    "drop table if exists {0}|create table {0} (x int)|insert into {0} select x from {1}",
+    "insert into {0} select * from {1}|select * from {0}",
+]
+
+
+def sketches(texts):
+    return [sketch(sql, "snowflake") for sql in texts]
+
+
+@pytest.mark.parametrize("cycle", CYCLES)
+def test_a_repeated_cycle_is_one_group_each_time(cycle):
+    steps = cycle.split("|")
+    assert link(sketches(steps * 5)) == [list(range(n * len(steps), (n + 1) * len(steps))) for n in range(5)]
+
+
+def test_reads_and_context_are_in_no_group():
+    texts = ["create temp table t (x int)", "use schema s", "select * from t", "delete from b", "delete from t"]
+    assert link(sketches(texts)) == [[0, 4], [3]]
+
+
+def test_a_tail_regroups_from_the_groups_of_its_latest_makers():
+    rng = random.Random(7)
+    for _ in range(1500):
+        jobs = (rng.choice(JOBS).format(*rng.sample("abcd", 2), rng.choice("tu")) for _ in range(rng.randint(2, 12)))
+        session = sketches("|".join(jobs).split("|"))
+        cut = rng.randrange(1, len(session))
+        latest = {name: at for at, one in enumerate(session[:cut]) for name in one.makes}
+        makers = {latest.get(name) for one in session[cut:] for name in one.mentions}
+        labels = {at: group[0] for group in link(session[:cut]) if makers.intersection(group) for at in group}
+        loaded = [*sorted(labels), *range(cut, len(session))]
+        found = link([session[at] for at in loaded], [labels[at] for at in sorted(labels)])
+        assert [[loaded[at] for at in group] for group in found] == [g for g in link(session) if g[0] in loaded]

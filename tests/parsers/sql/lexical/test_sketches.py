@@ -1,0 +1,103 @@
+"""Shapes ignore only what cannot affect lineage, and sketches never miss a write."""
+
+import pytest
+
+from headwater_parsers.sql.lexical import context_after, dbt_node, joint_shape, shape, sketch
+from headwater_parsers.sql.script import Defaults
+
+
+@pytest.mark.parametrize(
+    ("dialect", "template", "one", "other"),
+    [
+        ("postgres", "{} insert into b select x from a", "/* a /* b */ */", "-- c\n"),
+        ("postgres", "insert into b select x from a where d > {}", "'it''s'", "-4.5"),
+        ("postgres", "delete from b where x in ({})", "1", "'a', 'b', null"),
+        ("postgres", "insert into b values {}", "(1, 'a')", "(2, null), (3, 'c')"),
+        ("postgres", "create temp table {0} as select x from a; insert into b select {0}.x from {0}", "t1", "t2"),
+        ("snowflake", "insert into b select x from a order by 1 limit {}", "5", "6"),
+        ("bigquery", "insert `p.d.b` select {} from `p.d.a`", '"a"', r"'''b'c'''"),
+        ("tsql", "select x into {0} from a insert into b select x from {0}", "#t1", "#t2"),
+    ],
+)
+def test_harmless_differences_keep_the_shape(dialect, template, one, other):
+    assert shape(template.format(one), dialect) == shape(template.format(other), dialect)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "template"),
+    [
+        ("snowflake", "insert into b select * from identifier('a{}')"),
+        ("snowflake", "insert into b select ${} from @s"),
+        ("snowflake", "copy into b from @s/{}/"),
+        ("snowflake", "copy into 's3://b/{}' from (select x from a where y = 1)"),
+        ("snowflake", "create table b as select * from a pivot(sum(x) for y in ('{}'))"),
+        ("snowflake", "execute immediate 'insert into b{} select 1'"),
+        ("snowflake", "set t = 'a{}'"),
+        ("postgres", "insert into b select x, y from a group by 3, {}"),
+        ("postgres", 'insert into b select "x{}" from a'),
+        ("postgres", "do $$ begin insert into b{} select 1; end $$"),
+        ("postgres", "select set_config('search_path', 's{}', false)"),
+        ("postgres", "create temp table t{0} as select * from t{0}; insert into b select * from t{0}"),
+        ("postgres", "create temp table t{} as select 1; insert into b select * from s.t1"),
+        ("redshift", "unload ('select x from a{}') to 's3://b'"),
+        ("mysql", "create table b as select x 'y{}' from a"),
+        ("tsql", "exec sp_rename 'a', 'b{}'"),
+        ("duckdb", "create table b as select * from a, read_csv('{}.csv')"),
+        ("bigquery", "insert d.b select x from my-project-{}.d.a"),
+    ],
+)
+def test_a_literal_that_can_affect_lineage_changes_the_shape(dialect, template):
+    assert shape(template.format(1), dialect) != shape(template.format(2), dialect)
+
+
+@pytest.mark.parametrize(
+    ("effect", "texts"),
+    [
+        ("inert", ["select 'into' from a for update", "BEGIN; COMMIT", "grant insert on a to b", "call p(1)"]),
+        ("inert", ["with c as (select 1) select * from c", "set statement_timeout = 0", "explain delete from a"]),
+        ("sets_context", ["use x", "set search_path = a", "select set_config('search_path', 'a', false)"]),
+        ("writes", ["select 1 into b", "with d as (delete from a returning *) select * from d", "<redacted>"]),
+        ("writes", ["with c as (select 1)", "select 'cut", "begin; drop table a", "explain analyze delete from a"]),
+    ],
+)
+def test_each_text_has_its_one_effect(effect, texts):
+    for sql in texts:
+        drawn = sketch(sql, "postgres")
+        assert [name for name in ("inert", "writes", "sets_context") if getattr(drawn, name)] == [effect], sql
+
+
+def test_tables_are_mentioned_and_columns_are_not():
+    sql = 'create table s.Z as select extract(day from d), e from s."A" x, (b join c using (id)), (select f from g) y'
+    assert (sketch(sql, "postgres").makes, sketch(sql, "postgres").mentions) == ({"z"}, {"z", "a", "b", "c", "g"})
+
+
+def test_a_joint_shape_forgets_only_temp_names():
+    def group(name, kind="temp"):
+        texts = f'create {kind} table "{name}" as select x from a', f'insert into b select x from "{name}"'
+        return joint_shape([sketch(sql, "postgres") for sql in texts])
+
+    assert group("b__dbt_tmp01") == group("b__dbt_tmp02")
+    assert group("one", "") != group("two", "")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "expected"),
+    [
+        ("snowflake", 'use database dw; use schema "Raw"; use warehouse w', Defaults("DW", "Raw")),
+        ("snowflake", "use dw.raw", Defaults("DW", "RAW")),
+        ("databricks", "use catalog Main; use database Sales", Defaults("main", "sales")),
+        ("postgres", 'set session search_path to "$user", A, "B"', Defaults("d", "s", ("a", "B"))),
+        ("postgres", "select set_config('search_path', 'a, b', false)", Defaults("d", "s", ("a", "b"))),
+        ("postgres", "set local search_path = a", Defaults("d", "s")),
+        ("postgres", "set schema 'a'; discard all", Defaults("d", "s")),
+        ("bigquery", "set @@dataset_id = 'Sales'", Defaults("d", "Sales")),
+    ],
+)
+def test_context_follows_the_text(dialect, sql, expected):
+    assert context_after(sql, dialect, Defaults("d", "s")) == expected
+
+
+def test_dbts_comment_is_read_at_either_end_and_nowhere_else():
+    comment = '/* {"app": "dbt", "node_id": "model.shop.a", "invocation_id": "i1"} */'
+    assert dbt_node(f"{comment} select 1") == dbt_node(f"select 1\n{comment};") == ("model.shop.a", "i1")
+    assert dbt_node("""select '{"node_id": "x"}'""") == (None, None)
