@@ -11,17 +11,21 @@ from headwater import __version__
 COMMANDS = {
     "serve": "headwater.cli.serve:serve",
     "load": "headwater.cli.load:load",
+    "sync": "headwater.cli.sync:sync",
+    "agent": "headwater.cli.sync:agent",
     "datastore": "headwater.cli.datastores:datastore",
     "key": "headwater.cli.keys:key",
     "parse": "headwater.cli.parse:parse",
     "database-url": "headwater.cli.operations:database_url",
     "migrate": "headwater.cli.operations:migrate",
     "rebuild": "headwater.cli.operations:rebuild",
+    "purge": "headwater.cli.purge:purge",
 }
 
 # Failures whose message tells the user all there is to know. One that was raised has been imported already.
 EXPECTED_ERRORS = (
     "builtins:OSError",
+    "headwater.agent.errors:AgentError",
     "headwater.client:ServerError",
     "headwater.postgres.errors:PostgresError",
     "headwater.problems:Problem",

@@ -1,0 +1,29 @@
+"""Sync one publisher: send all that it knows, or nothing."""
+
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from headwater.agent.connectors import PUBLISHERS
+from headwater.agent.outcome import Outcome
+from headwater.agent.pace import Pace
+from headwater.agent.secrets import redacted
+from headwater.agent.settings import Entry
+from headwater.client import Client
+from headwater_parsers.inputs import Publication
+
+
+def publish(client: Client, settings: Entry, pace: Pace) -> Outcome:
+    outcome, connector = Outcome(settings.name, settings.type), PUBLISHERS[settings.type]
+    assert connector.publishes
+    with outcome.attempting():
+        found: Publication = connector.load().collect(settings, pace)
+        gaps = tuple(replace(gap, detail=redacted(gap.detail)) for gap in found.gaps)
+        # Dated from its start, so that a slow reading cannot overrule a later one.
+        dated = replace(found, gaps=gaps, time=found.time or outcome.started_at)
+        client.send_publication(connector.publishes, settings.name, dated)
+        outcome.counts |= {"assets": len(found.assets), "connections": len(found.connections)}
+        for gap in gaps:
+            outcome.note_gap(gap)
+    outcome.ended_at = datetime.now(UTC)
+    return outcome

@@ -1,0 +1,107 @@
+"""Sync each entry when it is due or when someone asks for it, until told to stop."""
+
+import contextlib
+import logging
+import threading
+from datetime import UTC, datetime, timedelta
+
+from headwater.agent.config import Config
+from headwater.agent.errors import Stopped
+from headwater.agent.outcome import Outcome, one_line
+from headwater.agent.pace import Pace
+from headwater.agent.publishing import publish
+from headwater.agent.registration import look_up
+from headwater.agent.settings import DatastoreSettings, Entry
+from headwater.agent.sync import sync_datastore
+from headwater.client import Client, ServerError
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 4
+_FIRST_RETRY = timedelta(minutes=1)
+_GRACE_SECONDS = 10
+
+
+def sync_entry(
+    client: Client, entry: Entry, stopping: threading.Event | None = None, since: datetime | None = None
+) -> Outcome:
+    pace = Pace(entry.patience, stopping)
+    if isinstance(entry, DatastoreSettings):
+        return sync_datastore(client, entry, pace, since)
+    return publish(client, entry, pace)
+
+
+def run_schedule(client: Client, config: Config, stopping: threading.Event) -> None:
+    """Each entry has a thread, so that one long backfill delays no other."""
+    turns = threading.Semaphore(_AT_ONCE)
+
+    def keep(timetable: Timetable) -> None:
+        with contextlib.suppress(Stopped):
+            while not stopping.is_set():
+                if timetable.is_due(client, datetime.now(UTC)):
+                    with turns:
+                        outcome = sync_entry(client, timetable.entry, stopping)
+                    timetable.record(outcome)
+                    _log(outcome)
+                stopping.wait(min(config.poll, timetable.entry.interval).total_seconds())
+
+    threads = [threading.Thread(target=keep, args=(Timetable(entry),), daemon=True) for entry in config.entries]
+    log.info("the agent is watching %s", one_line(", ".join(entry.name for entry in config.entries)))
+    for thread in threads:
+        thread.start()
+    try:
+        stopping.wait()
+    finally:
+        stopping.set()
+        # A driver may be deep in a long query. Leaving it loses nothing: its bookmark is on the server.
+        for thread in threads:
+            thread.join(_GRACE_SECONDS / len(threads))
+
+
+class Timetable:
+    """When one entry is next synced."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.entry = entry
+        self._due: datetime | None = None
+        self._failures = 0
+        self._answered: datetime | None = None
+        self._complaint = ""
+
+    def is_due(self, client: Client, now: datetime) -> bool:
+        if isinstance(self.entry, DatastoreSettings):
+            try:
+                known = look_up(client, self.entry.name)
+            except ServerError as error:
+                if error.detail != self._complaint:
+                    log.warning("%s", one_line(f"{self.entry.name}: {error}"))
+                self._complaint = error.detail
+                return False
+            self._complaint = ""
+            # Each request is answered once, even if a clock that runs behind the server's leaves it standing.
+            if known and known.sync_requested_at not in (None, self._answered):
+                self._answered = known.sync_requested_at
+                return True
+            # A restart keeps to the schedule, unless the last sync did not end well.
+            last = known.last_sync if known else None
+            if self._due is None and last and last.ended_at and not last.errors:
+                self._due = last.started_at + self.entry.interval
+        return self._due is None or now >= self._due
+
+    def record(self, outcome: Outcome) -> None:
+        self._failures = self._failures + 1 if outcome.errors else 0
+        self._due = outcome.started_at + self.entry.interval
+        if self._failures:
+            pause = _FIRST_RETRY * 2 ** min(self._failures - 1, 16)
+            self._due = min(self._due, (outcome.ended_at or outcome.started_at) + pause)
+
+
+def _log(outcome: Outcome) -> None:
+    log.info("%s", one_line(outcome.summary()))
+    for level, lines in (
+        (logging.INFO, outcome.notes),
+        (logging.WARNING, [f"{gap.detail} {gap.remedy}" for gap in outcome.gaps]),
+        (logging.ERROR, outcome.errors),
+    ):
+        for line in lines:
+            log.log(level, "%s", one_line(f"{outcome.name}: {line}"))

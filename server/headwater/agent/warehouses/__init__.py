@@ -1,0 +1,1 @@
+"""Connectors that read a datastore: its inventory and its query history."""
