@@ -1,0 +1,1 @@
+"""Read dbt's artifacts, and turn them into a publication and check results."""
