@@ -119,12 +119,12 @@ class Uses:
     def _read(self, at: int, role: Role) -> tuple[Use | None, int]:
         """The name at or just after a token, and the last token taken."""
         tokens = self._tokens
+        if tokens.key(at) == "top" and tokens.key(at + 1) == "(" and tokens.key(at + 3) == ")":
+            at += 4
         while tokens.key(at) in _FILLERS and tokens.key(at + 1) != "." and tokens.is_name(at + 1):
             if tokens.key(at + 1) in _NO_TABLE and tokens.key(at) in ("first", "local", "stream", "ignore"):
                 self.found.append(Use(tokens.keys[at], "use"))  # it may be the table itself
             at += 1
-        if tokens.key(at) == "top" and tokens.key(at + 1) == "(" and tokens.key(at + 3) == ")":
-            return self._read(at + 4, role) if tokens.key(at + 4) != "top" else (None, at)
         if tokens.key(at) in ("identifier", "table") and tokens.key(at + 1) == "(":
             if tokens.key(at + 2) == STRING and tokens.key(at + 3) == ")":
                 return Use(_last_part(tokens.value(at + 2)), role), at + 3

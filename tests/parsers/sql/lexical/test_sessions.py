@@ -7,7 +7,7 @@ import pytest
 from headwater_parsers.sql.lexical import link, sketch
 
 CYCLES = [
-    "create table x_tmp as select * from x|alter table x rename to x_old|alter table x_tmp rename to x|drop table x_old",
+    "create table x_tmp as select * from x|alter table x rename to old|alter table x_tmp rename to x|drop table old",
     "create temp table t as select * from a|insert into b select * from t|drop table t",
     "create or replace table t as select * from a|alter table x swap with t|drop table t",
     "alter table a rename to t|alter table b rename to a|alter table t rename to b",

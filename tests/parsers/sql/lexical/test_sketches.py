@@ -101,3 +101,8 @@ def test_dbts_comment_is_read_at_either_end_and_nowhere_else():
     comment = '/* {"app": "dbt", "node_id": "model.shop.a", "invocation_id": "i1"} */'
     assert dbt_node(f"{comment} select 1") == dbt_node(f"select 1\n{comment};") == ("model.shop.a", "i1")
     assert dbt_node("""select '{"node_id": "x"}'""") == (None, None)
+
+
+@pytest.mark.parametrize("unit", ["/* ", "(", "from top (1) ", "$a$ ", "a.", "values ("])
+def test_deeply_repeated_text_is_still_sketched(unit):
+    assert sketch("drop table a; " + unit * 3000, "postgres").makes == {"a"}
