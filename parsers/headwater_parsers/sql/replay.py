@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 
+from headwater_parsers.names import storable
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import Doubt, UnreadableError
 from headwater_parsers.sql.lineage import Value
@@ -30,7 +31,7 @@ _CANNOT_MOVE_DATA = word_set(
     PRAGMA PRINT PURGE PUT RAISE RAISERROR REASSIGN RECONFIGURE REFRESH REINDEX RELEASE REMOVE REORG REPAIR
     RESET RESIGNAL RESTORE RETURN REVERT REVOKE RM ROLLBACK SAVE SAVEPOINT SECURITY SHOW SIGNAL START SUMMARIZE
     SYNC SYSTEM THROW UNCACHE UNDROP UNLISTEN UNLOCK UNSET VACUUM WAITFOR ADD CLEAR GENERATE CONVERT CHECK"""
-) | {"BEGIN TRANSACTION", "MSCK REPAIR", "NOTHING"}
+) | {"BEGIN TRANSACTION", "MSCK REPAIR", "UPDATE STATISTICS", "NOTHING"}
 _HANDLERS: dict[str, Callable[[Statement, Session], None]] = {
     **dict.fromkeys(_QUERIES | selects.WRITES, selects.query_or_write),
     "CREATE": definitions.create,
@@ -76,7 +77,7 @@ class Replay:
             if _REDACTED.fullmatch(step.sql):
                 self._lose(Doubt("redacted_sql", "the text of the statement was withheld"))
             else:
-                self._guarded(None, partial(self._text, step.sql))
+                self._guarded(None, partial(self._text, storable(step.sql)))
 
     def _lose(self, doubt: Doubt) -> None:
         """A gap with no statement to name its table."""
@@ -234,12 +235,12 @@ class Replay:
         if assigns is not None:
             if assigns == 1:
                 self._assign(statement.tokens[0].text, statement.part(2))
+            else:
+                variables.assign_part(statement.part(0, assigns), statement.part(assigns + 1), session)
         elif first == "INSERT" and session.rules.batches and statement.find(("EXEC", "EXECUTE")):
             raise UnreadableError("dynamic_sql", "the rows come from a procedure, or from SQL built at run time")
         elif statement.words[:2] == ["REPLACE", "VIEW"] or statement.words[:2] == ["REPLACE", "TABLE"]:
             definitions.create(statement, session)
-        elif statement.words[:2] == ["UPDATE", "STATISTICS"]:
-            return
         elif handler := _HANDLERS.get(first):
             handler(statement, session)
         elif first in ("DECLARE", "LET"):

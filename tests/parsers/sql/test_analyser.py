@@ -106,6 +106,12 @@ def test_a_name_that_cannot_be_completed_is_a_gap_unless_it_is_only_read() -> No
     assert read("select * from a, pg_class, information_schema.tables", defaults=Defaults()) == Analysis()
 
 
+def test_after_a_use_of_an_unknown_database_partial_names_are_not_completed() -> None:
+    sql = "use database identifier($e); insert into d.s.w (m) select x from u"
+    analysis = analyse(Script((Step(sql, HERE),), "snowflake", SNOWFLAKE))
+    assert (analysis.flows, causes(analysis)) == ((), [("unresolved_name", Ref(SNOWFLAKE, "D.S.W"))])
+
+
 def test_the_search_path_takes_the_first_schema_that_holds_the_name() -> None:
     sql, path = "create table r as select x from a", Defaults("d", search_path=("$user", "s", "e"))
     assert read(sql, defaults=path).asked == (ref("d.e.a"), ref("a"))
@@ -132,6 +138,8 @@ def test_a_setting_holds_until_the_defaults_change() -> None:
         ("insert into b select y from a", "b"),
         ("create table r as select * from a", "a"),
         ("insert into r (x) select y from a, b", "a b"),
+        ("insert into r select y from a, b", "a b r"),
+        ("select * from pg_class, information_schema.tables", ""),
     ],
 )
 def test_only_tables_whose_fields_could_change_the_answer_are_asked_for(sql: str, asked: str) -> None:
@@ -179,6 +187,7 @@ def test_a_runs_select_feeds_its_target_under_the_targets_own_names() -> None:
         ("truncate r", True),
         ("delete from r", True),
         ("create table e as select x from a; alter table e rename to r", True),
+        ("create table if not exists e as select x from a; alter table e rename to r", True),
         ("do $$ begin truncate r; end $$", True),
         ("create table if not exists r as select x from a", False),
         ("delete from r where x = 1", False),

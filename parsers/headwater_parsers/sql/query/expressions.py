@@ -91,7 +91,8 @@ def path_of(node: exp.Expr, scope: Scope) -> Name | None:
         node = node.this
     if not isinstance(node, exp.Column):
         return None
-    parts = [part for key in ("catalog", "db", "table", "this") if (part := node.args.get(key))] + members
+    parts = [part for key in ("catalog", "db", "table") if (part := node.args.get(key))]
+    parts += [*(node.this.flatten() if type(node.this) is exp.Dot else [node.this]), *members]
     if not all(type(part) is exp.Identifier for part in parts):
         return None
     spell = scope.session.naming.spell
@@ -169,7 +170,7 @@ def _parts(node: exp.Expr, use: str, scope: Scope) -> Iterator[Step]:
         yield from (
             (child, use if child.arg_key == "this" else _indirect(use, SORT)) for child in node.iter_expressions()
         )
-    elif isinstance(node, exp.PropertyEQ | exp.Kwarg):
+    elif isinstance(node, exp.Kwarg):
         yield node.expression, use
     elif isinstance(node, exp.Anonymous) and any(word in node.name.lower() for word in _DATE_WORDS):
         # sqlglot takes a date part for a column in the functions that it does not know.

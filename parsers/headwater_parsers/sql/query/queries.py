@@ -56,7 +56,7 @@ def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
     scope = outer.inner()
     scope.ctes = dict(outer.ctes)
     recursive = clause.args.get("recursive") or scope.session.rules.implicit_recursion
-    for cte in clause.expressions:
+    for cte in _in_order_of_use(clause.expressions) if clause.args.get("recursive") else clause.expressions:
         name, names = cte.alias.lower(), functions.alias_columns(cte.args.get("alias"), scope)
         if cte.args.get("scalar"):  # ClickHouse's WITH expression AS name, which the select list resolves
             continue
@@ -73,6 +73,25 @@ def with_ctes(node: exp.Expr, outer: Scope) -> Scope:
             if _reads_itself(cte.this, name):
                 scope.ctes[name] = Relation([*relation.items, *columns], relation.rows)
     return scope
+
+
+def _in_order_of_use(ctes: list[exp.Expr]) -> list[exp.Expr]:
+    """Under RECURSIVE, a CTE may read one that is written after it."""
+    by_name = {cte.alias.lower(): cte for cte in ctes}
+    entered: set[str] = set()
+    ordered = []
+
+    def visit(name: str) -> None:
+        if name in by_name and name not in entered:
+            entered.add(name)
+            for table in by_name[name].find_all(exp.Table):
+                if not table.args.get("db"):
+                    visit(table.name.lower())
+            ordered.append(by_name[name])
+
+    for name in by_name:
+        visit(name)
+    return ordered
 
 
 def _reads_itself(query: exp.Expr, name: str) -> bool:
@@ -150,6 +169,8 @@ def _select(node: exp.Expr, scope: Scope) -> Relation:
     if source := args.get("from_"):
         add_from(source.this, scope)
     add_joins(node, scope)
+    if sum(bool(source.relation.unlisted) for source in scope.sources) > 1:
+        _note_qualified(node, scope)
     scope.windows = {window.name.lower(): window for window in args.get("windows") or ()}
     if args.get("connect"):
         scope.shared["level"] = NOTHING
@@ -202,6 +223,15 @@ def _select(node: exp.Expr, scope: Scope) -> Relation:
     return Relation(items, scope.rows)
 
 
+def _note_qualified(select: exp.Expr, scope: Scope) -> None:
+    """`a.x` anywhere in a select shows that a bare `x` is a's too, or the SQL would have been refused as ambiguous."""
+    for node in select.walk(prune=lambda node: node is not select and isinstance(node, exp.Query)):
+        if type(node) is exp.Column and node.table and not node.args.get("db") and type(node.this) is exp.Identifier:
+            for source in scope.sources:
+                if source.answers_to((node.table,)):
+                    scope.qualified(source, node.name)
+
+
 def select_items(node: exp.Expr, scope: Scope) -> list[Item]:
     """The columns that one item of a select list gives."""
     if is_star(node):
@@ -229,6 +259,8 @@ def _implied_name(node: exp.Expr, scope: Scope) -> str:
     while isinstance(node, exp.Paren) or (rules.unnamed == "function" and isinstance(node, wrappers)):
         node = node.this
     if isinstance(node, exp.Cast) and rules.overwrites_partitions and isinstance(node.this, exp.Column):
+        node = node.this
+    if isinstance(node, exp.Column) and isinstance(node.this, exp.Dot):
         node = node.this
     last = node.expression if isinstance(node, exp.Dot) else node.this
     if isinstance(node, exp.Column | exp.Dot) and isinstance(last, exp.Identifier):

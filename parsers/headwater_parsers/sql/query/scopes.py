@@ -90,7 +90,7 @@ class Scope:
         """What a dotted name starts with, and the members that it goes on to name."""
         for split in range(min(len(parts) - 1, 4), 0, -1):
             if source := self.source(parts[:split]):
-                return self._qualified(source, parts[split]), parts[split + 1 :]
+                return self.qualified(source, parts[split]), parts[split + 1 :]
         if len(parts) > 1:
             if (record := self.variable(parts[0])) is not None:
                 return record, parts[1:]
@@ -121,7 +121,7 @@ class Scope:
             return doubtful("unresolved_name", f"{name} names no table of the statement")
         return doubtful("truncated_sql", f"{name} has no FROM to come from, so the text may be cut short")
 
-    def _qualified(self, source: Source, name: str) -> Value:
+    def qualified(self, source: Source, name: str) -> Value:
         relation = source.relation
         if column := relation.find(name):
             return column.value
@@ -195,8 +195,12 @@ class Scope:
         if proven or not outside:
             return self._open(runs, name, certain=True)
         known = next((column for source in outside if (column := source.relation.find(name))), None)
-        if known and all(run.weak for run in runs):
+        if known and all(run.origin is None for run in runs):
             return known.value
+        further = [run for source in outside for run in source.relation.may_hold(name) if not run.weak]
+        if further and all(run.weak for run in runs):
+            detail = f"column {name} may be a member of an array's elements or come from the outer query"
+            return doubtful("ambiguous_column", detail, asks_of(further))
         if known and self.computing:
             detail = f"column {name} may come from the subquery's table or from the outer query"
             return doubtful("ambiguous_column", detail, asks_of(runs))

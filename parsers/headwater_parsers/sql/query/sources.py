@@ -69,7 +69,7 @@ def _position(node: exp.Expr) -> int:
 def _is_join_tree(node: exp.Expr | None) -> bool:
     if isinstance(node, exp.Subquery):
         return bool(node.args.get("joins") or node.alias) or _is_join_tree(node.this)
-    return isinstance(node, exp.Table | exp.Unnest | exp.Lateral)
+    return isinstance(node, exp.Table | exp.Unnest | exp.Lateral | exp.TableFromRows)
 
 
 def _beside(scope: Scope) -> Scope:
@@ -124,6 +124,8 @@ def _plain_source(node: exp.Expr, scope: Scope) -> Source:
         source = functions.unnest(node, label, scope, [value_of(node, scope)])
         scope.shared[source.name[0]] = source.element or Value()
         return source
+    if isinstance(node, exp.Pivot) and isinstance(this, exp.AtIndex | exp.Alias):  # Redshift's UNPIVOT of an object
+        return _plain_source(this, scope)
     if isinstance(node, exp.Final):
         return _plain_source(this, scope)
     if isinstance(node, exp.Func):

@@ -37,8 +37,6 @@ class Catalog:
         first = self._held.get(self._key(refs[0])) if refs else None
         if first and first.made:
             return first
-        if not creating and self.naming.is_system(name) and not (refs and self.known(refs[0])):
-            return Table(label, system=True)
         matches = names.matching_datasets(name, self.script.datasets) if self.script.datasets else []
         made = next((table for ref in refs if (table := self._held.get(self._key(ref))) and table.made), None)
         if matches and made:
@@ -48,6 +46,8 @@ class Catalog:
             return self._unresolved(label, "ambiguous_table", f"table {label} may be {options}")
         if matches:
             return self.at(matches[0])
+        if not creating and self.naming.is_system(name) and not (refs and self.known(refs[0])):
+            return self._system(name)
         if not refs or not self.script.namespace:
             lacking = "no default database or schema" if self.script.namespace else "no namespace"
             return self._unresolved(label, "unresolved_name", f"there is {lacking} to complete the name {label}")
@@ -162,6 +162,16 @@ class Catalog:
             ]
             snapshot.relation = Relation(items, Value({(snapshot, None): COPY}), listed_by, snapshot)
         return table.snapshot
+
+    def _system(self, name: Name) -> Table:
+        """A relation of the platform's own catalog. Where it has no full name, as DUAL has none, it is no dataset."""
+        schemas = self.naming.rules.system_schemas
+        if len(name) == 1 and schemas and name[0].lower() != "dual":
+            name = (schemas[0], *name)
+        full = self.naming.completions(name) if len(name) > 1 and self.script.namespace else []
+        table = self.at(Ref(self.script.namespace, names.join_name(full[0]))) if full else Table(names.join_name(name))
+        table.system = True
+        return table
 
     def _exists(self, ref: Ref) -> bool:
         held = self._held.get(self._key(ref))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from headwater_parsers.claims import Ref
 from headwater_parsers.sql.gaps import Doubt
 from headwater_parsers.sql.lineage import NOTHING, Column, Item, Relation, Value
 from headwater_parsers.sql.script import Script
@@ -187,8 +186,10 @@ class Session:
 
     def _move(self, table: Table, place: Table) -> None:
         self.catalog.release(table)
-        former: list[Ref] = [table.ref] if table.ref else []
-        table.former += former
+        if table.ref:
+            table.former.append(table.ref)
+        if table.writes and not self.branch:  # even one made IF NOT EXISTS is all that its new name holds
+            table.writes[0].clears = True
         table.label, table.ref, table.doubt, table.snapshot = place.label, place.ref, place.doubt, None
         self.catalog.hold(table, place.key)
 

@@ -63,7 +63,7 @@ class _Summary:
             flows=tuple(flow for ref in sorted(self.incoming) for flow in self._flows(ref)),
             created=created,
             types=tuple(sorted((ref, table.type) for ref, table in standing.items() if table.type)),
-            read=_ordered(homes.get(table) for table in self.session.reads),
+            read=_ordered(homes.get(table) for table in self.session.reads if not table.system),
             written=_ordered(self.incoming),
             replaced=_ordered(ref for ref, fed in self.incoming.items() if fed.replaced and not fed.kept_itself),
             dropped=_ordered(ref for ref in gone if ref and names.folded(ref) not in unseen),

@@ -46,10 +46,10 @@ def by_order(
         pairs = zip(
             by_position(fields, count, exact=not short and not relation.unlisted), relation.columns, strict=False
         )
-        runs = target.unlisted + relation.unlisted
-        return [Column(field.name, column.value) for field, column in pairs if field], Value(
-            doubts=(run.doubt for run in runs)
-        )
+        # The query's own doubts count already, so that one round of asking fetches every table that is needed.
+        doubts = [run.doubt for run in target.unlisted + relation.unlisted]
+        doubts += [doubt for column in relation.columns for doubt in column.value.doubts]
+        return [Column(field.name, column.value) for field, column in pairs if field], Value(doubts=doubts)
     names = [field.name for field in fields if isinstance(field, Column)]
     if short and relation.unlisted:
         unknown = Value(doubts=(run.doubt for run in relation.unlisted))

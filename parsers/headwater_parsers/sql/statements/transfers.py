@@ -82,6 +82,9 @@ def _export(relation: Relation, target: Table | None, session: Session) -> None:
 def _load(cursor: Cursor, session: Session) -> None:
     table = session.table(session.name_at(cursor))
     cursor.group()
+    if cursor.word and cursor.statement.find(("FROM",), cursor.at) is None:  # from the table's own stage
+        session.write(table)
+        return
     _expect(cursor, "FROM")
     if query := cursor.group():
         # Databricks reads `FROM 'url'` in the query, where only Snowflake's parser allows a string.

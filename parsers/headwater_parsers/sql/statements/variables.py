@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from headwater_parsers.sql.gaps import Doubt, UnreadableError
 from headwater_parsers.sql.lineage import IDENTITY, TRANSFORMATION, Column, Relation, Unlisted, Value, renamed
-from headwater_parsers.sql.session.state import HOLE, Session
+from headwater_parsers.sql.session.state import HOLE, Session, Variable
 from headwater_parsers.sql.statements.columns import columns_of
 from headwater_parsers.sql.statements.settings import set_path, use
 from headwater_parsers.sql.statements.strings import text_of
@@ -53,6 +53,19 @@ def assign(names: Sequence[str], expression: Statement, session: Session) -> Non
     if len(names) == 1 and text != HOLE:
         variable = session.variables[names[0].lower()]
         session.variables[names[0].lower()] = replace(variable, text=text)
+
+
+def assign_part(target: Statement, expression: Statement, session: Session) -> None:
+    """Set a member of a record or an element of an array, leaving the rest as it was."""
+    name, relation = target.tokens[0].text, evaluate(expression, session)
+    old, new = session.variables.get(name.lower(), Variable()), relation.whole()
+    value = Value().absorb(old.value).absorb(new)
+    if target.word(1) == ".":
+        member = target.tokens[2].text
+        others = old.value.members.items if old.value.members else ()
+        kept = [item for item in others if not isinstance(item, Column) or item.name.lower() != member.lower()]
+        value.members = Relation([*kept, Column(member, Value().absorb(new))])
+    session.assign(name, value, Value().absorb(old.rows).absorb(relation.rows))
 
 
 def names_in(statement: Statement) -> list[str]:

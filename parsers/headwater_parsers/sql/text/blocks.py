@@ -114,7 +114,7 @@ class _Unwrapper:
         if word == "ELSE":
             self._next_branch(None)
             return at + 1
-        if word == "LOOP" or (word == "REPEAT" and len(self.open) > 1):
+        if word == "LOOP" or (word == "REPEAT" and after != "("):
             self._push(Block("loop"))
             return at + 1
         if word not in _LOOPS and word not in ("IF", "CASE", "ELSIF", "ELSEIF", "WHEN"):

@@ -27,9 +27,10 @@ class Routine:
 
 def routine_at(text: Statement, start: int, end: int, rules: Rules) -> Routine | None:
     """The routine whose definition starts here, if one does. `end` is the first semicolon."""
-    if text.words[start] not in ("CREATE", "ALTER", "REPLACE"):
+    anonymous = text.words[start] == "WITH" and text.words[start + 2 : start + 4] == ["AS", "PROCEDURE"]
+    if text.words[start] not in ("CREATE", "ALTER", "REPLACE") and not anonymous:
         return None
-    at = start + 1
+    at = start + (3 if anonymous else 1)
     while text.word(at) in _MODIFIERS:
         at += 1
     if text.word(at) == "DEFINER":

@@ -15,7 +15,7 @@ _PREFIX_OPERATORS = frozenset({"NOT", "-", "+", "~", "!"})
 
 
 def check_whole(statement: Statement, rules: Rules) -> None:
-    depth = cases = prefixes = 0
+    depth = cases = types = prefixes = 0
     for at, word in enumerate(statement.words):
         if word in OPENERS:
             depth += 1
@@ -23,12 +23,14 @@ def check_whole(statement: Statement, rules: Rules) -> None:
                 raise UnreadableError("dynamic_sql", "the SQL is a template that was not rendered")
         elif word in CLOSERS:
             depth -= 1
-        elif word == "CASE":
-            cases += 1
-        elif word == "END" and cases:
-            cases -= 1
+        elif word in ("CASE", "END"):
+            cases = max(cases + (1 if word == "CASE" else -1), 0)
+        elif word == "<" and statement.word(at - 1) in ("ARRAY", "STRUCT", "MAP"):
+            types += 1
+        elif word == ">" and types:
+            types -= 1
         prefixes = prefixes + 1 if word in _PREFIX_OPERATORS else 0
-        if depth + cases + prefixes > MAX_NESTING:
+        if depth + cases + types + prefixes > MAX_NESTING:
             raise UnreadableError("unsupported_sql", f"the SQL is nested more than {MAX_NESTING} deep")
     ends_text = statement.cut or statement.ends_text()
     if statement.cut or depth > 0 or _dangles(statement) or (ends_text and _join_lacks_condition(statement, rules)):
@@ -39,6 +41,8 @@ def check_whole(statement: Statement, rules: Rules) -> None:
 
 def _dangles(statement: Statement) -> bool:
     before, last = statement.word(len(statement) - 2), statement.word(len(statement) - 1)
+    if last == "/" and "@" in statement.words:  # a stage's folder
+        return False
     return last == "." or (last in _NO_LAST_WORD and before not in (".", ":", "@", "AS"))
 
 

@@ -182,3 +182,44 @@ select * from `region-us`.INFORMATION_SCHEMA.JOBS; select * from s.INFORMATION_S
 -- # default dataset
 set @@dataset_id = 'o'; create table e as select r from a
 --> o.e: r=o.a.r
+
+-- # repeat
+repeat insert s.w select * from s.c; until true end repeat
+--> w: m=c.k; n=c.z
+
+-- # a column by its table's whole name
+create table s.r as select `d.s.a`.x, s.a.y from `d.s.a`
+--> r: x=a.x; y=a.y
+
+-- # an outer column inside unnest
+create table s.r as select (select sum(f) + id from unnest(arr)) e from s.j
+--> r: e=j.arr j.id
+
+-- # a member or an outer column
+create table s.r as select (select f from unnest(u.g) h) e from s.u
+--> r: u
+--> gap ambiguous_column r
+
+-- # union of nested structs
+create table s.r as select e.f from (select struct(x as f, y as g) e from s.a union all select struct(p, q) from s.b)
+--> r: f=a.x b.p
+
+-- # insert of a bracketed CTE
+insert into s.w (m, n) (with e as (select * from s.c) select * from e)
+--> w: m=c.k; n=c.z
+
+-- # the WITH expression, which sqlglot cannot parse
+create table s.r as select with(e as x + 1, e * y) f from s.a
+--> gap parse_failure r
+
+-- # materialized view
+create materialized view if not exists s.r partition by e options (enable_refresh = true) as (select x e from s.a)
+--> r: e=a.x
+
+-- # spark procedure
+create procedure s.e() with connection `f.g.h` options (engine = 'SPARK') language python as r"""x = 1"""
+--> gap unsupported_language -
+
+-- # deep members
+create table s.r as select `d.s.j`.doc.e, j.arr.f.g.h.i from `d.s.j`
+--> r: e=j.doc; i=j.arr

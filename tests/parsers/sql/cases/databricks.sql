@@ -157,3 +157,27 @@ declare or replace variable e int; set var e = (select max(x) from a); insert in
 -- # python function
 create function e(f int) returns int language python as $$ return f $$
 --> nothing
+
+-- # procedure
+create procedure e(in f int) language sql sql security invoker as begin insert into w select x, f from a; end
+--> w: m=a.x
+
+-- # CTE before a merge
+with e as (select k m, z n from c) merge into w using e on e.m = w.m when not matched then insert *
+--> w: m=c.k; n=c.z
+
+-- # view with schema options
+create view r (e comment 'f') with schema evolution as select x from a
+--> r: e=a.x
+
+-- # scheduled materialized view
+create materialized view r schedule cron '0 0 * * * ?' as select x from a
+--> r: x=a.x
+
+-- # apply changes
+apply changes into t from stream(a) keys (id) sequence by x
+--> gap parse_failure t
+
+-- # lateral explode in from
+create table r as select e.col from j, lateral explode(arr) e
+--> r: col=j.arr

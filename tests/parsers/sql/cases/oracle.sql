@@ -8,3 +8,7 @@ insert into t (m) select p from b
 -- # outer join marks and sequences
 insert into w select e.nextval, p from a, b where a.id = b.id (+) and rownum < 9
 --> w: n=b.p; a
+
+-- # dual
+insert into w select 1, (select max(x) from a) from dual
+--> w: n=a.x

@@ -346,3 +346,32 @@ insert into w select * from mine(1)
 -- # a table named like a keyword
 insert into "order" ("from") select "select" from "group"
 --> order: from=group.select
+
+-- # insert returning into another
+with e as (insert into t (m) select x from a returning id, m) insert into w select * from e
+--> t: m=a.x
+--> w: m=t.id; n=t.m
+
+-- # a CTE before an update
+with e as materialized (select id, x from a) update t set m = e.x from e where e.id = t.id
+--> t: m=a.x
+
+-- # a forward reference under recursive
+create table r as with recursive e as (select x from f), f as (select x from a) select x from e
+--> r: x=a.x
+
+-- # merge with using values
+merge into only t e using (select * from a) f (g, h, i) on g = e.id when not matched then insert values (g, i, default)
+--> t: id=a.id; m=a.y
+
+-- # an alias in a declaration
+create function e(int) returns void as $$ declare f alias for $1; g a%rowtype; begin select * into g from a; insert into w select g.y, f; end $$ language plpgsql
+--> w: m=a.y
+
+-- # a member of a record is set
+do $$ declare e record; begin e.f := (select max(x) from a); insert into w values (e.f); end $$
+--> w: m=a.x
+
+-- # a catalog that is copied
+create table r as select relname, e.table_name from pg_class, information_schema.tables e where e.table_name = pg_class.relname
+--> r: relname=pg_catalog.pg_class.relname; table_name=information_schema.tables.table_name

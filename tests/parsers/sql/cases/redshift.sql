@@ -41,3 +41,23 @@ create procedure e(f int) as $$ declare g int; begin select into g max(x) from a
 -- # deep copy
 create table e (like w); insert into e select * from w; drop table w; alter table e rename to w
 --> nothing
+
+-- # unpivot of an object
+create table r as select f, g from j e, unpivot e.doc as f at g
+--> r: f=j.doc; g=j.doc
+
+-- # exclude
+create table r as select * exclude (x) from a
+--> r: id=a.id; y=a.y
+
+-- # top and minus
+create table r as select top 9 x from a minus select p from b
+--> r: x=a.x; b
+
+-- # insert of a bracketed CTE
+insert into w (with e as (select * from c) select * from e)
+--> w: m=c.k; n=c.z
+
+-- # temp table with options
+create temp table e (f int encode az64, g int) distkey (f); insert into e select * from c; insert into w select g, f from e
+--> w: m=c.z; n=c.k

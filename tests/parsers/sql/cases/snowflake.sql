@@ -491,3 +491,67 @@ merge into t using a on t.id = a.id when matched then update set m = (select max
 create table e as select x from a; alter table w rename to f; alter table e rename to w
 --> w: x=a.x
 --> f: m=w.m; n=w.n
+
+-- # keys of an object
+create table r as select object_construct(x, y, 'e', id) f from a
+--> r: f=a.x a.y a.id
+
+-- # joined table literals in brackets
+create table r as select x, p from (table('a') cross join table('b'))
+--> r: x=a.x; p=b.p
+
+-- # copy with no source
+copy into t file_format = (type = csv)
+--> nothing
+
+-- # use with a quoted name
+use database "E"; use schema identifier('f'); insert into g (h) select i from l.u
+--> e.f.g: h=e.l.u.i
+
+-- # insert all from a CTE
+insert all into w values (x, y) with e as (select * from a) select * from e
+--> w: m=a.x; n=a.y
+
+-- # unpivot with a list of names
+create table r as select * from a unpivot (e for f in (x, y)) g (h, i, l)
+--> r: h=a.id; l=a.x a.y
+
+-- # pivot then a join
+create table r as select g.e, p from a pivot (sum(x) for y in ('e')) g (id, e) join b on b.id = g.id
+--> r: e=a.x ~a.y; p=b.p
+
+-- # lateral subquery
+create table r as select e from a, lateral (select p + x e from b where b.id = a.id)
+--> r: e=b.p a.x
+
+-- # an unknown star that is only tested
+create table r as select x from a where exists (select * from u where u.e = a.id)
+--> r: x=a.x; u
+
+-- # count of an unknown star
+create table r as select count(*) e from (select distinct f from (select * from u))
+--> r: u
+
+-- # nested blocks and a while loop
+begin let e := 0; while (e < 3) do begin insert into w (m) select x from a; end; e := e + 1; end while; case (e) when 1 then insert into w (n) select p from b; end; end
+--> w: m=a.x; n=b.p
+
+-- # SQL chosen in a branch
+declare e text default 'insert into w select * from c'; begin if (true) then e := 'insert into t select * from a'; end if; execute immediate e; end
+--> gap dynamic_sql -
+
+-- # anonymous procedure
+with e as procedure () returns int language sql as $$ begin insert into w select * from c; end $$ call e()
+--> w: m=c.k; n=c.z
+
+-- # swap through a third name
+create table e as select x from a; alter table w rename to f; alter table e rename to w; alter table f rename to e; drop table e
+--> w: x=a.x
+
+-- # clone, change and swap
+create table e clone w; update e set m = x from a; alter table e swap with w; drop table e
+--> w: m=a.x
+
+-- # lower-case quoted names
+create table r as select "e", e as "f g" from (select x "e", y e from a)
+--> r: e=a.x; f g=a.y

@@ -154,3 +154,20 @@ declare @end date, @set int insert w select x, @end from a where y < @set
 -- # dynamic truncate then insert
 exec ('truncate table w insert into w select * from ' + @e)
 --> gap dynamic_sql w
+
+-- # statistics after a write
+insert w select * from c update statistics w
+--> w: m=c.k; n=c.z
+
+-- # insert with output
+insert into t (m) output inserted.id into w (m) select x from a
+--> t: m=a.x
+--> w: m=t.id
+
+-- # pivot of a temp table
+select * into #e from a select id, [1] f into r from #e pivot (max(x) for y in ([1], [2])) g
+--> r: id=a.id; f=a.x ~a.y
+
+-- # procedure with options
+create procedure [s].[e] (@f int) with execute as owner, recompile as set nocount on; truncate table w; insert w select * from c; return 0
+--> w: m=c.k; n=c.z
