@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from headwater_parsers.files import readers
+from headwater_parsers.files import dbt, readers
 from headwater_parsers.files.file import File, FileError
 from headwater_parsers.files.json_values import is_json
 from headwater_parsers.files.readers import scope_of
@@ -77,6 +77,9 @@ def _connections(file: File, table: Table, setting: Setting) -> Iterator[Line]:
 
 # The first that fits is taken, so the more particular come first.
 KINDS = (
+    Kind(dbt.MANIFEST, "publications", dbt.manifest, (), dbt.is_artifact("manifest"), "its dbt_schema_version"),
+    Kind(dbt.CATALOG, "publications", dbt.catalog, (), dbt.is_artifact("catalog"), "its dbt_schema_version"),
+    Kind(dbt.RUN_RESULTS, "events", dbt.run_results, (), dbt.is_artifact("run-results"), "its dbt_schema_version"),
     Kind("OpenLineage events", "events", readers.events, [("event_time", "event_type", "run"), ("job", "dataset")]),
     Kind("Postgres log", "history", readers.postgres_log, [("message",), ("error_severity",), ("session_id",)]),
     Kind("pg_stat_statements", "history", readers.stat_statements, [("query",), ("queryid", "calls", "toplevel")]),

@@ -1,6 +1,6 @@
 """What reading a file gives, and what a reader is told."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
@@ -29,13 +29,32 @@ class Published(Struct, frozen=True):
     type: str
     name: str
     publication: Publication
+    notes: tuple[str, ...] = ()  # for the person who loads it
+
+
+class Merged(Struct, frozen=True):
+    """So many of a file's entries went into the publication of another file."""
+
+    count: int
 
 
 class BadRow(Struct, frozen=True):
     reason: str
 
 
-Record = Event | Statement | Report | Column | Container | Routine | StatedGap | ManualConnection | Published | BadRow
+Record = (
+    Event
+    | Statement
+    | Report
+    | Column
+    | Container
+    | Routine
+    | StatedGap
+    | ManualConnection
+    | Published
+    | Merged
+    | BadRow
+)
 # A record and the line on which it starts. None is a row that has nothing to load.
 Line = tuple[int, Record | None]
 
@@ -48,3 +67,4 @@ class Setting:
     zone: tzinfo = UTC
     # All the files of one command, by their kind's name, for a reader that needs another file beside its own.
     companions: Mapping[str, Sequence[File]] = field(default_factory=dict)
+    datastores: Callable[[], Mapping[str, Scope]] = dict  # all that are registered, by name

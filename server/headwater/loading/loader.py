@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, tzinfo
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +16,7 @@ from headwater.loading.reports import Reports
 from headwater_parsers.claims import Ref
 from headwater_parsers.files.file import File, FileError
 from headwater_parsers.files.kinds import Gives, Recognised, recognise
-from headwater_parsers.files.records import BadRow, Event, ManualConnection, Published, Setting
+from headwater_parsers.files.records import BadRow, Event, ManualConnection, Merged, Published, Setting
 from headwater_parsers.inputs import Container, Inventory, Routine, StatedGap, Statement
 from headwater_parsers.platforms import platform_of
 from headwater_parsers.warehouses.catalog import Column, Scope, containers
@@ -54,7 +55,7 @@ def load_files(
                 sources.append((source, result))
                 companions.setdefault(source.kind.name, []).append(file)
         files.counting = True
-        setting = Setting(scope, environment, day_first, zone, companions)
+        setting = Setting(scope, environment, day_first, zone, companions, cache(partial(_scopes, client)))
         _Load(client, datastore or "", setting, sources, reports, outcome).run()
     for result in outcome.files:
         result.problems.sort(key=lambda problem: problem.line or 0)
@@ -154,9 +155,12 @@ class _Load:
 
     def _publications(self, source: _Source) -> None:
         with _blaming(result := source[1]):
-            for _, published in self._read(source, Published):
+            merged: list[Merged] = []
+            for _, published in self._read(source, Published, merged):
                 self._client.send_publication(published.type, published.name, published.publication)
                 result.loaded += len(published.publication.assets) + len(published.publication.connections)
+                self._outcome.notes += published.notes
+            result.loaded += sum(one.count for one in merged)
 
     def _history(self, sources: list[_Source], reporting: list[_Source]) -> None:
         def send(statements: Iterable[Statement], on_refused: OnRefused) -> Receipt:
@@ -226,6 +230,10 @@ def _counted(records: Iterable[T], result: FileOutcome) -> Iterator[T]:
 
 def _scope(datastore: dict[str, Any]) -> Scope:
     return Scope(datastore["namespaces"][0], datastore.get("database"), datastore.get("schema"))
+
+
+def _scopes(client: Client) -> dict[str, Scope]:
+    return {datastore["name"]: _scope(datastore) for datastore in client.items("/datastores")}
 
 
 @contextmanager

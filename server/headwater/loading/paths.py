@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from headwater.loading.dbt_folders import split_artifacts, without_by_products
 from headwater.loading.outcome import Watcher
 from headwater_parsers.files.file import File
 
@@ -27,9 +28,9 @@ class Files:
         self._scratch, self._watcher = scratch, watcher
         self._reached: dict[str, int] = {}
         self._done = self._total = 0
-        for path in paths:
+        for path in without_by_products([Path(path) for path in paths]):
             try:
-                for name, source in self._expand(Path(path)):
+                for name, source in self._expand(path):
                     self._add(name, source)
             except OSError as error:
                 self.unusable.append((str(path), f"it cannot be read: {error.strerror or error}"))
@@ -41,8 +42,9 @@ class Files:
                 for one in path.rglob("*")
                 if one.is_file() and not any(part.startswith(".") for part in one.relative_to(path).parts)
             )
+            artifacts, inside = split_artifacts(path, inside)
             # Beside SQL, other files are a project's settings and seeds rather than exports.
-            if not (chosen := _ending(inside, _SQL) or _ending(inside, _DATA)):
+            if not (chosen := artifacts + (_ending(inside, _SQL) or _ending(inside, _DATA))):
                 self.unusable.append((str(path), f"it holds no {', '.join(_SQL + _DATA)} file"))
             yield from ((str(one), one) for one in chosen)
         elif path.is_file():
