@@ -418,3 +418,13 @@ CREATE FUNCTION counts_at(p pattern, moment timestamptz) RETURNS boolean LANGUAG
         )
     END
 $$;
+
+-- The connections at a moment, or today's when that is null. The planner sees through it, and keeps only one half.
+CREATE FUNCTION drawn_at(moment timestamptz) RETURNS TABLE (upstream bigint, downstream bigint) LANGUAGE sql STABLE AS $$
+    SELECT c.upstream, c.downstream FROM connection c WHERE moment IS NULL AND c.live
+    UNION ALL
+    SELECT c.upstream, c.downstream FROM connection c WHERE moment IS NOT NULL AND EXISTS (
+        SELECT FROM evidence e JOIN pattern p ON p.id = e.pattern
+        WHERE (e.downstream, e.upstream) = (c.downstream, c.upstream) AND e.drawn AND counts_at(p, moment)
+    )
+$$;

@@ -1,12 +1,14 @@
 """What is known to be unknown."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from headwater.questions.assets import asset_id, datastore_named
 from headwater.questions.documents import Gap, Page, Paging, Source
 from headwater.questions.paging import cut, position
 from headwater.store.database import Link, Row
-from headwater_parsers.claims import Ref
+from headwater_parsers.claims import FIELD_CAUSES, Ref
+
+MOST_GAPS = 1000  # in one answer that is not a list of them
 
 
 class GapQuery(Paging, frozen=True, kw_only=True):
@@ -24,8 +26,20 @@ async def list_gaps(link: Link, query: GapQuery) -> Page[Gap]:
     return Page(list(map(_gap, rows)), after)
 
 
-async def gaps_of(link: Link, assets: Iterable[int]) -> list[Gap]:
-    return list(map(_gap, await link.rows("graph.gaps", b"", None, list(assets), None, None, None, None)))
+async def gaps_of(link: Link, assets: Iterable[int], limit: int | None = None) -> list[Gap]:
+    return list(map(_gap, await link.rows("graph.gaps", b"", None, list(assets), None, None, None, limit)))
+
+
+async def gaps_hiding_readers(link: Link, assets: Iterable[int], besides: Iterable[int], limit: int) -> list[Gap]:
+    """Gaps behind which there may be readers of these assets that no walk finds, less those tied to some assets."""
+    rows = await link.among("answers.hiding_readers", assets, list(besides), list(FIELD_CAUSES), limit)
+    return await gaps_by_id(link, [row["id"] for row in rows])
+
+
+async def gaps_by_id(link: Link, ids: Sequence[bytes]) -> list[Gap]:
+    """In the order of `ids`."""
+    found = {row["id"]: _gap(row) for row in await link.among("answers.gaps", ids)}
+    return [found[gap] for gap in ids if gap in found]
 
 
 async def gap_by_id(link: Link, gap: bytes) -> Gap | None:

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from headwater.problems import Invalid
+from headwater.questions.documents import Paging
 
 T = TypeVar("T")
 Bigint = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
@@ -34,3 +35,10 @@ def cursor_at(value: object) -> str:
 def cut(rows: Sequence[T], limit: int, key: Callable[[T], object]) -> tuple[list[T], str | None]:
     """`rows` were fetched with one to spare, which tells whether there is a next page."""
     return list(rows[:limit]), cursor_at(key(rows[limit - 1])) if len(rows) > limit else None
+
+
+def page_of(items: Sequence[T], paging: Paging) -> tuple[list[T], str | None]:
+    """One page of a list that is whole in memory, as a ranked one has to be."""
+    start = position(paging.cursor, Offset, 0)
+    end = start + paging.limit
+    return list(items[start:end]), cursor_at(end) if end < len(items) else None

@@ -3,17 +3,33 @@
 from headwater.api.routes import (
     activity,
     administration,
+    answers,
+    coverage,
     datastores,
     edits,
     exclusions,
     graph,
     lineage,
+    maps,
     publications,
     sql,
 )
 
 ENDPOINTS = [
     endpoint
-    for module in (lineage, graph, activity, datastores, publications, edits, exclusions, sql, administration)
+    for module in (
+        lineage,
+        graph,
+        answers,
+        maps,
+        coverage,
+        activity,
+        datastores,
+        publications,
+        edits,
+        exclusions,
+        sql,
+        administration,
+    )
     for endpoint in module.routes
 ]

@@ -1,0 +1,107 @@
+"""Routes that answer questions about one asset or run: impact, trace, comparison, root cause and structure."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from headwater.actors import READERS
+from headwater.api.routing import Call, Routes
+from headwater.questions import comparison, impact, lookup, ranking, relationships, root_causes, trace
+from headwater.questions.answers import (
+    Comparison,
+    Found,
+    Impact,
+    Match,
+    Radius,
+    Relationships,
+    RootCauses,
+    RunImpact,
+    Trace,
+)
+from headwater.questions.assets import AssetQuery, asset_id
+from headwater.questions.documents import Page
+from headwater.questions.walk import Size
+
+routes = Routes()
+
+
+class RunImpactQuery(Struct, frozen=True):
+    as_of: datetime | None = None
+    limit: Size = impact.DEFAULT_LIMIT
+
+
+class ImpactQuery(RunImpactQuery, frozen=True):
+    field: str | None = None
+
+
+@routes.add("GET", "/lookup", READERS)
+async def look_up(call: Call, query: lookup.LookupQuery) -> Found:
+    """Find the asset, and perhaps the field, that a name such as `orders.total` means.
+
+    An unknown name is a 404 with the nearest names, and an ambiguous one a 409 with the candidates.
+    """
+    async with call.services.database.snapshot() as link:
+        return await lookup.look_up(link, query)
+
+
+@routes.add("GET", "/search", READERS)
+async def search(call: Call, query: AssetQuery) -> Page[Match]:
+    """List assets as `/assets` does, each with those of its fields that match `q`."""
+    async with call.services.database.snapshot() as link:
+        return await lookup.search(link, query)
+
+
+@routes.add("GET", "/assets/{id}/impact", READERS)
+async def get_impact(call: Call, id: str, query: ImpactQuery) -> Impact:
+    """Everything downstream of an asset or of one of its fields, tier 1 first."""
+    question = impact.ImpactQuestion((query.field,) if query.field else (), query.as_of, query.limit)
+    return await ask_impact(call, id, question)
+
+
+@routes.add("POST", "/assets/{id}/impact", READERS)
+async def ask_impact(call: Call, id: str, body: impact.ImpactQuestion) -> Impact:
+    """Everything downstream of several fields of an asset, and which of them reach it. Nothing is stored."""
+    async with call.services.database.snapshot() as link:
+        return await impact.impact_of(link, [await asset_id(link, id)], body)
+
+
+@routes.add("GET", "/runs/{id}/impact", READERS)
+async def get_run_impact(call: Call, id: str, query: RunImpactQuery) -> RunImpact:
+    """Everything downstream of what a run writes, which is what its failure puts at risk."""
+    async with call.services.database.snapshot() as link:
+        return await impact.impact_of_run(link, id, query.as_of, query.limit)
+
+
+@routes.add("GET", "/assets/{id}/trace", READERS)
+async def get_trace(call: Call, id: str, query: trace.TraceQuery) -> Trace:
+    """The way back from an asset or a field to its sources, with the run that last wrote each table."""
+    async with call.services.database.snapshot() as link:
+        return await trace.trace_of(link, await asset_id(link, id), query)
+
+
+@routes.add("GET", "/assets/{id}/compare", READERS)
+async def get_comparison(call: Call, id: str, query: comparison.ComparisonQuery) -> Comparison:
+    """Where the derivations of `field` and of another asset's field part."""
+    async with call.services.database.snapshot() as link:
+        return await comparison.compare(link, await asset_id(link, id), query)
+
+
+@routes.add("GET", "/assets/{id}/root-cause", READERS)
+async def get_root_causes(call: Call, id: str, query: root_causes.RootCauseQuery) -> RootCauses:
+    """What upstream has failed, has an active anomaly or has missed its usual run, nearest first."""
+    async with call.services.database.snapshot() as link:
+        return await root_causes.root_causes(link, await asset_id(link, id), query)
+
+
+@routes.add("GET", "/assets/{id}/relationships", READERS)
+async def get_relationships(call: Call, id: str) -> Relationships:
+    """Where an asset sits in its platform's structure, and what it holds."""
+    async with call.services.database.snapshot() as link:
+        return await relationships.relationships_of(link, await asset_id(link, id))
+
+
+@routes.add("GET", "/ranking", READERS)
+async def get_ranking(call: Call, query: ranking.RankingQuery) -> Page[Radius]:
+    """Rank assets by their blast radius: how many assets lie downstream, at any depth."""
+    async with call.services.database.snapshot() as link:
+        return await ranking.blast_radii(link, query)

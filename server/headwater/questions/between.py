@@ -1,0 +1,60 @@
+"""The paths between two datastores, in either direction and through any others."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from headwater.problems import Invalid
+from headwater.questions.assets import assets_by_id, datastore_named
+from headwater.questions.connections import Lens, Pair
+from headwater.questions.documents import Graph
+from headwater.questions.places import MOST_CROSSINGS, Place, Places
+from headwater.questions.walk import Rules, Size, Terrain, Walk
+from headwater.store.database import Link
+
+
+class BetweenQuery(Struct, frozen=True):
+    fields: bool = False
+    limit: Size = 1000
+    as_of: datetime | None = None
+
+
+async def between(link: Link, name: str, other: str, query: BetweenQuery) -> Graph:
+    terrain, places = Terrain(link, Lens(query.as_of), fields=query.fields), Places(link)
+    one, two = (await datastore_named(link, name)).id, await places.named(other)
+    if one == two:
+        raise Invalid(f"both datastores are {name[:200]!r}; its own lineage is under /groups")
+    shown: dict[int, None] = {}
+    pairs: dict[Pair, None] = {}
+    truncated = False
+    for origin, goal in ((one, two), (two, one)):
+        outward, back, cut = await _paths(terrain, places, origin, goal)
+        pairs |= back.pairs
+        truncated |= cut
+        # Assets are taken a whole path at a time, so that a cut answer still leads from one to the other.
+        for asset in back.trails:
+            if asset not in shown:
+                path = dict.fromkeys((*outward.trails[asset].path(), *back.trails[asset].path()[::-1]))
+                if len(shown) + sum(step not in shown for step in path) > query.limit:
+                    truncated = True
+                    break
+                shown |= path
+    connections = await terrain.describe(pair for pair in pairs if pair[0] in shown and pair[1] in shown)
+    return Graph(list((await assets_by_id(link, shown)).values()), connections, truncated)
+
+
+async def _paths(terrain: Terrain, places: Places, origin: Place, goal: Place) -> tuple[Walk, Walk, bool]:
+    """The walk out of one place as far as the other, the walk back along it, and whether they were cut."""
+
+    async def onward(pairs: list[Pair]) -> list[Pair]:
+        await places.load(down for _, down in pairs)
+        return [(up, down) for up, down in pairs if places[up] != goal and places[down] != origin]
+
+    async def retraced(pairs: list[Pair]) -> list[Pair]:
+        return [pair for pair in pairs if pair in outward.pairs]
+
+    exits = await places.crossings(origin, "downstream", terrain.lens)
+    outward = await Walk(terrain, "downstream", (up for up, _ in exits), rules=Rules(keep=onward)).run()
+    arrivals = [asset for asset in outward.trails if places[asset] == goal]
+    back = await Walk(terrain, "upstream", arrivals, rules=Rules(keep=retraced)).run()
+    return outward, back, outward.truncated or back.truncated or len(exits) >= MOST_CROSSINGS

@@ -1,0 +1,78 @@
+"""A datastore's lineage as connected groups, each drawn in parts."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import Annotated
+
+from msgspec import Meta
+
+from headwater.questions.answers import Group, Groups
+from headwater.questions.assets import asset_id, assets_by_id, datastore_named
+from headwater.questions.connections import Lens, Pair
+from headwater.questions.documents import Graph, Paging
+from headwater.questions.paging import Offset, cursor_at, position
+from headwater.questions.walk import MOST_ASSETS, Terrain, Walk, advance
+from headwater.store.database import Link
+
+_ASSETS_A_PAGE = 5000  # a page ends early once its groups hold this many
+
+
+class GroupQuery(Paging, frozen=True, kw_only=True):
+    asset: str | None = None  # only the group that holds it, drawn outwards from it
+    assets: Annotated[int, Meta(ge=1, le=20_000)] = 500  # drawn of each group
+    fields: bool = False
+    as_of: datetime | None = None
+
+
+async def groups_of(link: Link, name: str, query: GroupQuery) -> Groups:
+    scope = await datastore_named(link, name)
+    focus = await asset_id(link, query.asset) if query.asset else None
+    start = position(query.cursor, Offset, 0)
+    terrain = Terrain(link, Lens(query.as_of), fields=query.fields)
+    own = dict.fromkeys(await link.value("maps.containers", query.as_of, scope.id))
+    walks = [Walk(terrain, "upstream", own), Walk(terrain, "downstream", own)]
+    await advance(walks, limit=len(own) + MOST_ASSETS)
+    pairs = walks[0].pairs | walks[1].pairs
+    beside: dict[int, list[int]] = {}
+    for up, down in pairs:
+        beside.setdefault(up, []).append(down)
+        beside.setdefault(down, []).append(up)
+    if focus is None:
+        found = sorted(_groups([asset for asset in own if asset in beside], beside), key=len, reverse=True)
+    else:
+        found = list(_groups([focus], beside)) if focus in own or focus in beside else []
+
+    page: list[list[int]] = []
+    group_of: dict[int, int] = {}
+    for members in islice(found, start, start + query.limit):
+        if len(group_of) >= _ASSETS_A_PAGE:
+            break
+        group_of |= dict.fromkeys(members[: query.assets], len(page))
+        page.append(members)
+    drawn: list[Pair] = [pair for pair in pairs if pair[0] in group_of and pair[1] in group_of]
+    graphs = [Graph([], [], len(members) > query.assets) for members in page]
+    for number, asset in (await assets_by_id(link, group_of)).items():
+        graphs[group_of[number]].assets.append(asset)
+    for connection in await terrain.describe(drawn):
+        graphs[group_of[int(connection.upstream)]].connections.append(connection)
+    items = [
+        Group(len(members), sum(asset in own for asset in members), graph, str(members[0]))
+        for members, graph in zip(page, graphs, strict=True)
+    ]
+    after = cursor_at(start + len(page)) if start + len(page) < len(found) else None
+    return Groups(items, after, len(found), any(walk.truncated for walk in walks))
+
+
+def _groups(anchors: Sequence[int], beside: Mapping[int, Sequence[int]]) -> Iterator[list[int]]:
+    """Each begins at its first anchor and goes outwards, so any first part of it hangs together."""
+    placed: set[int] = set()
+    for anchor in anchors:
+        if anchor not in placed:
+            placed.add(anchor)
+            members = [anchor]
+            for asset in members:
+                new = [other for other in dict.fromkeys(beside.get(asset, ())) if other not in placed]
+                placed.update(new)
+                members += new
+            yield members

@@ -1,0 +1,38 @@
+-- Reads behind a datastore's map, its groups and the paths between two.
+
+-- name: places
+SELECT id, datastore, namespace, anomalies, external FROM asset WHERE id = ANY ($1::bigint[]);
+
+-- name: crossings
+-- The connections out of, or else into, a datastore or the assets of a namespace that are in none.
+WITH own AS (
+    SELECT id FROM asset WHERE datastore = $2::integer OR (datastore IS NULL AND namespace = $3::text)
+), touching AS (
+    SELECT c.*, c.downstream AS far FROM drawn_at($1) c JOIN own ON own.id = c.upstream WHERE $4
+    UNION ALL
+    SELECT c.*, c.upstream FROM drawn_at($1) c JOIN own ON own.id = c.downstream WHERE NOT $4
+)
+SELECT upstream, downstream FROM touching JOIN asset a ON a.id = far
+WHERE (a.datastore = $2 OR (a.datastore IS NULL AND a.namespace = $3)) IS NOT true
+ORDER BY 1, 2 LIMIT $5;
+
+-- name: namespace_counts
+SELECT namespace, count(*) FROM asset WHERE live AND datastore IS NULL AND namespace = ANY ($1::text[]) GROUP BY 1;
+
+-- name: counts
+SELECT count(*) FILTER (WHERE live OR linked), count(*) FILTER (WHERE linked),
+    coalesce(sum(anomalies) FILTER (WHERE live), 0)
+FROM (
+    SELECT live, anomalies, CASE WHEN $1::timestamptz IS NULL THEN upstream_count + downstream_count > 0 ELSE
+        EXISTS (SELECT FROM drawn_at($1) c WHERE c.upstream = a.id)
+        OR EXISTS (SELECT FROM drawn_at($1) c WHERE c.downstream = a.id)
+    END AS linked
+    FROM asset a WHERE datastore = $2
+) own;
+
+-- name: containers
+-- The most linked first.
+SELECT ARRAY(
+    SELECT id FROM asset WHERE datastore = $2 AND (live OR (known AND $1::timestamptz IS NOT NULL))
+    ORDER BY upstream_count + downstream_count DESC, id
+);
