@@ -1,6 +1,6 @@
 """What a parser may ask about the rest of the graph, answered from memory so that parsers stay pure."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import inf
 
 import msgspec
@@ -45,8 +45,15 @@ def script_key(script: Script) -> bytes:
 class Knowledge:
     """One parse's view of the graph at a time `at`, which records what that parse came to depend on."""
 
-    def __init__(self, tables: Mapping[Ref, TableFacts], analyses: Mapping[bytes, Analysis], at: float) -> None:
+    def __init__(
+        self,
+        tables: Mapping[Ref, TableFacts],
+        analyses: Mapping[bytes, Analysis],
+        at: float,
+        elsewhere: Callable[[Ref], Sequence[Ref]] = lambda _: (),
+    ) -> None:
         self._tables, self._analyses, self._at = tables, analyses, at
+        self.elsewhere = elsewhere  # the other systems that have registered the database of a name in no datastore
         self.consulted: set[Ref] = set()
         self.holds_after, self.holds_until = -inf, inf  # any `at` in this span gets the same answers
 
@@ -83,9 +90,10 @@ class Knowledge:
     def _known(self, ref: Ref, facts: TableFacts) -> KnownTable | None:
         if fields := self.inventoried_fields(facts):
             return KnownTable(ref, fields)
-        circular = self._made_from_itself(facts)
-        lists = [found for found in (facts.created, facts.described) if found and not (circular and found.via)]
-        lists = [found for found in lists if found.names]
+        lists = [found for found in (facts.created, facts.described) if found and found.names]
+        # Asked only where it matters: the answer depends on every table behind the `*`, and is sought anew with each.
+        if any(found.via for found in lists) and self._made_from_itself(facts):
+            lists = [found for found in lists if not found.via]
         if best := next((found for found in lists if found.complete), None):
             return KnownTable(ref, best.names)
         names = tuple(dict.fromkeys(name for found in lists for name in found.names))

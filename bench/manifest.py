@@ -1,0 +1,119 @@
+"""Load a generated dbt manifest at two sizes, to show that the time grows in proportion."""
+
+import argparse
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from bench.stage import Stage, staged
+from headwater.client import Client
+from headwater.loading import load_files
+
+COLUMNS = ("id", *(f"c{number}" for number in range(1, 12)))
+MOST_RATIO = 1.5  # of the time a model takes in the larger project to that in the smaller
+
+Pair = tuple[str, str, str, str]  # upstream table and field, downstream table and field
+
+
+class Project:
+    """Chains of `select *`, with no catalog, so that a model's columns are known only from all the models before it."""
+
+    def __init__(self, models: int, depth: int) -> None:
+        self.nodes: dict[str, Any] = {}
+        self.sources: dict[str, Any] = {}
+        self.truth: set[Pair] = set()
+        for first in range(0, models, depth):
+            self._chain(first // depth, min(depth, models - first))
+
+    def manifest(self) -> dict[str, Any]:
+        metadata = {
+            "dbt_schema_version": "https://schemas.getdbt.com/dbt/manifest/v12.json",
+            "project_name": "bench",
+            "adapter_type": "postgres",
+        }
+        return {"metadata": metadata, "nodes": self.nodes, "sources": self.sources}
+
+    def _chain(self, chain: int, length: int) -> None:
+        source = f"raw_{chain}"
+        self.sources[f"source.bench.raw.{source}"] = {"name": source, "relation_name": _relation(source)}
+        self._model(_name(chain, 0), f"select {', '.join(COLUMNS)} from {_relation(source)}", source)
+        for step in range(1, length):
+            name, before = _name(chain, step), _name(chain, step - 1)
+            if step % 5 == 0 and chain:
+                other = _name(chain - 1, 0)
+                sql = f"select a.* from {_relation(before)} a join {_relation(other)} b on b.id = a.id where b.c1 > 0"
+                self._model(name, sql, before, other)
+            else:
+                self._model(name, f"with source as (select * from {_relation(before)}) select * from source", before)
+
+    def _model(self, name: str, sql: str, copied: str, *joined: str) -> None:
+        needs = [
+            f"source.bench.raw.{one}" if one.startswith("raw") else f"model.bench.{one}" for one in (copied, *joined)
+        ]
+        self.nodes[f"model.bench.{name}"] = {
+            "name": name,
+            "relation_name": _relation(name),
+            "raw_code": sql,
+            "compiled_code": sql,
+            "config": {"materialized": "table"},
+            "depends_on": {"nodes": needs},
+        }
+        self.truth.update((copied, column, name, column) for column in COLUMNS)
+        self.truth.update((other, column, name, "") for other in joined for column in ("id", "c1"))
+        self.truth.update((copied, "id", name, "") for _ in joined)
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench manifest", description=__doc__)
+    parser.add_argument("--models", type=int, nargs=2, default=(500, 5000), metavar=("FEW", "MANY"))
+    parser.add_argument("--depth", type=int, default=20, help="models in a chain of `select *`")
+    options = parser.parse_args(arguments)
+    few, many = options.models
+    seconds = []
+    with staged() as stage:
+        for models in (few, many):
+            project = Project(models, options.depth)
+            seconds.append(_load(stage, project))
+            print(f"{models:>7,} models, {len(project.truth):>7,} field connections: {seconds[-1]:6.1f} s", flush=True)
+    ratio = seconds[1] / seconds[0]
+    print(f"{many / few:g} times the models took {ratio:.1f} times as long")
+    if ratio > MOST_RATIO * many / few:
+        raise SystemExit("that is worse than linear")
+
+
+def _load(stage: Stage, project: Project) -> float:
+    path = stage.folder / "manifest.json"
+    path.write_text(json.dumps(project.manifest()))
+    with stage.headwater() as server, Client(server.url) as client:
+        client.post("/datastores", {"name": "bench", "namespaces": ["postgres://bench:5432"]})
+        client.post("/sql/analyze", {"sql": "select 1", "dialect": "postgres"})  # the analyser's start is not timed
+        started = time.perf_counter()
+        outcome = load_files(client, [path])
+        seconds = time.perf_counter() - started
+        if not outcome.ok:
+            raise SystemExit(f"the manifest was refused: {outcome.files}")
+        wrong, gaps = set(_drawn(client)) ^ project.truth, client.get("/status")["counts"]["gaps"]
+    if wrong or gaps:
+        raise SystemExit(
+            f"{gaps:,} gaps, and {len(wrong):,} field connections lacking or invented: {sorted(wrong)[:5]}"
+        )
+    return seconds
+
+
+def _drawn(client: Client) -> Iterator[Pair]:
+    for page in client.pages("/connections", fields=True):
+        names = {asset["id"]: asset["name"].rpartition(".")[2] for asset in page["assets"]}
+        for one in page["connections"]:
+            for field in one["fields"] or [{"upstream": "", "downstream": None}]:
+                yield names[one["upstream"]], field["upstream"], names[one["downstream"]], field["downstream"] or ""
+
+
+def _name(chain: int, step: int) -> str:
+    """Names give no hint of the order in which models depend on each other."""
+    return "m_" + hashlib.sha256(f"{chain} {step}".encode()).hexdigest()[:12]
+
+
+def _relation(name: str) -> str:
+    return f'"warehouse"."analytics"."{name}"'
