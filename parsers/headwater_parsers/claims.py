@@ -28,7 +28,7 @@ class FieldFlow(Struct, frozen=True, array_like=True):
     """One field connection. With no `downstream`, the upstream field affects the whole table.
 
     Subtypes are OpenLineage's: IDENTITY, TRANSFORMATION and AGGREGATION are direct; JOIN, GROUP_BY, FILTER, SORT,
-    WINDOW and CONDITIONAL are indirect.
+    WINDOW and CONDITIONAL are indirect. So is DISTINCT, for a field that is passed on and also tells rows apart.
     """
 
     upstream: str

@@ -17,6 +17,8 @@ JOIN, FILTER, GROUP_BY, SORT, WINDOW, CONDITIONAL = "JOIN", "FILTER", "GROUP_BY"
 
 # A field that reaches a column in several ways is shown by the strongest. The indirect subtypes rank lowest.
 DIRECT = {IDENTITY: 1, TRANSFORMATION: 2, AGGREGATION: 3}
+DISTINCT = "DISTINCT"  # only tells rows apart, and so gives way to any other use
+RANK = DIRECT | {DISTINCT: -1}
 
 
 def through(outer: str, inner: str) -> str:
@@ -63,7 +65,7 @@ class Value:
             elif subtype != IDENTITY:
                 link = Link(through(subtype, link.subtype), link.formula)
             known = links.get(origin)
-            if known is None or DIRECT.get(link.subtype, 0) > DIRECT.get(known.subtype, 0):
+            if known is None or RANK.get(link.subtype, 0) > RANK.get(known.subtype, 0):
                 links[origin] = link
         if other.doubts:
             self.doubts.update(other.doubts)

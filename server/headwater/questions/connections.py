@@ -127,14 +127,15 @@ def merged_fields(counted: Iterable[Piece], pieces: Sequence[Piece]) -> list[Fie
     if any(piece.newer for piece in pieces):
         for piece in pieces:
             by_pattern.setdefault(piece.row["id"], set()).update(piece.fields)
-    best: dict[FieldPair, tuple[tuple[bool, bool, bool, datetime, str, str], FieldFlow]] = {}
+    best: dict[FieldPair, tuple[tuple[bool, int, bool, datetime, str, str], FieldFlow]] = {}
     for piece in counted:
         # A newer definition that names no field of this connection says nothing about its fields.
         newer = [listed for d in piece.newer if d.fields and (listed := by_pattern.get(d.pattern))]
         seen = piece.row["last_seen"]
         for key, flow in piece.fields.items():
             fresh = not piece.stale and all(key in listed for listed in newer)
-            rank = fresh, flow.kind == "direct", bool(flow.subtype), seen, flow.expression or "", flow.subtype or ""
+            strength = 2 if flow.kind == "direct" else flow.subtype != "DISTINCT"
+            rank = fresh, strength, bool(flow.subtype), seen, flow.expression or "", flow.subtype or ""
             if key not in best or rank > best[key][0]:
                 best[key] = rank, flow
     ordered = sorted(best.items(), key=lambda item: (item[0][1] is None, item[0][1] or "", item[0][0]))

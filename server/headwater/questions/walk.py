@@ -175,7 +175,9 @@ class Walk:
             if field.stale and not self.rules.stale:
                 continue
             here, there = (field.upstream, field.downstream) if down else (field.downstream, field.upstream)
-            if here is not None:
+            if here is not None and field.subtype == "DISTINCT":
+                pass  # its values are passed on too, and a change to them is no change to the other fields
+            elif here is not None:
                 names = overlapping(here.lower(), followed, members=members)
                 yield from ((field, there and there.lower(), followed[name]) for name in names)
             elif self.rules.filters:

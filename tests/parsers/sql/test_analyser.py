@@ -38,6 +38,25 @@ def causes(analysis: Analysis) -> list[tuple[str, Ref | None]]:
     return [(gap.cause, gap.ref) for gap in analysis.gaps]
 
 
+@pytest.mark.parametrize(
+    ("sql", "uses"),
+    [
+        ("create table r as select distinct x, y from a", {"x": "DISTINCT", "y": "DISTINCT"}),
+        ("create table r as select x from a union select y from a", {"x": "DISTINCT", "y": "DISTINCT"}),
+        ("create table r as select x from (select distinct x, y from a) d", {"x": "DISTINCT", "y": "GROUP_BY"}),
+        ("create table r as select x from (select distinct x from a) d where x > 0", {"x": "FILTER"}),
+        ("create table r as select sum(x) s, count(*) n from (select distinct x from a) d", {"x": "GROUP_BY"}),
+        (
+            "create temp table d as select distinct x, y from a; create table r as select x from d",
+            {"x": "DISTINCT", "y": "GROUP_BY"},
+        ),
+    ],
+)
+def test_distinct_groups_only_by_the_fields_that_are_not_passed_on(sql: str, uses: dict[str, str]) -> None:
+    [flow] = read(sql).flows
+    assert {field.upstream: field.subtype for field in flow.fields if field.downstream is None} == uses
+
+
 def test_each_use_of_a_field_has_its_subtype() -> None:
     [flow] = read(
         """create table r as select e.i, e.t + 1 t, sum(e.g) g, case when e.c then 1 end c, rank() over (order by e.w) w

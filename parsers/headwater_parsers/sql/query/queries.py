@@ -4,6 +4,7 @@ from sqlglot import exp
 
 from headwater_parsers.sql.gaps import UnreadableError
 from headwater_parsers.sql.lineage import (
+    DISTINCT,
     FILTER,
     GROUP_BY,
     JOIN,
@@ -219,7 +220,7 @@ def _select(node: exp.Expr, scope: Scope) -> Relation:
                 _key(part, GROUP_BY, scope, items)
         else:
             for column in Relation(items).columns:
-                scope.rows.absorb(column.value, GROUP_BY)
+                scope.rows.absorb(column.value, DISTINCT)
     return Relation(items, scope.rows)
 
 

@@ -6,8 +6,8 @@ from sqlglot import exp
 
 from headwater_parsers.sql.gaps import Doubt
 from headwater_parsers.sql.lineage import (
+    DISTINCT,
     FILTER,
-    GROUP_BY,
     Column,
     Item,
     Relation,
@@ -29,7 +29,7 @@ def combine(node: exp.Expr, left: Relation, right: Relation) -> Relation:
         items = _by_position(left, right)
     if not isinstance(node, exp.Union) or node.args.get("distinct"):
         for column in (*left.columns, *right.columns):
-            rows.absorb(column.value, GROUP_BY if isinstance(node, exp.Union) else FILTER)
+            rows.absorb(column.value, DISTINCT if isinstance(node, exp.Union) else FILTER)
     return Relation(items, rows)
 
 

@@ -3,7 +3,7 @@
 from headwater_parsers import names
 from headwater_parsers.claims import Ref
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import DIRECT, Column, Formula, Item, Link, Origin, Relation, Value, merged, through
+from headwater_parsers.sql.lineage import RANK, Column, Formula, Item, Link, Origin, Relation, Value, merged, through
 from headwater_parsers.sql.session.tables import Snapshot, Table, Write
 
 
@@ -98,7 +98,7 @@ def _standing(snapshot: Snapshot) -> list[Write]:
 
 def _keep(value: Value, origin: Origin, link: Link) -> None:
     known = value.links.get(origin)
-    if known is None or DIRECT.get(link.subtype, 0) > DIRECT.get(known.subtype, 0):
+    if known is None or RANK.get(link.subtype, 0) > RANK.get(known.subtype, 0):
         value.links[origin] = link
 
 

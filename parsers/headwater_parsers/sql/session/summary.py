@@ -8,7 +8,19 @@ from sqlglot import exp
 from headwater_parsers import names
 from headwater_parsers.claims import Field, FieldFlow, Fields, Flow, Gap, Kind, Ref
 from headwater_parsers.sql.gaps import REMEDIES, Doubt
-from headwater_parsers.sql.lineage import DIRECT, FILTER, Formula, Link, Relation, Value
+from headwater_parsers.sql.lineage import (
+    DIRECT,
+    DISTINCT,
+    FILTER,
+    GROUP_BY,
+    IDENTITY,
+    RANK,
+    TRANSFORMATION,
+    Formula,
+    Link,
+    Relation,
+    Value,
+)
 from headwater_parsers.sql.script import Analysis
 from headwater_parsers.sql.session.collapse import Collapser, lasting_names
 from headwater_parsers.sql.session.state import Session
@@ -126,7 +138,7 @@ class _Summary:
                     # Files in a stage have no fields of their own.
                     if source is not None and snapshot.table.type != "stage":
                         known = pairs.get((source, name))
-                        if known is None or DIRECT.get(link.subtype, 0) > DIRECT.get(known.subtype, 0):
+                        if known is None or RANK.get(link.subtype, 0) > RANK.get(known.subtype, 0):
                             pairs[source, name] = link
 
     def _gap(self, doubt: Doubt, ref: Ref | None, place: str) -> None:
@@ -141,11 +153,14 @@ class _Summary:
             pairs = fed.current.get(upstream, fed.earlier.get(upstream, {}))
             if fed.kept_itself:
                 pairs = {**fed.earlier.get(upstream, {}), **pairs}
+            passed = {up for (up, down), link in pairs.items() if down and link.subtype in (IDENTITY, TRANSFORMATION)}
             ordered = sorted(pairs, key=lambda pair: (pair[1] is None, pair[1] or "", pair[0]))
-            fields = tuple(self._field_flow(*pair, pairs[pair]) for pair in ordered)
+            fields = tuple(self._field_flow(*pair, pairs[pair], pair[0] in passed) for pair in ordered)
             yield Flow(upstream, ref, fields, superseded=upstream not in fed.current and not fed.kept_itself)
 
-    def _field_flow(self, upstream: str, downstream: str | None, link: Link) -> FieldFlow:
+    def _field_flow(self, upstream: str, downstream: str | None, link: Link, passed_on: bool) -> FieldFlow:
+        if link.subtype == DISTINCT and (downstream or not passed_on):
+            link = link._replace(subtype=GROUP_BY)
         if downstream is None:
             return FieldFlow(upstream, None, "indirect", FILTER if link.subtype in DIRECT else link.subtype)
         kind: Kind = "direct" if link.subtype in DIRECT else "indirect"
