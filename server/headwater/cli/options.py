@@ -1,7 +1,6 @@
 """The options that commands share, and the printing of their results."""
 
 import functools
-import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -10,9 +9,8 @@ import click
 import msgspec
 
 from headwater.client import DEFAULT_URL, Client
-
-# Control characters, those that reorder a line, and the surrogates that stand for bytes of a file's name.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from headwater.rendering.text import UNPRINTABLE
+from headwater.rendering.text import printable as printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
@@ -32,14 +30,9 @@ def with_client(command: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def printable(value: object) -> str:
-    """Text that cannot steer a terminal: control characters are shown as escapes."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(value))
-
-
 def print_json(value: Any) -> None:
     text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
-    click.echo(_UNPRINTABLE.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text))
+    click.echo(UNPRINTABLE.sub(lambda match: "\n" if match[0] == "\n" else f"\\u{ord(match[0]):04x}", text))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
