@@ -351,6 +351,7 @@ CREATE TABLE asset (
     upstream_count   integer NOT NULL DEFAULT 0,
     downstream_count integer NOT NULL DEFAULT 0,
     tier             smallint,
+    feeds_tier_1     boolean NOT NULL DEFAULT false,  -- by live connections, at any depth
     known            boolean NOT NULL,  -- some evidence, live or retired, names it
     live             boolean NOT NULL,
     external         boolean NOT NULL,

@@ -47,6 +47,8 @@ async def _refresh(batch: Batch, ids: list[int]) -> None:
         if old and old["digest"] == digest:
             continue
         words = [summary.name, *(alias.name for alias in detail.aliases), *(field.name for field in detail.fields)]
+        if (summary.tier == 1) != bool(old and old["tier"] == 1):
+            batch.retiered.add(asset)
         rows.append((asset, *astuple(summary)))
         details.append((asset, digest, storable("\n".join(words).lower()) if summary.live else "", *stored))
         if not old or old["facts"] != stored[0]:

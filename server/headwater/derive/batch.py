@@ -32,6 +32,7 @@ class Batch:
     assets: set[int] = field(default_factory=set)  # to work out again
     moved: set[int] = field(default_factory=set)  # assets that gained or lost names, or an exclusion
     pairs: set[tuple[int, int]] = field(default_factory=set)  # connections whose evidence changed
+    retiered: set[int] = field(default_factory=set)  # assets that became, or ceased to be, of tier 1
     gaps_changed: bool = False
 
     new_events: int = 0

@@ -64,7 +64,18 @@ async def _connect(batch: Batch) -> None:
     changes = await link.each("claims.connect", batch.pairs)
     batch.new_connections += sum(row["change"] for row in changes)
     await link.among("claims.count_connections", batch.moved.union(*((up, down) for up, down, _ in changes)))
-    batch.pairs, batch.moved = set(), set()
+    await _mark_feeders_of_tier_1(batch, changes)
+    batch.pairs, batch.moved, batch.retiered = set(), set(), set()
+
+
+async def _mark_feeders_of_tier_1(batch: Batch, changes: Sequence[Row]) -> None:
+    """Marks in a cycle would hold each other up, so all that are in doubt go before any is given again."""
+    cut, joined = {up for up, _, by in changes if by < 0}, {down for _, down, by in changes if by > 0}
+    doubted = []
+    if cut or batch.retiered:
+        doubted = await batch.link.values("assets.unmark_feeders", list(cut), list(batch.retiered))
+    if doubted or joined or batch.retiered:
+        await batch.link.run("assets.mark_feeders", doubted, list(joined | batch.retiered))
 
 
 class _Rows:

@@ -28,6 +28,7 @@ class AssetQuery(Paging, frozen=True, kw_only=True):
     external: bool | None = None
     missing: bool | None = None
     tier: Tier | None = None
+    feeds_tier_1: bool | None = None
     owner: str | None = None
     sort: Literal["links"] | None = None
 
@@ -85,6 +86,7 @@ async def list_assets(link: Link, query: AssetQuery) -> Page[Asset]:
         "graph.list_assets",
         *(0 if ranked else start, named, namespaces, datastore, query.external, query.tier, query.owner, query.missing),
         *(words or None, query.sort == "links", text, start if ranked else 0, query.limit + 1),
+        query.feeds_tier_1,
     )
     after = cursor_at(start + query.limit if ranked else ids[query.limit - 1]) if len(ids) > query.limit else None
     return Page(list((await assets_by_id(link, ids[: query.limit])).values()), after)

@@ -36,6 +36,7 @@ class Asset(Struct):
     anomalies: int
     upstream_count: int
     downstream_count: int
+    feeds_tier_1: bool
 
 
 class Run(Struct):

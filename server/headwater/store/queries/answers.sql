@@ -26,23 +26,6 @@ WHERE g.cause <> ALL ($3::text[]) AND (g.asset IS NULL OR g.asset NOT IN (SELECT
 END
 ORDER BY 1 LIMIT $4;
 
--- name: feeding_tier_1
--- Those of some assets that have an asset of tier 1 downstream. Only what lies below them is looked at.
-WITH RECURSIVE below (id) AS (
-    SELECT unnest($1::bigint[]) WHERE EXISTS (SELECT FROM asset WHERE tier = 1)
-    UNION
-    SELECT c.downstream FROM below, LATERAL (
-        SELECT downstream FROM connection WHERE upstream = below.id AND live OFFSET 0
-    ) c
-), above (id, feeds) AS (
-    SELECT id, false FROM asset WHERE tier = 1 AND id IN (SELECT id FROM below)
-    UNION
-    SELECT c.upstream, true FROM above, LATERAL (
-        SELECT upstream FROM connection WHERE downstream = above.id AND live OFFSET 0
-    ) c
-)
-SELECT id FROM above WHERE feeds AND id = ANY ($1);
-
 -- name: present_ids
 SELECT given.id, a.id FROM unnest($1::bigint[]) WITH ORDINALITY given (id, place)
 JOIN name n ON n.id = given.id JOIN asset a ON a.id = n.asset WHERE a.known ORDER BY given.place;

@@ -42,7 +42,7 @@ WHERE EXISTS (SELECT FROM asset WHERE dated) AND c.pattern = ANY ($1::bigint[]) 
 SELECT id FROM asset WHERE datastore = $1 AND (dated OR $2);
 
 -- name: present
-SELECT a.id, a.live, d.digest, d.facts FROM asset a JOIN asset_detail d USING (id) WHERE a.id = ANY ($1::bigint[]);
+SELECT a.id, a.live, a.tier, d.digest, d.facts FROM asset a JOIN asset_detail d USING (id) WHERE a.id = ANY ($1::bigint[]);
 
 -- name: put
 INSERT INTO asset (id, datastore, anomalies, tier, known, live, external, missing, dated, namespace, name, type, owners)
@@ -66,3 +66,29 @@ ON CONFLICT (id) DO UPDATE SET (digest, search, facts, detail) = (
 
 -- name: delete
 WITH details AS (DELETE FROM asset_detail WHERE id = ANY ($1::bigint[])) DELETE FROM asset WHERE id = ANY ($1);
+
+-- name: unmark_feeders
+-- Take `feeds_tier_1` from these assets, from the feeders of those, and from all above them. Gives what lost it.
+WITH RECURSIVE doubted (id) AS (
+    SELECT id FROM asset
+    WHERE id = ANY ($1::bigint[] || ARRAY(SELECT upstream FROM connection WHERE downstream = ANY ($2::bigint[]) AND live))
+        AND feeds_tier_1
+    UNION
+    SELECT c.upstream FROM doubted, LATERAL (
+        SELECT upstream FROM connection WHERE downstream = doubted.id AND live OFFSET 0
+    ) c WHERE (SELECT feeds_tier_1 FROM asset WHERE id = c.upstream)
+)
+UPDATE asset SET feeds_tier_1 = false WHERE id = ANY (ARRAY(SELECT id FROM doubted)) RETURNING id;
+
+-- name: mark_feeders
+-- Give `feeds_tier_1` to all above those of $2 that are or feed tier 1, and above what $1 feeds directly if that is.
+WITH RECURSIVE reached (id, feeds) AS (
+    SELECT id, false FROM asset
+    WHERE id = ANY ($2::bigint[] || ARRAY(SELECT downstream FROM connection WHERE upstream = ANY ($1::bigint[]) AND live))
+        AND (tier = 1 OR feeds_tier_1)
+    UNION
+    SELECT c.upstream, true FROM reached, LATERAL (
+        SELECT upstream FROM connection WHERE downstream = reached.id AND live OFFSET 0
+    ) c WHERE NOT (SELECT feeds_tier_1 FROM asset WHERE id = c.upstream)
+)
+UPDATE asset SET feeds_tier_1 = true WHERE id = ANY (ARRAY(SELECT id FROM reached WHERE feeds));

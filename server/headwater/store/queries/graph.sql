@@ -2,7 +2,7 @@
 
 -- name: assets
 SELECT a.id, a.namespace, a.name, a.type, d.name AS datastore, a.external, a.missing, a.tier, a.owners, a.anomalies,
-    a.upstream_count, a.downstream_count
+    a.upstream_count, a.downstream_count, a.feeds_tier_1
 FROM asset a LEFT JOIN datastore d ON d.id = a.datastore WHERE a.id = ANY ($1::bigint[]);
 
 -- name: details
@@ -29,6 +29,7 @@ WHERE a.live AND a.id > $1
     AND ($6::integer IS NULL OR a.tier = $6)
     AND ($7::text IS NULL OR $7 = ANY (a.owners))
     AND ($8::boolean IS NULL OR a.missing = $8)
+    AND ($14::boolean IS NULL OR a.feeds_tier_1 = $14)
     AND ($9::text[] IS NULL OR a.id IN (SELECT id FROM asset_detail WHERE search LIKE $9[1] AND search LIKE ALL ($9)))
 ORDER BY
     CASE WHEN $10 THEN a.upstream_count + a.downstream_count END DESC,
