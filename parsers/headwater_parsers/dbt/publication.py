@@ -22,6 +22,7 @@ _TYPES = {
     **dict.fromkeys(("dynamic_table", "dynamic table"), "dynamic_table"),
     "view": "view",
 }
+_MOVES_DATA = re.compile(r"\s*(?:merge|copy|call|(?:insert|update|create)\b.*\bfrom)\b", re.IGNORECASE | re.DOTALL)
 
 
 def publisher_name(project: str, environment: str) -> str:
@@ -113,6 +114,10 @@ class _Project:
         if not node.compiled_sql and self._manifest.lacks_inputs(node):
             detail = f"{node.unique_id} depends on a node that the manifest does not hold."
             yield StatedGap("unresolved_name", detail, "Load the manifest whole, as dbt wrote it.", ref)
+        if any(_MOVES_DATA.match(statement) for hook in _hooks(node) for statement in hook.split(";")):
+            # Tied to no asset, since the table that it writes is what is unknown.
+            detail = f"A hook of {node.unique_id} moves data, and a manifest holds no compiled SQL for hooks."
+            yield StatedGap("dynamic_sql", detail, "Load the query history, which holds the statements that ran.")
 
     def stand_ins(self) -> Iterator[PublishedAsset]:
         """The names in dbt's events that are no table's, each with the tables that it means."""
@@ -139,6 +144,14 @@ class _Project:
 def is_uncompiled(node: Node) -> bool:
     has_sql = node.resource_type in ("model", "snapshot") and node.language == "sql"
     return has_sql and bool(node.relation) and not node.foreign and not node.compiled_sql
+
+
+def _hooks(node: Node) -> Iterator[str]:
+    for key in ("pre-hook", "post-hook"):
+        hooks = node.config.get(key)
+        yield from (
+            str(hook.get("sql")) for hook in (hooks if isinstance(hooks, list) else ()) if isinstance(hook, dict)
+        )
 
 
 def _fields(node: Node, listed: Listed | None) -> tuple[Field, ...]:

@@ -51,6 +51,8 @@ def manifest(file: File, _: Table, setting: Setting) -> Iterator[Line]:
 
 def catalog(file: File, _: Table, setting: Setting) -> Iterator[Line]:
     found, manifests = _parsed(file, read_catalog), _manifests(setting)
+    for one in manifests:
+        _namespace(one, setting)  # what keeps a manifest from loading keeps its catalog from it too
     used = {key for one in manifests for key, node in one.nodes.items() if found.table_of(node)}
     if found.tables and not used:
         raise FileError("none of its tables is in the manifest; it is of another project or target, and was not used")
