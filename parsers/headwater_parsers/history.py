@@ -31,7 +31,10 @@ def read_statements(namespace: str, statements: Sequence[tuple[Step, Annex]], kn
             target=Ref(namespace, destination) if destination else None,
         )
     )
-    stated = [stated_gap(annex.gap) for _, annex in statements if annex.gap]
+    # A record that was cut short matters only until its statement's text arrives.
+    stated = [
+        stated_gap(a.gap) for step, a in statements if a.gap and not (step.sql and a.gap.cause == "truncated_report")
+    ]
     claims = [*claims_of(analysis), *stated]
     if stated or destination:
         # Part of the text is lacking, or only the job says whether it appends: nothing older is known to be gone.

@@ -21,3 +21,4 @@ class Settings(Struct, frozen=True):
     analysts: int = 2  # processes that analyse SQL
     cors_origins: tuple[str, ...] = ()
     log_level: str = "info"
+    agent_key: str = ""  # of the agent that this server runs, if any; made at start-up and stored nowhere

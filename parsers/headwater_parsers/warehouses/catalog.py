@@ -25,7 +25,7 @@ _DATABASE = (
 )
 _SCHEMA = (*(f"{owner}_schema" for owner in _OWNERS), "schema_name", "schemaname", "nspname", "schema", "owner")
 _TYPES = {
-    **dict.fromkeys(("base table", "table", "managed", "external", "external table", "r", "p"), "table"),
+    **dict.fromkeys(("base table", "table", "managed", "external", "external table", "r", "p", "f"), "table"),
     **dict.fromkeys(("materialized view", "matview", "m"), "materialized_view"),
     **dict.fromkeys(("view", "v"), "view"),
     "dynamic table": "dynamic_table",
@@ -76,6 +76,12 @@ def containers(columns: Iterable[Column]) -> list[Container]:
             fields.setdefault(one.field.name, one.field)
         found.append(Container(table, own[0].table_type, tuple(fields.values())))
     return found
+
+
+def table(row: Row, scope: Scope) -> Container | None:
+    """A row of TABLES, which gives a container's type and no more."""
+    full = full_name(row, name(row, *TABLE), scope)
+    return Container(full, _type(row)) if full else None
 
 
 def view(row: Row, scope: Scope) -> Container | None:

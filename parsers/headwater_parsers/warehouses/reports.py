@@ -30,11 +30,11 @@ def with_reports(statement: Statement, reports: Sequence[Report], dialect: str |
 
 
 def without_statement(reports: Sequence[Report]) -> Statement:
-    """What stands for a statement whose text is not at hand. Its id leaves room for the real one to arrive."""
+    """What stands for a statement whose text is not at hand. It has its id, so the server joins the two."""
     first = reports[0]
     return Statement(
         "",
-        id=f"reported:{first.statement}",
+        id=first.statement,
         time=min((report.time for report in reports if report.time), default=None),
         user=first.user,
         reported=merged(one for report in reports for one in report.connections),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 from typing import Any
 
@@ -97,14 +97,14 @@ def flag(row: Row, *columns: str) -> bool | None:
     return value.lower() in _TRUE
 
 
-def moment(row: Row, *columns: str) -> datetime | None:
+def moment(row: Row, *columns: str, zone: tzinfo = UTC) -> datetime | None:
     for column in columns:
         value = row.get(column)
         if isinstance(value, datetime):
             return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
         if value is not None and (spelled := text(row, column)):
             try:
-                return parse_time(spelled)
+                return parse_time(spelled, zone=zone)
             except AmbiguousTime as error:
                 raise RowError(f"{column}: {error} (see --date-order and --timezone)") from None
             except ValueError as error:

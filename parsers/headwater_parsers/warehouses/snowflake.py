@@ -1,14 +1,14 @@
-"""Rows of Snowflake's QUERY_HISTORY and ACCESS_HISTORY. Those of its catalog are read by `catalog`."""
+"""Rows of Snowflake's QUERY_HISTORY and ACCESS_HISTORY, and those of its catalog that `catalog` cannot read alone."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from headwater_parsers.claims import Ref
-from headwater_parsers.inputs import FieldPair, StatedConnection, StatedGap, Statement
-from headwater_parsers.names import url_ref
-from headwater_parsers.warehouses import history
+from headwater_parsers.inputs import Container, FieldPair, StatedConnection, StatedGap, Statement
+from headwater_parsers.names import split_name, url_ref
+from headwater_parsers.warehouses import catalog, history
 from headwater_parsers.warehouses.reports import Report, merged
-from headwater_parsers.warehouses.rows import Row, RowError, documents, identifier, moment, objects, text
+from headwater_parsers.warehouses.rows import Row, RowError, documents, flag, identifier, moment, name, objects, text
 
 _LONGEST_TEXT = 100_000
 _READS = frozenset({"SELECT", "SHOW", "DESCRIBE", "EXPLAIN", "CALL", "GRANT", "REVOKE", "LIST_FILES"})
@@ -63,28 +63,67 @@ def report(row: Row, namespace: str) -> Report | None:
     return Report(query, found, moment(row, "query_start_time"), text(row, "user_name"), gap)
 
 
+def table(row: Row, scope: catalog.Scope) -> Container | None:
+    return catalog.table({**row, "table_type": "dynamic table"} if flag(row, "is_dynamic") else row, scope)
+
+
+def view(row: Row, scope: catalog.Scope) -> Container | StatedGap | None:
+    """A row of VIEWS, which does not say whether the view is materialized, and so gives no type."""
+    found = catalog.view(row, scope)
+    if found and not found.definition:
+        return catalog.hidden_definition(found, scope)
+    return found and Container(found.name, definition=found.definition)
+
+
+def stage(row: Row, scope: catalog.Scope) -> Container | None:
+    place = {"database": row.get("stage_catalog"), "schema": row.get("stage_schema")}
+    if not (full := catalog.full_name(place, name(row, "stage_name"), scope)):
+        return None
+    url = text(row, "stage_url")
+    return Container(full, "stage", definition=url and f"CREATE STAGE {_in_quotes(full)} URL = {literal(url)}")
+
+
+def stream(row: Row, scope: catalog.Scope) -> Container | None:
+    """A row of SHOW STREAMS."""
+    if not (full := catalog.full_name(row, name(row, "name"), scope)):
+        return None
+    source = text(row, "table_name") or ""
+    # In place of a name, Snowflake may say that the source is dropped or hidden. A stage has no columns to follow.
+    if len(split_name(source)) != 3 or (text(row, "source_type") or "").lower() == "stage":
+        return Container(full, "stream")
+    return Container(full, "stream", definition=f"CREATE STREAM {_in_quotes(full)} ON TABLE {_in_quotes(source)}")
+
+
+def literal(value: str) -> str:
+    return "'" + value.replace("\\", "\\\\").replace("'", "''") + "'"
+
+
+def _in_quotes(full: str) -> str:
+    return ".".join('"' + part.replace('"', '""') + '"' for part in split_name(full))
+
+
 def _from_columns(target: Ref, entry: dict[str, Any], namespace: str) -> Iterator[StatedConnection]:
     for column in objects(entry.get("columns")):
         for source in objects(column.get("directSources")):
             if ref := _ref(source, namespace):
                 names = source.get("columnName"), column.get("columnName")
-                named = all(isinstance(name, str) and name and name != "TRUNCATED" for name in names)
+                named = all(isinstance(one, str) and one and one != "TRUNCATED" for one in names)
                 yield StatedConnection(ref, target, (FieldPair(str(names[0]), str(names[1])),) if named else ())
 
 
 def _ref(entry: dict[str, Any], namespace: str) -> Ref | None:
     if isinstance(location := entry.get("location"), str) and "://" in location:
         return url_ref(location)
-    name, domain = entry.get("objectName"), str(entry.get("objectDomain")).lower().replace("_", " ")
+    full, domain = entry.get("objectName"), str(entry.get("objectDomain")).lower().replace("_", " ")
     # A stream is reported as a view of the system's own, and the stage of a user or a table has no name of its own.
     if (
-        not isinstance(name, str)
-        or "." not in name
-        or "$SYS_VIEW_" in name
+        not isinstance(full, str)
+        or "." not in full
+        or "$SYS_VIEW_" in full
         or entry.get("stageKind") in ("User", "Table")
     ):
         return None
-    return Ref(namespace, name) if domain.rpartition(" ")[2] in _DATASETS else None
+    return Ref(namespace, full) if domain.rpartition(" ")[2] in _DATASETS else None
 
 
 def _is_cut(entry: dict[str, Any]) -> bool:

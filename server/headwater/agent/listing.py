@@ -3,7 +3,7 @@
 import sqlite3
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Self
 
 import msgspec
@@ -43,6 +43,7 @@ class Listing:
 
     def __init__(self, scope: catalog.Scope, pace: Pace, outcome: Outcome) -> None:
         self.scope, self.complete = scope, True
+        self.lateness = timedelta()  # of a catalog that lags, so that what is newer than it does not seem missing
         self._pace, self._outcome = pace, outcome
         self._disk = sqlite3.connect("")  # a private file, deleted when it is closed
         self._disk.executescript(_SCHEMA)
@@ -60,8 +61,11 @@ class Listing:
         mapping: Callable[[Row, catalog.Scope], Item | None],
         remedy: str,
         hidden_remedy: str | None = None,
-    ) -> None:
-        """Adds one query's rows. The remedies name the grants that the query needs, and that its definitions need."""
+    ) -> bool:
+        """Adds one query's rows, and says whether it ran to its end.
+
+        The remedies name the grants that the query needs, and that its definitions need.
+        """
 
         def attempt() -> None:
             for row in rows():
@@ -89,6 +93,7 @@ class Listing:
             except Denied as error:
                 self.add(error.gap(what, remedy))
         self.complete = was_complete and self.complete and finished
+        return finished
 
     def expect_containers(self, remedy: str) -> None:
         """For a catalog that shows each login only what it may see, where seeing nothing proves nothing."""
@@ -116,7 +121,7 @@ class Listing:
         for number, contents in enumerate(self._parts(), 1):
             self._pace.check()
             part = Part(upload, number, total) if total > 1 else None
-            inventory = Inventory(**contents, time=time, complete=self.complete, part=part)
+            inventory = Inventory(**contents, time=time - self.lateness, complete=self.complete, part=part)
             client.put(f"/datastores/{segment(datastore)}/inventory", inventory)
         for table in ("container", "field", "routine"):
             self._outcome.count(f"{table}s", self._count(table))

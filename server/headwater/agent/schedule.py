@@ -2,8 +2,12 @@
 
 import contextlib
 import logging
+import signal
 import threading
+import time
 from datetime import UTC, datetime, timedelta
+
+import msgspec
 
 from headwater.agent.config import Config
 from headwater.agent.errors import Stopped
@@ -31,6 +35,19 @@ def sync_entry(
     return publish(client, entry, pace)
 
 
+def run_until_signalled(client: Client, config: Config) -> None:
+    stopping = threading.Event()
+
+    def stop(*_: object) -> None:
+        if not stopping.is_set():  # a server passes on a Ctrl-C that its agent has had already
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    with contextlib.suppress(KeyboardInterrupt):
+        run_schedule(client, config, stopping)
+
+
 def run_schedule(client: Client, config: Config, stopping: threading.Event) -> None:
     """Each entry has a thread, so that one long backfill delays no other."""
     turns = threading.Semaphore(_AT_ONCE)
@@ -54,8 +71,9 @@ def run_schedule(client: Client, config: Config, stopping: threading.Event) -> N
     finally:
         stopping.set()
         # A driver may be deep in a long query. Leaving it loses nothing: its bookmark is on the server.
+        deadline = time.monotonic() + _GRACE_SECONDS
         for thread in threads:
-            thread.join(_GRACE_SECONDS / len(threads))
+            thread.join(max(0, deadline - time.monotonic()))
 
 
 class Timetable:
@@ -72,10 +90,10 @@ class Timetable:
         if isinstance(self.entry, DatastoreSettings):
             try:
                 known = look_up(client, self.entry.name)
-            except ServerError as error:
-                if error.detail != self._complaint:
+            except (ServerError, msgspec.ValidationError) as error:
+                if str(error) != self._complaint:
                     log.warning("%s", one_line(f"{self.entry.name}: {error}"))
-                self._complaint = error.detail
+                self._complaint = str(error)
                 return False
             self._complaint = ""
             # Each request is answered once, even if a clock that runs behind the server's leaves it standing.

@@ -50,6 +50,7 @@ def _limit_flags(command: Any) -> Any:
 @_flag("--workers", type=click.IntRange(1, 64), default=1, help="Processes that answer requests.")
 @_flag("--analysts", type=click.IntRange(1, 64), default=2, help="Processes that analyse SQL, for each worker.")
 @_flag("--demo", is_flag=True, help="Serve the demo warehouse, from a database apart from real data.")
+@_flag("--agent", type=click.Path(path_type=Path), metavar="FILE", help="Also run an agent, with this headwater.toml.")
 @_flag("--cors-origin", "cors_origins", multiple=True, metavar="ORIGIN", help="A site whose pages may call the API.")
 @_flag("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
 @_limit_flags
@@ -61,6 +62,7 @@ def serve(
     workers: int,
     analysts: int,
     demo: bool,
+    agent: Path | None,
     cors_origins: tuple[str, ...],
     log_level: str,
     **limits: Any,
@@ -72,6 +74,10 @@ def serve(
 
     if demo and database_url:
         raise click.UsageError("--demo keeps its data apart, in the private Postgres; leave out --database-url")
+    if agent:
+        from headwater.agent.config import read_config
+
+        read_config(agent)  # a mistake in it is told before anything starts
     configure_logging(log_level)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that a stop during start-up also stops Postgres
     companions = [_show_key, *([_load_demo] if demo else []), _announce]
@@ -80,7 +86,7 @@ def serve(
         name = "headwater_demo" if demo else "headwater"
         url = database_url or stack.enter_context(server.private_database(data_dir or default_data_dir(), name))
         settings = Settings(url, host, Limits(**limits), analysts, cors_origins, log_level)
-        server.serve(settings, listener, workers, companions)
+        server.serve(settings, listener, workers, companions, agent)
 
 
 def _show_key(started: "Started") -> None:

@@ -1,10 +1,7 @@
 """`headwater sync` and `headwater agent`."""
 
-import contextlib
-import logging
 import signal
 import sys
-import threading
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,9 +40,10 @@ def sync(
 ) -> None:
     """Collect once from the systems in headwater.toml, or from those named. It exits with 1 if any failed."""
     from headwater.agent.config import read_config
+    from headwater.agent.logs import start_logging
     from headwater.agent.schedule import sync_entry
 
-    _start_logging(verbose, "%(message)s")
+    start_logging("debug" if verbose else "info", "%(message)s")
     start, config = _past_time(since) if since else None, read_config(path, names)
     client.get("/status")  # a wrong address or key is said once, and before any system is read
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -70,18 +68,11 @@ def sync(
 def agent(client: Client, names: tuple[str, ...], path: Path, verbose: bool) -> None:
     """Collect on a schedule, and on request, from the systems in headwater.toml, or from those named."""
     from headwater.agent.config import read_config
-    from headwater.agent.schedule import run_schedule
+    from headwater.agent.logs import start_logging
+    from headwater.agent.schedule import run_until_signalled
 
-    _start_logging(verbose, "%(asctime)s %(levelname)s %(message)s")
-    config = read_config(path, names)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt):
-        run_schedule(client, config, threading.Event())
-
-
-def _start_logging(verbose: bool, layout: str) -> None:
-    logging.basicConfig(level=logging.WARNING, format=layout)
-    logging.getLogger("headwater").setLevel(logging.DEBUG if verbose else logging.INFO)
+    start_logging("debug" if verbose else "info")
+    run_until_signalled(client, read_config(path, names))
 
 
 def _past_time(text: str) -> datetime:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import secrets
 import socket
 import subprocess
 import sys
@@ -12,11 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from headwater.actors import OPERATOR
 from headwater.api.access import is_loopback
 from headwater.ingest.keys import NewKey, create_first_key
 from headwater.postgres import PostgresError, PrivatePostgres
+from headwater.serving.agent import Assignment
 from headwater.serving.worker import serve_on
 from headwater.settings import Settings
 from headwater.store.database import Database
@@ -62,7 +65,11 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def serve(
-    settings: Settings, listener: socket.socket, workers: int, companions: Sequence[Callable[[Started], None]]
+    settings: Settings,
+    listener: socket.socket,
+    workers: int,
+    companions: Sequence[Callable[[Started], None]],
+    agent: Path | None = None,
 ) -> None:
     """Serve until a signal comes. The companions run in order, in a thread, once requests can be answered."""
     first_key = asyncio.run(_prepare(settings))
@@ -80,7 +87,14 @@ def serve(
                 if not started.stopping.is_set():
                     log.error("%s", error, exc_info=log.isEnabledFor(logging.DEBUG))
 
-    with _more_workers(settings, listener, workers - 1):
+    children = []
+    if agent:
+        settings = replace(settings, agent_key=secrets.token_urlsafe(32))
+        assignment = Assignment(str(agent.absolute()), started.url, settings.agent_key, settings.log_level)
+        children.append(_Child("the agent", "headwater.serving.agent", assignment))
+    # Further servers on the same socket. They share nothing but Postgres, as servers on other machines do.
+    children += [_Child("a worker", "headwater.serving.worker", settings, (listener.fileno(),))] * (workers - 1)
+    with _running(children):
         try:
             serve_on(listener, settings, threading.Thread(target=accompany, daemon=True).start)
         finally:
@@ -96,36 +110,42 @@ async def _prepare(settings: Settings) -> NewKey | None:
             return await create_first_key(link, OPERATOR)
 
 
+@dataclass(frozen=True)
+class _Child:
+    name: str
+    module: str
+    given: msgspec.Struct
+    sockets: tuple[int, ...] = ()
+
+    def start(self) -> subprocess.Popen[bytes]:
+        command = [sys.executable, "-P", "-m", self.module, *map(str, self.sockets)]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=self.sockets)
+        assert process.stdin
+        with contextlib.suppress(BrokenPipeError), process.stdin:  # not as an argument, as it may hold a password
+            process.stdin.write(msgspec.json.encode(self.given))
+        return process
+
+
 @contextlib.contextmanager
-def _more_workers(settings: Settings, listener: socket.socket, count: int) -> Iterator[None]:
-    """Further servers on the same socket. They share nothing but Postgres, as servers on other machines do."""
-
-    def start() -> subprocess.Popen[bytes]:
-        command = [sys.executable, "-P", "-m", "headwater.serving.worker", str(listener.fileno())]
-        worker = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
-        assert worker.stdin
-        with contextlib.suppress(BrokenPipeError), worker.stdin:  # not as an argument, as the URL may hold a password
-            worker.stdin.write(msgspec.json.encode(settings))
-        return worker
-
+def _running(children: Sequence[_Child]) -> Iterator[None]:
     def replace_the_dead() -> None:
-        for index, worker in enumerate(workers):
-            if worker.poll() not in (None, 0):
-                log.warning("a worker ended with status %s, and was started again", worker.returncode)
-                workers[index] = start()
+        for index, (child, process) in enumerate(zip(children, processes, strict=True)):
+            if process.poll() not in (None, 0):
+                log.warning("%s ended with status %s, and was started again", child.name, process.returncode)
+                processes[index] = child.start()
 
-    workers = [start() for _ in range(count)]
+    processes = [child.start() for child in children]
     try:
         with _repeating(replace_the_dead):
             yield
     finally:
-        for worker in workers:
-            worker.terminate()
-        for worker in workers:
+        for process in processes:
+            process.terminate()
+        for process in processes:
             try:
-                worker.wait(30)
+                process.wait(30)
             except subprocess.TimeoutExpired:
-                worker.kill()
+                process.kill()
 
 
 @contextlib.contextmanager
