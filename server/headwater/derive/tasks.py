@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from headwater.derive.batch import Batch
 from headwater.derive.declarations import apply_declarations, declare_events
 from headwater.derive.names import place_again
@@ -43,7 +45,12 @@ async def carry_out(batch: Batch, work: Sequence[Task]) -> None:
                 found = await link.values("work.sessions_after", task.after, task.datastore, STEP)
                 sessions |= dict.fromkeys(found, _BEGINNING)
                 if found:
-                    await queue(link, tasks.ReplaySessions(task.datastore, found[-1]), STEP)
+                    await queue(link, replace(task, after=found[-1]), STEP)
+                elif task.then_sweep:
+                    await queue(link, tasks.SweepNames())
+            case tasks.SweepNames():
+                # It waits until all that is left has been read, and so has claimed its names.
+                await (queue(link, task) if await link.value("purge.is_reading") else link.run("purge.names"))
             case tasks.RecountGaps():
                 batch.gaps_changed = True
     if static := [event for event in events if event[0].kind != "run"]:
@@ -59,6 +66,8 @@ async def carry_out(batch: Batch, work: Sequence[Task]) -> None:
 async def _stored_events(batch: Batch, task: tasks.ReplayEvents) -> list[tuple[Header, bytes]]:
     rows = await batch.link.rows("work.events_after", *(task.after or (None, None)), STEP)
     if len(rows) == STEP:
-        await queue(batch.link, tasks.ReplayEvents((rows[-1]["time"], rows[-1]["hash"])), STEP)
+        await queue(batch.link, replace(task, after=(rows[-1]["time"], rows[-1]["hash"])), STEP)
+    else:
+        await queue(batch.link, tasks.ReplaySessions(then_sweep=task.then_sweep), STEP)
     bodies = await contents.fetch(batch.link, (row["content"] for row in rows))
     return [(header_of(bodies[row["content"]], unpack(row["rest"])), row["content"]) for row in rows]

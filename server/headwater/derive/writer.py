@@ -110,7 +110,8 @@ class Writer:
         return careful or len(patterns) == _PATTERNS or sum(row["weight"] for row in work) >= _WEIGHT
 
     async def _begin(self, link: Link) -> Batch:
-        await link.run("work.begin")
+        await link.run("work.lock")
+        await link.run("work.plan_by_key")
         return Batch(link, self._limits, self._memory, await load_datastores(link), await load_exclusions(link))
 
 
@@ -121,11 +122,11 @@ async def _tally(batch: Batch) -> None:
         await batch.link.run("work.tally_gaps")
 
 
-async def start_rebuild(link: Link) -> None:
+async def start_rebuild(link: Link, *, sweep_names: bool = False) -> None:
     """Discard what is derived and queue all stored input. One transaction, so an interruption loses nothing."""
-    await link.run("work.begin")
+    await link.run("work.lock")
     await link.run("work.discard")
     work: list[tuple[int, Task]] = [(STEP, tasks.Regroup())]
     work += [(20, tasks.PublisherDeclared(publisher)) for publisher in await link.values("work.all_publishers")]
-    work += [(STEP, tasks.ReplayEvents()), (STEP, tasks.ReplaySessions())]
+    work.append((STEP, tasks.ReplayEvents(then_sweep=sweep_names)))
     await link.each("work.add_all", ((weight, encode(task)) for weight, task in work))

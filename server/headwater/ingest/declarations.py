@@ -15,7 +15,7 @@ from headwater.problems import Invalid
 from headwater.settings import Limits
 from headwater.store import contents, declarations
 from headwater.store.database import Link
-from headwater.store.declarations import Declaration, Publisher, encoded
+from headwater.store.declarations import Declaration, Publisher, decode_part, encoded
 from headwater.store.packing import encode, key_of, small_digest
 from headwater.store.tasks import PublisherDeclared, queue
 from headwater_parsers.claims import Field, Ref
@@ -33,7 +33,6 @@ from headwater_parsers.inputs import Inventory, Part, Publication, StatedGap
 
 S = TypeVar("S", bound=Struct)
 Entries = Mapping[Publisher, Sequence[Entry]]
-_decode_part = msgspec.msgpack.Decoder(list[Declaration]).decode
 
 
 def without_credentials(value: S) -> S:
@@ -73,11 +72,7 @@ def inventory_entries(datastore: Scope, inventory: Inventory, limits: Limits) ->
 
 
 def publication_entries(source: str, name: str, publication: Publication, limits: Limits) -> Entries:
-    entries: list[Entry] = []
-    for index, connection in enumerate(publication.connections):
-        check_ref(connection.upstream, f"connections[{index}].upstream", limits)
-        check_ref(connection.downstream, f"connections[{index}].downstream", limits)
-        entries.append(ConnectionEntry(without_credentials(connection)))
+    entries: list[Entry] = [ConnectionEntry(without_credentials(one)) for one in publication.connections]
     for index, asset in enumerate(publication.assets):
         check_ref(Ref(asset.namespace, asset.name), f"assets[{index}]", limits)
         _check_fields(asset.fields, f"assets[{index}]", limits)
@@ -127,7 +122,7 @@ async def _assemble(link: Link, made: list[Declaration], part: Part) -> list[Dec
         raise Invalid(f"part.of: the parts of upload {part.upload} say both {least} and {most}")
     if arrived < part.of:
         return []
-    parts = [_decode_part(body) for body in await link.values("input.take_parts", upload)]
+    parts = [decode_part(body) for body in await link.values("input.take_parts", upload)]
     return [
         replace(
             pieces[0],

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any, Self
@@ -32,6 +32,10 @@ class Unavailable(Exception):
 
 class CannotConnect(Exception):
     """The database URL leads to no usable database."""
+
+
+class _Undo(Exception):
+    pass
 
 
 @cache
@@ -86,9 +90,11 @@ class Database:
     async def opened(cls, url: str, size: int, patience: float = 3) -> AsyncIterator[Self]:
         """`patience` is the wait for a connection, in seconds. It is inside OpenLineage clients' timeout of 5."""
         try:
+            # With a least size the pool would reconnect on its own during an outage, and log each failure at length.
             pool = await asyncpg.create_pool(
-                url, min_size=1, max_size=size, timeout=10, server_settings=_SETTINGS, reset=_keep_session
+                url, min_size=0, max_size=size, timeout=10, server_settings=_SETTINGS, reset=_keep_session
             )
+            await pool.release(await pool.acquire())
         except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise CannotConnect(f"cannot connect to the database: {error or 'no answer'}") from None
         try:
@@ -102,20 +108,28 @@ class Database:
     @asynccontextmanager
     async def link(self) -> AsyncIterator[Link]:
         """A connection on which each query commits by itself."""
+        connection = None
         try:
             async with self._pool.acquire(timeout=self._patience) as connection:
                 yield Link(connection)
         except _OUT_OF_REACH as error:
             raise Unavailable(str(error) or "no connection to the database came free in time") from error
+        except asyncpg.PostgresError as error:
+            if connection is not None:
+                raise
+            raise Unavailable(str(error)) from error  # whatever its reason for turning a connection away
         except asyncpg.InterfaceError as error:
             if isinstance(error, ValueError):  # an argument that cannot be sent, which is no outage
                 raise
             raise Unavailable(str(error)) from error
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[Link]:
-        async with self.link() as link, link.connection.transaction():
-            yield link
+    async def transaction(self, *, commit: bool = True) -> AsyncIterator[Link]:
+        with suppress(_Undo):
+            async with self.link() as link, link.connection.transaction():
+                yield link
+                if not commit:
+                    raise _Undo
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Link]:

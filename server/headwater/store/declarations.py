@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+import msgspec
 from msgspec import Struct
 
 from headwater.store import contents
@@ -27,6 +28,9 @@ class Declaration(Struct, frozen=True, array_like=True):
     time: datetime
     complete: bool
     entries: frozenset[bytes]
+
+
+decode_part = msgspec.msgpack.Decoder(list[Declaration]).decode
 
 
 def encoded(entries: Iterable[Entry]) -> dict[bytes, bytes]:

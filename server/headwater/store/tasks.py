@@ -44,16 +44,24 @@ class Reread(Struct, array_like=True, tag=6):
 
 
 class ReplayEvents(Struct, array_like=True, tag=7):
+    """Merge the stored events again, and then go on to the sessions."""
+
     after: tuple[datetime, int] | None = None
+    then_sweep: bool = False
 
 
 class ReplaySessions(Struct, array_like=True, tag=8):
     datastore: str | None = None
     after: bytes = b""
+    then_sweep: bool = False
 
 
 class RecountGaps(Struct, array_like=True, tag=9):
     """An exclusion of a gap came or went."""
+
+
+class SweepNames(Struct, array_like=True, tag=10):
+    """The last step of a purge: delete the names that only erased input used."""
 
 
 Task = (
@@ -66,6 +74,7 @@ Task = (
     | ReplayEvents
     | ReplaySessions
     | RecountGaps
+    | SweepNames
 )
 decode_task = msgspec.msgpack.Decoder(Task).decode
 

@@ -10,6 +10,8 @@ from headwater.actors import ADMINS, READERS, Role
 from headwater.api.routing import Call, Routes
 from headwater.derive.writer import start_rebuild
 from headwater.ingest import keys
+from headwater.ingest.declarations import without_credentials
+from headwater.ingest.purge import Erased, Purge, erase, sweep_contents
 from headwater.questions.documents import Page, Paging
 from headwater.questions.paging import Bigint, Offset, cursor_at, cut, position
 from headwater.store.audit import audit
@@ -74,6 +76,23 @@ async def list_audit(call: Call, query: AuditQuery) -> Page[AuditEntry]:
         AuditEntry(r["time"], r["actor"], r["action"], r["subject"], msgspec.json.decode(r["detail"])) for r in rows
     ]
     return Page(entries, after)
+
+
+@routes.add("POST", "/purge", ADMINS)
+async def purge(call: Call, body: Purge) -> Erased:
+    """Erase stored input for good, and derive the graph again from what is left. `dry_run` only counts."""
+    async with call.services.database.transaction(commit=not body.dry_run) as link:
+        if not body.dry_run:
+            await link.run("work.lock")
+            await link.run("purge.lock")
+        erased = await erase(link, body)
+        if not body.dry_run:
+            await link.run("purge.finish")
+            await start_rebuild(link, sweep_names=True)
+            await sweep_contents(link)
+            await audit(link, call.actor, "purge", "input", {"of": without_credentials(body), "erased": erased})
+    call.services.writer.wake()
+    return erased
 
 
 @routes.add("POST", "/rebuild", ADMINS, 202)

@@ -9,11 +9,13 @@ SELECT greatest(0, extract(epoch FROM greatest(min(not_before), now()) - now()))
     UNION ALL (SELECT min(not_before) FROM work WHERE attempts > 0)
 ) queued HAVING min(not_before) IS NOT NULL;
 
--- name: begin
--- One writer at a time, among all servers. Each of its queries finds rows by key, and the statistics of a young
--- database would talk the planner out of that.
-SELECT pg_advisory_xact_lock(hashtext('headwater'), 2),
-    set_config('enable_seqscan', 'off', true), set_config('enable_hashjoin', 'off', true),
+-- name: lock
+-- One writer at a time, among all servers.
+SELECT pg_advisory_xact_lock(hashtext('headwater'), 2);
+
+-- name: plan_by_key
+-- Each query of a batch finds rows by key, and the statistics of a young database would talk the planner out of that.
+SELECT set_config('enable_seqscan', 'off', true), set_config('enable_hashjoin', 'off', true),
     set_config('enable_mergejoin', 'off', true);
 
 -- name: take

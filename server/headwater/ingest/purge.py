@@ -1,0 +1,102 @@
+"""Really erase stored input. The caller then rebuilds the graph, in the same transaction, from what is left."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import msgspec
+import orjson
+from msgspec import Struct
+
+from headwater.problems import Invalid, NotFound
+from headwater.store import contents
+from headwater.store.contents import decode_entry
+from headwater.store.database import Link
+from headwater.store.declarations import decode_part, entry_hashes
+from headwater.store.packing import digest
+from headwater_parsers.inputs import Name
+from headwater_parsers.names import normalise_namespace
+
+_SOURCES = ("catalog", "bi", "dbt", "view", "computed", "manual", "history")
+
+
+class Purge(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One of `namespace`, `job`, `publisher` and `key`. A `namespace` beside a `job` is that job's."""
+
+    namespace: Name | None = None  # every event, statement and declared entry that names it
+    job: Name | None = None
+    publisher: Name | None = None  # NAME, or TYPE/NAME such as dbt/shop or history/warehouse
+    key: Name | None = None  # all that the API keys of this name sent
+    dry_run: bool = False
+
+
+class Erased(Struct):
+    events: int
+    statements: int
+    declarations: int
+    entries: int  # taken out of declarations that otherwise stay
+    dry_run: bool
+
+
+async def erase(link: Link, order: Purge) -> Erased:
+    namespace = normalise_namespace(order.namespace) if order.namespace and not order.job else None
+    if sum(map(bool, (namespace, order.job, order.publisher, order.key))) != 1:
+        raise Invalid("give exactly one of namespace, job, publisher and key; only a job may have its namespace too")
+    keys = await link.values("purge.keys", order.key) if order.key else []
+    if order.key and not keys:
+        raise NotFound(f"no key was ever named {order.key!r}")
+    source, _, name = (order.publisher or "").partition("/")
+    publisher = (source, name) if source in _SOURCES and name else (None, order.publisher)
+
+    doomed = []
+    async for key, body in _bodies(link, await link.values("purge.event_contents") if namespace or order.job else ()):
+        event = orjson.loads(body)
+        job = event.get("job") or {}
+        is_job = order.job and job.get("name") == order.job and order.namespace in (None, job.get("namespace"))
+        if is_job or (namespace and namespace in _namespaces(event)):
+            doomed.append(key)
+    datastore = publisher[1] if publisher[0] in (None, "history") else None
+    return Erased(
+        await link.value("purge.events", doomed, keys, order.job),
+        await link.value("purge.statements", namespace, datastore, keys),
+        await link.value("purge.declarations", *publisher, keys),
+        await _erase_entries(link, namespace) if namespace else 0,
+        order.dry_run,
+    )
+
+
+async def sweep_contents(link: Link) -> None:
+    """Delete the content to which no event, declaration or unfinished upload refers."""
+    kept = set()
+    async for key, listing in _bodies(link, await link.values("purge.listings")):
+        kept |= {key, *entry_hashes(listing)}
+    for part in await link.values("purge.parts"):
+        kept.update(*(declaration.entries for declaration in decode_part(part)))
+    await link.run("purge.contents", list(kept))
+
+
+async def _erase_entries(link: Link, namespace: str) -> int:
+    names_it: dict[bytes, bool] = {}
+    async for key, listing in _bodies(link, await link.values("purge.listings")):
+        entries = entry_hashes(listing)
+        async for entry, body in _bodies(link, set(entries) - names_it.keys()):
+            names_it[entry] = namespace in _namespaces(msgspec.to_builtins(decode_entry(body)))
+        if (kept := b"".join(entry for entry in entries if not names_it[entry])) != listing:
+            await contents.store(link, {digest(kept): kept})
+            await link.run("purge.relist", key, digest(kept))
+    return sum(names_it.values())
+
+
+async def _bodies(link: Link, hashes: Iterable[bytes]) -> AsyncIterator[tuple[bytes, bytes]]:
+    remaining = iter(hashes)
+    while chunk := list(islice(remaining, 100)):
+        for item in (await contents.fetch(link, chunk)).items():
+            yield item
+
+
+def _namespaces(value: Any) -> Iterator[str]:
+    """Those of every name in a document, facets included."""
+    if isinstance(value, dict) and isinstance(value.get("namespace"), str):
+        yield normalise_namespace(value["namespace"])
+    for member in value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ():
+        yield from _namespaces(member)

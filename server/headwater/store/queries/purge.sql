@@ -1,0 +1,68 @@
+-- name: lock
+-- Writes wait, so that nothing can come to refer to content that is about to go. Reads go on.
+LOCK TABLE content, event, statement, declaration, upload_part IN EXCLUSIVE MODE;
+
+-- name: keys
+SELECT id FROM api_key WHERE name = $1;
+
+-- name: event_contents
+SELECT DISTINCT content FROM event;
+
+-- name: events
+WITH gone AS (DELETE FROM event WHERE content = ANY ($1::bytea[]) OR api_key = ANY ($2::integer[]) RETURNING 1),
+    refused AS (DELETE FROM refusal WHERE api_key = ANY ($2) OR job = $3)
+SELECT count(*) FROM gone;
+
+-- name: statements
+WITH gone AS (
+    DELETE FROM statement WHERE namespace = $1 OR datastore = $2 OR api_key = ANY ($3::integer[]) RETURNING key
+), unmarked AS (DELETE FROM mark WHERE statement IN (SELECT key FROM gone))
+SELECT count(*) FROM gone;
+
+-- name: declarations
+-- A job's or dataset's declarations are derived from its events, and go with them.
+WITH gone AS (
+    DELETE FROM declaration d USING publisher p
+    WHERE p.key = d.publisher AND p.source <> 'job'
+        AND ((p.name = $2 AND p.source = coalesce($1, p.source)) OR d.api_key = ANY ($3::integer[]))
+    RETURNING 1
+) SELECT count(*) FROM gone;
+
+-- name: listings
+SELECT DISTINCT entries FROM declaration d JOIN publisher p ON p.key = d.publisher WHERE p.source <> 'job';
+
+-- name: relist
+WITH gone AS (DELETE FROM declaration WHERE entries = $1 RETURNING *)
+INSERT INTO declaration SELECT publisher, time, complete, $2, api_key FROM gone ON CONFLICT DO NOTHING;
+
+-- name: parts
+SELECT body FROM upload_part;
+
+-- name: contents
+DELETE FROM content c WHERE NOT EXISTS (SELECT FROM event WHERE content = c.hash)
+    AND NOT EXISTS (SELECT FROM unnest($1::bytea[]) kept (hash) WHERE kept.hash = c.hash);
+
+-- name: finish
+-- Queued tasks may tell of what was erased. The rebuild that follows does all their work again.
+DELETE FROM work;
+DELETE FROM publisher p WHERE NOT EXISTS (SELECT FROM declaration WHERE publisher = p.key);
+UPDATE statement SET head = NULL, defaults = NULL WHERE head IS NOT NULL OR defaults IS NOT NULL;
+UPDATE tally SET events = (SELECT count(*) FROM event);
+UPDATE installation SET epoch = gen_random_uuid();
+
+-- name: is_reading
+SELECT EXISTS (SELECT FROM unread);
+
+-- name: names
+-- The names of assets that nothing mentions, looks up or excludes any more.
+WITH gone AS (
+    DELETE FROM asset a WHERE NOT EXISTS (
+        SELECT FROM name n WHERE n.asset = a.id AND (
+            EXISTS (SELECT FROM claim WHERE name = n.id) OR EXISTS (SELECT FROM claim WHERE other = n.id)
+            OR EXISTS (SELECT FROM dependency WHERE name = n.id)
+            OR n.id = ANY (ARRAY(SELECT unnest(ARRAY[upstream, downstream]) FROM exclusion WHERE kind = 'connection'))
+        )
+    ) AND NOT EXISTS (SELECT FROM evidence WHERE upstream = a.id) AND NOT EXISTS (SELECT FROM evidence WHERE downstream = a.id)
+    RETURNING id
+), details AS (DELETE FROM asset_detail WHERE id IN (SELECT id FROM gone))
+DELETE FROM name WHERE asset IN (SELECT id FROM gone);
