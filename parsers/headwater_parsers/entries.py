@@ -11,7 +11,7 @@ from headwater_parsers.claims import Claim, Field, Fields, Flow, Gap, Property, 
 from headwater_parsers.inputs import PublishedAsset, StatedConnection, StatedGap
 from headwater_parsers.knowledge import Knowledge
 from headwater_parsers.lineage import claims_of, defaults_around, fill, hides_tables, stated_flow, stated_gap
-from headwater_parsers.names import folded
+from headwater_parsers.names import folded, normalise
 from headwater_parsers.openlineage.static import read_static
 from headwater_parsers.platforms import platform_of, platform_of_dialect
 from headwater_parsers.sql.lexical import shape
@@ -77,9 +77,11 @@ def read_entry(entry: Entry, knowledge: Knowledge) -> list[Claim]:
         case ColumnsEntry(ref, kind, fields):
             listed: list[Claim] = [Property(ref, "listed"), *([Property(ref, "type", kind)] if kind else [])]
             return [*listed, Fields(ref, fields, "inventory")] if fields else listed
-        case DefinitionEntry(ref, kind, sql, computed):
-            claims = [Property(ref, "listed"), Property(ref, "type", kind or ("computed" if computed else "view"))]
-            return [*claims, *_definition(ref, sql, None, (), knowledge, listed=not computed)]
+        case DefinitionEntry(ref, _, sql, computed=True):
+            return [Property(ref, "listed"), Property(ref, "type", "computed"), *_computed(ref, sql, knowledge)]
+        case DefinitionEntry(ref, kind, sql):
+            claims = [Property(ref, "listed"), Property(ref, "type", kind or "view")]
+            return [*claims, *_definition(ref, _script(ref, sql, None), (), knowledge, listed=True)]
         case RoutineEntry(ref, sql):
             analysis = knowledge.analyse(_script(ref, sql, None))
             return [claim for claim in claims_of(analysis) if isinstance(claim, Flow | Gap)]
@@ -104,11 +106,23 @@ def _script(ref: Ref, sql: str, dialect: str | None) -> Script:
     return Script((Step(sql, defaults),), platform_of_dialect(dialect).dialect or platform.dialect, ref.namespace)
 
 
+def _computed(ref: Ref, sql: str, knowledge: Knowledge) -> Iterator[Claim]:
+    """Unlike a view, it may read other systems, which it tells by their databases' names."""
+    script = replace(_script(ref, sql, None), target=ref)
+    places = {table: knowledge.elsewhere(normalise(table)) for table in knowledge.analyse(script).read}
+    for table, found in places.items():
+        if len(found) > 1:
+            detail = f"{table.name} may be in {' or '.join(other.namespace for other in found)}."
+            yield Gap("ambiguous_table", detail, "Add the connection from the right one by hand.", ref)
+    datasets = tuple((found[0],) for found in places.values() if len(found) == 1)
+    yield from _definition(ref, replace(script, datasets=datasets), (), knowledge, listed=False)
+
+
 def _definition(
-    ref: Ref, sql: str, dialect: str | None, inputs: tuple[Ref, ...], knowledge: Knowledge, *, listed: bool
+    ref: Ref, script: Script, inputs: tuple[Ref, ...], knowledge: Knowledge, *, listed: bool
 ) -> Iterator[Claim]:
     """All that the SQL writes is `ref`, whatever it calls it: a renamed view keeps its old name in its text."""
-    script = replace(_script(ref, sql, dialect), target=ref)
+    script = replace(script, target=ref)
     analysis = knowledge.analyse(script)
     made = [field.name.lower() for fields in analysis.created for field in fields.fields]
     own = knowledge.inventoried_fields(knowledge.about([ref])[ref]) if listed else ()
@@ -130,7 +144,7 @@ def _definition(
     if hides_tables(gaps):
         yield from fill(flows, (Flow(upstream, ref) for upstream in inputs), tables=True)
     else:
-        yield defined(ref, "table", fields=not gaps, definition=shape(sql, script.dialect).hex())
+        yield defined(ref, "table", fields=not gaps, definition=shape(script.steps[0].sql, script.dialect).hex())
 
 
 def _published(asset: PublishedAsset, knowledge: Knowledge) -> Iterator[Claim]:
@@ -147,6 +161,8 @@ def _published(asset: PublishedAsset, knowledge: Knowledge) -> Iterator[Claim]:
     if asset.fields:
         yield Fields(ref, asset.fields, "catalog" if asset.fields_complete else "schema", asset.fields_complete)
     if asset.definition:
-        yield from _definition(ref, asset.definition, asset.dialect, asset.inputs, knowledge, listed=False)
+        yield from _definition(
+            ref, _script(ref, asset.definition, asset.dialect), asset.inputs, knowledge, listed=False
+        )
     else:
         yield from (Flow(upstream, ref) for upstream in asset.inputs)

@@ -79,7 +79,7 @@ class Part(Struct, frozen=True):
     of: Annotated[int, Meta(ge=1, le=100_000)]
 
 
-class Inventory(Struct, frozen=True, omit_defaults=True):
+class Inventory(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     containers: tuple[Container, ...]
     routines: tuple[Routine, ...] = ()
     gaps: tuple[StatedGap, ...] = ()
@@ -110,7 +110,7 @@ class PublishedAsset(Struct, frozen=True, omit_defaults=True):
     stands_for: tuple[Ref, ...] | None = None
 
 
-class Publication(Struct, frozen=True, omit_defaults=True):
+class Publication(Struct, frozen=True):
     connections: tuple[StatedConnection, ...] = ()
     assets: tuple[PublishedAsset, ...] = ()
     gaps: tuple[StatedGap, ...] = ()

@@ -9,6 +9,7 @@ from headwater_parsers.platforms import UNKNOWN, Platform, platform_of
 
 _URL = re.compile(r"(?:jdbc:)?([a-z][\w+.-]*)://([^/?]*)([^?]*)(\?.*)?", re.IGNORECASE | re.DOTALL)
 _PART = re.compile(r'"((?:[^"]|"")*)"(?=\.|\Z)|`([^`]*)`(?=\.|\Z)|\[([^\]]*)\](?=\.|\Z)|([^.]*)')
+_NEEDS_QUOTES = re.compile(r'\.|\A["`\[\s]|\s\Z')
 _PARTITIONS = re.compile(r"(?<=[^/])(?:/[^/=]+=[^/]*)+(?:/(?:part-[^/]*|\*[^/]*|\d+_\d+))?\Z")
 _SNOWFLAKE_HOST = re.compile(r"\.snowflakecomputing\.(?:com|cn)\Z|\.privatelink(?:\.aws)?(?=\.|\Z)")
 _AWS_REGION = re.compile(r"[^.]+\.[a-z]{2}(?:-gov)?-[a-z]+-\d")
@@ -38,7 +39,7 @@ def split_name(name: str) -> list[str]:
 
 def join_name(parts: Iterable[str]) -> str:
     """A dotted name, with quotes only where `split_name` needs them."""
-    return ".".join('"' + p.replace('"', '""') + '"' if "." in p or p[:1] in ('"', "`", "[") else p for p in parts)
+    return ".".join('"' + part.replace('"', '""') + '"' if _NEEDS_QUOTES.search(part) else part for part in parts)
 
 
 def normalise_field(namespace: str, name: str) -> str:
@@ -58,7 +59,7 @@ def normalise(ref: Ref) -> Ref:
     if platform.style == "table":
         parts = split_name(name.strip())
         if platform.scheme == "bigquery":
-            parts[-1] = re.sub(r"[$@][\w-]+\Z", "", parts[-1])  # partition and snapshot decorators
+            parts[-1] = re.sub(r"(?s)(?<=.)[$@].*", "", parts[-1])  # partition and snapshot decorators
         if database and len(parts) == platform.depth - 1 and parts[0].lower() != database.lower():
             parts.insert(0, database)
         name = join_name(parts)
@@ -124,6 +125,8 @@ def _namespace(namespace: str) -> tuple[str, str]:
         path = rest.partition(":")[2].rstrip("/")
         return namespace if platform is UNKNOWN else platform.scheme + (f":{path}" if path else ""), ""
     authority, path = match[2], match[3].rstrip("/")
+    if not authority and path.startswith("//"):  # `file:////host/share`, whose path must not pass for a host
+        path = "/" + path.lstrip("/")
     if platform.scheme not in _CONTAINER_IN_HOST:
         authority = authority.rpartition("@")[2]
     if platform is UNKNOWN:

@@ -117,6 +117,13 @@ class Datastores:
         home = normalise(Ref(scope.namespaces[0], ref.name))
         return Place(Ref(home.namespace, _unsharded(home.name, scope.shards)), scope, tuple(namespaces))
 
+    def elsewhere(self, ref: Ref) -> list[Ref]:
+        """For a table that no datastore holds: the same name in each other system that has its database registered."""
+        if self.place(ref).datastore:
+            return []
+        guesses = ((scope, Ref(scope.namespaces[0], ref.name)) for scope in self.by_id.values() if scope.database)
+        return sorted({self.place(normalise(guess)).home for scope, guess in guesses if scope.holds(guess)})
+
     def akin(self, namespaces: Iterable[str]) -> tuple[str, ...]:
         """These namespaces and all that some datastore lists beside them, at any remove."""
         found = list(dict.fromkeys(namespaces))

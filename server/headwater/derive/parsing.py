@@ -49,7 +49,7 @@ async def parse_patterns(batch: Batch, patterns: Sequence[Row], analysts: Analys
     while waiting:
         needs: list[tuple[Row, Parser, NotYetKnown]] = []
         for pattern, parser in waiting:
-            knowledge = Knowledge(tables, analyses, pattern["last_seen"].timestamp())
+            knowledge = Knowledge(tables, analyses, pattern["last_seen"].timestamp(), batch.datastores.elsewhere)
             try:
                 parsed.append(_parsed(batch, pattern, parser(knowledge), knowledge))
             except NotYetKnown as need:

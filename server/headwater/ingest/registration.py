@@ -120,6 +120,7 @@ async def _follow(link: Link, existing: Datastores, old: Scope | None, new: Scop
     scopes = [scope for scope in (old, new) if scope]
     if len({(s.namespaces, s.database, s.schema, s.path, s.shards) for s in scopes}) == len(scopes):
         await queue(link, Regroup(existing.akin(namespace for scope in scopes for namespace in scope.namespaces)))
+        await queue(link, Reread(("computed",)))
     before, after = (scope.history if scope else HistoryRules() for scope in (old, new))
     if before.users != after.users:
         await queue(link, ReplaySessions(scopes[0].name))

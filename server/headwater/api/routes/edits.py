@@ -9,8 +9,9 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
 from headwater.actors import EDITORS
+from headwater.api.ends import End, name_of, ref_of
 from headwater.api.routing import Call, Routes
-from headwater.ingest.bounds import check_name, check_ref
+from headwater.ingest.bounds import check_name
 from headwater.ingest.declarations import Entries, supersede, without_credentials
 from headwater.ingest.registration import hold_datastore
 from headwater.problems import Conflict, Invalid, NotFound
@@ -33,14 +34,6 @@ from headwater_parsers.names import folded, normalise
 
 routes = Routes()
 Labels = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=500)], ...], Meta(max_length=200)]
-
-
-class End(Struct, frozen=True):
-    """An asset by its id, or a dataset by its namespace and name in any spelling."""
-
-    id: str | None = None
-    namespace: str | None = None
-    name: str | None = None
 
 
 class ManualConnection(Struct, frozen=True):
@@ -72,8 +65,9 @@ class Computed(Struct, frozen=True):
 async def add_connection(call: Call, body: ManualConnection) -> Connection:
     """Add manual evidence for a connection, and for any of its fields. Either end may be an external reference."""
     async with call.services.database.transaction() as link:
-        ends = await _ref(call, link, body.upstream, "upstream"), await _ref(call, link, body.downstream, "downstream")
-        entry = ConnectionEntry(StatedConnection(*ends, body.fields), body.note)
+        sides = (body.upstream, "upstream"), (body.downstream, "downstream")
+        ends = [normalise(await ref_of(link, end, place, call.services.limits)) for end, place in sides]
+        entry = ConnectionEntry(StatedConnection(ends[0], ends[1], body.fields), body.note)
         # The same edit by the same person is one piece of evidence, however often a file of them is loaded.
         publisher = Publisher(key_of("connection", call.actor.name, entry), "manual", call.actor.name)
         await _apply(call, link, {publisher: [without_credentials(entry)]})
@@ -94,7 +88,7 @@ async def add_connection(call: Call, body: ManualConnection) -> Connection:
 async def delete_connection(call: Call, id: str, query: FieldChoice) -> None:
     """Retire a connection's manual evidence, or that of one field connection. Other sources' evidence stays."""
     async with call.services.database.transaction() as link:
-        await link.run("work.begin")
+        await link.run("work.lock")
         pair = await pair_of(link, id)
         changes: dict[Publisher, list[Entry]] = {}
         for origin, person, recipe in await link.rows("graph.manual_evidence", *pair):
@@ -122,9 +116,9 @@ async def change_asset(call: Call, id: str, body: AssetChange) -> AssetInFull:
     """Set an asset's tier, owners, tags or domain. What a person sets outranks what a source declares."""
     values = msgspec.to_builtins(body)
     async with call.services.database.transaction() as link:
-        await link.run("work.begin")
+        await link.run("work.lock")
         asset = await asset_id(link, id)
-        ref = await _ref(call, link, End(id), "id")
+        ref = await name_of(link, id)
         earlier = await link.rows("graph.manual_properties", asset, list(values))
         changes: dict[Publisher, Sequence[Entry]] = {
             Publisher(origin, "manual", person): [] for origin, person in earlier
@@ -139,7 +133,7 @@ async def change_asset(call: Call, id: str, body: AssetChange) -> AssetInFull:
 
 @routes.add("PUT", "/datastores/{name}/computed/{container:path}", EDITORS, 204)
 async def define_computed(call: Call, name: str, container: str, body: Computed) -> None:
-    """Define a container, under its full name, by a SELECT over this datastore or others in its namespace."""
+    """Define a container, under its full name, by a SELECT over this datastore or others."""
     async with call.services.database.transaction() as link:
         publisher, ref = await _computed(call, link, name, container)
         sql = scrub_sql(body.sql)
@@ -165,21 +159,9 @@ async def retire_computed(call: Call, name: str, container: str) -> None:
 
 
 async def _apply(call: Call, link: Link, entries: Entries) -> None:
-    await link.run("work.begin")
+    await link.run("work.lock")
     work = await supersede(link, entries, call.actor.key)
     await call.services.writer.apply_now(link, work, [publisher.key for publisher in entries])
-
-
-async def _ref(call: Call, link: Link, end: End, place: str) -> Ref:
-    """The name that an edit belongs to, and follows through merges and splits."""
-    if end.id is not None:
-        await asset_id(link, end.id)
-        ((namespace, name),) = await link.rows("graph.name", int(end.id))
-        return Ref(namespace, name)
-    if end.namespace is None or end.name is None:
-        raise Invalid(f"{place} needs an id, or a namespace and a name")
-    check_ref(Ref(end.namespace, end.name), place, call.services.limits)
-    return normalise(Ref(end.namespace, end.name))
 
 
 async def _computed(call: Call, link: Link, name: str, container: str) -> tuple[Publisher, Ref]:

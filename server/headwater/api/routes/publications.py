@@ -1,18 +1,39 @@
 """The route by which catalogs, BI tools and dbt projects declare lineage."""
 
 import asyncio
+from datetime import datetime
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from headwater.actors import SENDERS
+from headwater.api.ends import End, ref_of
 from headwater.api.routing import Call, Routes
 from headwater.ingest.bounds import check_name
 from headwater.ingest.declarations import declare, publication_entries
-from headwater.problems import NotFound
-from headwater_parsers.inputs import Publication
+from headwater.problems import Invalid, NotFound
+from headwater.settings import Limits
+from headwater.store.database import Link
+from headwater_parsers.inputs import FieldPair, Part, Publication, PublishedAsset, StatedConnection, StatedGap
 
 routes = Routes()
 TYPES = ("catalog", "bi", "dbt")
+
+
+class PublishedConnection(Struct, frozen=True):
+    upstream: End
+    downstream: End
+    fields: tuple[FieldPair, ...] = ()
+
+
+class Published(Struct, frozen=True, forbid_unknown_fields=True):
+    """An unknown key is refused, since a misspelt one would retire all that it holds."""
+
+    connections: tuple[PublishedConnection, ...] | UnsetType = UNSET
+    assets: tuple[PublishedAsset, ...] | UnsetType = UNSET
+    gaps: tuple[StatedGap, ...] = ()
+    time: datetime | None = None
+    complete: bool = True
+    part: Part | None = None
 
 
 class Declared(Struct):
@@ -20,14 +41,29 @@ class Declared(Struct):
 
 
 @routes.add("PUT", "/publications/{type}/{name:path}", SENDERS)
-async def publish(call: Call, type: str, name: str, body: Publication) -> Declared:
+async def publish(call: Call, type: str, name: str, body: Published) -> Declared:
     """Declare all that one publisher knows. What its last complete publication held and this one omits is retired."""
     if type not in TYPES:
         raise NotFound(f"{type[:100]!r} is no type of publication; the types are {', '.join(TYPES)}")
     limits = call.services.limits
     check_name(name, "the publisher's name", limits)
-    entries = await asyncio.to_thread(publication_entries, type, name, body, limits)
     async with call.services.database.transaction() as link:
-        in_effect = await declare(link, entries, body, call.actor.key, limits)
+        publication = await _by_names(link, body, limits)
+        entries = await asyncio.to_thread(publication_entries, type, name, publication, limits)
+        in_effect = await declare(link, entries, publication, call.actor.key, limits)
     call.services.writer.wake()
     return Declared(in_effect)
+
+
+async def _by_names(link: Link, body: Published, limits: Limits) -> Publication:
+    if body.connections is UNSET and body.assets is UNSET:
+        raise Invalid('a publication needs `connections` or `assets`; {"connections": []} retires all of the last one')
+    connections = [
+        StatedConnection(
+            await ref_of(link, one.upstream, f"connections[{index}].upstream", limits),
+            await ref_of(link, one.downstream, f"connections[{index}].downstream", limits),
+            one.fields,
+        )
+        for index, one in enumerate(body.connections or ())
+    ]
+    return Publication(tuple(connections), body.assets or (), body.gaps, body.time, body.complete, body.part)
