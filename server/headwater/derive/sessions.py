@@ -67,7 +67,8 @@ async def regroup_sessions(batch: Batch, since: Mapping[bytes, datetime]) -> Non
         occurrences |= dict.fromkeys(statement.row["key"] for statement in statements)
         ran = [statement for statement in statements if not statement.row["failed"]]
         _follow_context(ran, since[session])
-        for indexes in link([statement.sketch for statement in ran]):
+        known = [s.row["head"] or s.row["key"] for s in ran if s.row["time"] < since[session]]
+        for indexes in link([statement.sketch for statement in ran], known):
             group = [ran[index] for index in indexes]
             occurrences[group[0].row["key"]] = _group_occurrence(batch, group)
             for statement in group if len(group) > 1 else ():

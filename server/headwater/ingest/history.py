@@ -11,7 +11,7 @@ from headwater.ingest.declarations import without_credentials
 from headwater.settings import Limits
 from headwater.store.database import Database
 from headwater.store.keys import mark_key, statement_key
-from headwater.store.packing import encode, key_of, pack
+from headwater.store.packing import SHORT_SQL, encode, key_of, pack
 from headwater.store.tasks import SessionsGrew, queue
 from headwater_parsers.credentials import scrub_sql
 from headwater_parsers.history import Annex
@@ -108,7 +108,7 @@ def _prepare(
             statement.schema or (datastore.schema if in_own_database else None),
             statement.user,
             dbt_node(sql)[0],
-            pack(sql.encode()) if sql else b"",
+            pack(sql.encode(), SHORT_SQL) if sql else b"",
             annex,
         )
         rows[key] = _combined(rows[key], row) if key in rows else row

@@ -12,6 +12,7 @@ encode = msgspec.msgpack.Encoder().encode
 
 _PLAIN = b"\0"  # a zstd frame never begins so
 _WORTH_COMPRESSING = 256
+SHORT_SQL = 1000  # bytes below which SQL shrinks too little to pay for the time, and still fits in its row
 
 
 class _Codecs(threading.local):
@@ -32,8 +33,8 @@ def small_digest(data: bytes) -> int:
     return xxhash.xxh3_64_intdigest(data) - 2**63
 
 
-def pack(data: bytes) -> bytes:
-    return _codecs.compress(data) if len(data) >= _WORTH_COMPRESSING else _PLAIN + data
+def pack(data: bytes, least: int = _WORTH_COMPRESSING) -> bytes:
+    return _codecs.compress(data) if len(data) >= least else _PLAIN + data
 
 
 def unpack(packed: bytes) -> bytes:

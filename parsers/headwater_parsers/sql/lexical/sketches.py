@@ -1,10 +1,12 @@
 """Sum a text up in a hash of what matters to lineage, its effect, and the tables that it names."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from operator import itemgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 from xxhash import xxh3_128_digest
 
 from headwater_parsers.sql.lexical.effects import effects
@@ -14,6 +16,9 @@ from headwater_parsers.sql.lexical.uses import Use, Uses
 
 _CACHED = 16_384
 _LONGEST_CACHED = 200_000  # characters; it bounds what an entry can weigh
+_MODELS = 4  # for texts that are alike but for numbers
+_FROM_A_DIGIT = re.compile(r"([0-9][\w#$@]*)")
+_STEM = re.compile(r"[\w#$@]*")
 _ONE_DIGIT = bytes.maketrans(b"123456789", b"000000000")
 
 
@@ -32,6 +37,21 @@ class Sketch(Struct, frozen=True):
     pinned: frozenset[str] = frozenset()  # tables' names that also stand for something else, such as a column
 
 
+_Pick = Callable[[list[str]], Sequence[str]] | None
+
+
+class _Model(Struct, frozen=True):
+    """A text that was read in full. Runs often differ only in the number that ends a temp table's name."""
+
+    sketch: Sketch
+    pick: _Pick
+    literals: bytes  # a hash of those that matter
+    stems: list[str]  # of each word that holds a digit, the part before it
+    endings: list[str]
+    free: frozenset[str]  # the stems that no literal or quoted name holds
+    tables: frozenset[str]  # the names that stand only for tables
+
+
 def shape(sql: str, dialect: str | None) -> bytes:
     """A hash that texts share if they differ only in comments, spacing, plain values and temp tables' names."""
     return sketch(sql, dialect).shape
@@ -45,21 +65,24 @@ def sketch(sql: str, dialect: str | None) -> Sketch:
         tokens = rules.tokens(parts)
         return _draw(tokens, blank_literals(tokens))
     kinds = "".join(parts[1::STRIDE]).encode().translate(_ONE_DIGIT)
-    code = xxh3_128_digest(_bytes("\0".join(parts[::STRIDE])) + b"\0" + kinds)
+    words = "\0".join(parts[::STRIDE])
+    code = xxh3_128_digest(_bytes(words) + b"\0" + kinds)
     # Which literals matter depends on the code alone, so the code's hash finds the way to pick them out.
     picker = _picker(code, rules.dialect)
-    read: tuple[Tokens, set[int]] | None = None
-    if not picker:
-        tokens = rules.tokens(parts)
-        read = tokens, blank_literals(tokens)
-        kept = [place + half for at, place in tokens.places.items() if at not in read[1] for half in (0, 1)]
-        picker.append(itemgetter(*kept) if kept else None)
-    pick = picker[0]
-    drawn = _drawn(xxh3_128_digest(code + _bytes("\0".join(pick(parts)))) if pick else code, rules.dialect)
-    if not drawn:
-        tokens = read[0] if read else rules.tokens(parts)
-        drawn.append(_draw(tokens, read[1] if read else blank_literals(tokens)))
-    return drawn[0]
+    if picker and (drawn := _drawn(code, _literals(picker[0], parts), rules.dialect)):
+        return drawn[0]
+    pieces = _FROM_A_DIGIT.split(words)
+    models = _models(xxh3_128_digest(_bytes("\1".join(pieces[::2])) + kinds), rules.dialect)
+    for model in tuple(models):
+        if _literals(model.pick, parts) == model.literals and (found := _renamed(model, pieces[1::2])):
+            break
+    else:
+        model = _model(rules.tokens(parts), parts, pieces)
+        found = model.sketch
+        models[:] = [model, *models[: _MODELS - 1]]
+    picker[:] = [model.pick]
+    _drawn(code, model.literals, rules.dialect)[:] = [found]
+    return found
 
 
 def joint_shape(sketches: Sequence[Sketch]) -> bytes:
@@ -71,14 +94,63 @@ def joint_shape(sketches: Sequence[Sketch]) -> bytes:
 
 
 @lru_cache(maxsize=_CACHED)
-def _picker(code: bytes, dialect: str | None) -> list[Callable[[list[str]], Sequence[str]] | None]:
+def _picker(code: bytes, dialect: str | None) -> list[_Pick]:
     """A cell for the caller to fill. Keyed by a hash, the cache holds on to no text."""
     return []
 
 
 @lru_cache(maxsize=_CACHED)
-def _drawn(text: bytes, dialect: str | None) -> list[Sketch]:
+def _drawn(code: bytes, literals: bytes, dialect: str | None) -> list[Sketch]:
     return []
+
+
+@lru_cache(maxsize=_CACHED)
+def _models(code_less_numbers: bytes, dialect: str | None) -> list[_Model]:
+    return []
+
+
+def _literals(pick: _Pick, parts: list[str]) -> bytes:
+    return xxh3_128_digest(_bytes("\0".join(pick(parts)))) if pick else b""
+
+
+def _model(tokens: Tokens, parts: list[str], pieces: list[str]) -> _Model:
+    blank = blank_literals(tokens)
+    kept = [place + half for at, place in tokens.places.items() if at not in blank for half in (0, 1)]
+    pick, drawn = itemgetter(*kept) if kept else None, _draw(tokens, blank)
+    quoted = "".join(pick(parts)).lower() if pick else ""
+    stems = [_STEM.match(before[::-1])[0][::-1] for before in pieces[:-1:2]]  # type: ignore[index]
+    tables = {name for name, _ in drawn.slots} - drawn.pinned
+    free = frozenset(stem for stem in stems if stem and stem.lower() not in quoted)
+    return _Model(drawn, pick, _literals(pick, parts), stems, pieces[1::2], free, frozenset(tables))
+
+
+def _renamed(model: _Model, endings: list[str]) -> Sketch | None:
+    """The sketch of a text that differs from the model's only in how some tables' names end, if this one does."""
+    words = {(stem, stem + old, stem + new) for stem, old, new in zip(model.stems, model.endings, endings, strict=True)}
+    if not len(words) == len({old.lower() for _, old, _ in words}) == len({new.lower() for *_, new in words}):
+        return None
+    if any(old != new and not (stem in model.free and old.lower() in model.tables) for stem, old, new in words):
+        return None
+    texts = {old: new for _, old, new in words if old != new}
+    names = {old.lower(): new.lower() for old, new in texts.items()}
+    was = model.sketch
+    uses = tuple(
+        Use(names[use.name], use.role, _respelt(use.spelling, names)) if use.name in names else use for use in was.uses
+    )
+    slots = tuple((names.get(name, name), texts.get(text, text)) for name, text in was.slots)
+    return replace(
+        was,
+        shape=_fill(was.outline, slots, _temps(uses, was.pinned)),
+        makes=frozenset(names.get(name, name) for name in was.makes),
+        mentions=frozenset(names.get(name, name) for name in was.mentions),
+        uses=uses,
+        slots=slots,
+    )
+
+
+def _respelt(name: str, names: dict[str, str]) -> str:
+    scope, dot, last = name.rpartition(".")
+    return scope + dot + names.get(last, last)
 
 
 def _bytes(text: str) -> bytes:

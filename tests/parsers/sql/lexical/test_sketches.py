@@ -1,8 +1,15 @@
 """Shapes ignore only what cannot affect lineage, and sketches never miss a write."""
 
+import random
+import re
+from pathlib import Path
+
 import pytest
 
 from headwater_parsers.sql.lexical import context_after, dbt_node, joint_shape, shape, sketch
+from headwater_parsers.sql.lexical.literals import blank_literals
+from headwater_parsers.sql.lexical.sketches import _draw
+from headwater_parsers.sql.lexical.tokens import tokenise
 from headwater_parsers.sql.script import Defaults
 
 
@@ -106,3 +113,18 @@ def test_dbts_comment_is_read_at_either_end_and_nowhere_else():
 @pytest.mark.parametrize("unit", ["/* ", "(", "from top (1) ", "$a$ ", "a.", "values ("])
 def test_deeply_repeated_text_is_still_sketched(unit):
     assert sketch("drop table a; " + unit * 3000, "postgres").makes == {"a"}
+
+
+@pytest.mark.parametrize("file", sorted(Path(__file__).parents[1].glob("cases/*.sql")), ids=lambda file: file.stem)
+def test_a_text_seen_with_other_numbers_in_its_names_is_sketched_as_if_it_were_new(file):
+    chance = random.Random(file.stem)
+    for case in file.read_text().split("-- # ")[1:]:
+        sql = case.partition("\n")[2].partition("\n-->")[0]
+        names = sorted(sketch(sql, file.stem).mentions) + chance.sample(re.findall(r"\w+", sql), 1)
+        words = re.compile(rf"(?i)(?<!\w)(?:{'|'.join(map(re.escape, names))})(?!\w)")
+        for round in range(6):
+            ending = {name.lower(): chance.choice(["_1", "_2", "_3a", "_3A"]) for name in names}
+            odd = chance.randrange(len(sql)) if round > 3 else len(sql)
+            text = words.sub(lambda m, e=ending, odd=odd: m[0] + (e[m[0].lower()] if m.start() < odd else "_9"), sql)
+            tokens = tokenise(text, file.stem)
+            assert sketch(text, file.stem) == _draw(tokens, blank_literals(tokens)), text
