@@ -2,24 +2,20 @@
 
 import argparse
 import json
-import os
-import re
-import shlex
 import statistics
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import msgspec
 
+from bench.peers import peer_ms
+from bench.report import show
 from headwater_parsers.sql.analyser import analyse
 from headwater_parsers.sql.standalone import Question, answer_of, script_of
 
 OWN_CASES = Path(__file__).parents[1] / "tests" / "parsers" / "sql" / "cases"
 WIDTHS = (75, 150, 300, 600)
-LEAST_SPEEDUP = 5
-MOST_GROWTH = 1.5  # of the time for each column, from the narrowest view to the widest
 
 
 def cpu_ms(question: Question, repeats: int) -> float:
@@ -42,17 +38,6 @@ def questions_in(path: Path | None) -> list[Question]:
     ]
 
 
-def peer_ms(command: str, cases: Path, repeats: int) -> float:
-    quiet = {"DATAHUB_TELEMETRY_ENABLED": "false", "DO_NOT_TRACK": "1", "AWS_EC2_METADATA_DISABLED": "true"}
-    arguments = [*shlex.split(command), str(cases), "--time", str(repeats)]
-    output = subprocess.check_output(arguments, env={**os.environ, **quiet}, text=True)
-    found = re.search(r"median CPU ms a case: ([\d.]+)", output)
-    if not found:
-        sys.exit(f"the peer printed no `median CPU ms a case`:\n{output}")
-    print(output.splitlines()[0])
-    return float(found[1])
-
-
 def wide_view(width: int) -> Question:
     """Nine CTEs, each of which computes a third of its columns and copies the others."""
     columns = [f"c{n}" for n in range(width)]
@@ -66,35 +51,25 @@ def wide_view(width: int) -> Question:
     return Question(sql, "snowflake", "D", "S", {"D.S.SOURCE": [column.upper() for column in columns]})
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench sql_speed", description=__doc__)
     parser.add_argument("--cases", type=Path, help="JSON Lines of questions; by default the cases of the tests")
     parser.add_argument("--peer", help="a command that takes `CASES --time N` and prints `median CPU ms a case: X`")
     parser.add_argument("--repeats", type=int, default=5)
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     if options.peer and not options.cases:
         parser.error("--peer needs --cases")
 
     questions = questions_in(options.cases)
     own = statistics.median(cpu_ms(question, options.repeats) for question in questions)
-    print(f"headwater: {own:.2f} ms of CPU a case, the median of {len(questions)}")
-    met = True
+    figures = {f"CPU ms a case, the median of {len(questions)}": own}
     if options.peer:
-        other = peer_ms(options.peer, options.cases, options.repeats)
-        print(f"peer: {other:.2f} ms of CPU a case; headwater is {other / own:.1f} times as fast")
-        met = other / own >= LEAST_SPEEDUP
-
-    per_column = []
+        figures["peer, CPU ms a case"] = other = peer_ms(options.peer, options.cases, options.repeats)
+        figures["times as fast as the peer"] = other / own
     for width in WIDTHS:
         question = wide_view(width)
         answer = answer_of(analyse(script_of(question)))
         if answer.gaps or sum(row.downstream_field is not None for row in answer.columns) != width:
             sys.exit(f"the view of {width} columns got a wrong answer")
-        spent = cpu_ms(question, options.repeats)
-        per_column.append(spent / width)
-        print(f"nine CTEs, {width} columns: {spent:.0f} ms, {spent / width:.2f} ms a column")
-    return int(not met or per_column[-1] > MOST_GROWTH * per_column[0])
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        figures[f"nine CTEs of {width} columns, CPU ms a column"] = cpu_ms(question, options.repeats) / width
+    show("SQL analysis", figures)

@@ -1,0 +1,1 @@
+"""Benchmarks. Each figure is a ratio to a yardstick measured in the same run."""

@@ -1,0 +1,16 @@
+"""Run one benchmark with its own flags, or all of them as they come."""
+
+import importlib
+import sys
+
+BENCHMARKS = ("ingestion", "sql_speed", "history", "manifest")
+
+
+def main(arguments: list[str]) -> None:
+    if arguments and arguments[0] not in BENCHMARKS:
+        raise SystemExit(f"usage: python -m bench [{'|'.join(BENCHMARKS)}] [--help]")
+    for name in arguments[:1] or BENCHMARKS:
+        importlib.import_module(f"bench.{name}").main(arguments[1:])
+
+
+main(sys.argv[1:])
