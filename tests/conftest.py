@@ -1,4 +1,4 @@
-"""One Postgres for each test process, one shared server on it, and new servers or databases for tests that need them."""
+"""One Postgres for each test process, one shared server on it, and new ones for the tests that need them."""
 
 import tempfile
 import uuid

@@ -1,0 +1,274 @@
+"""Query history: sessions, schemas that arrive later, and a datastore's rules."""
+
+from itertools import permutations
+
+import pytest
+
+from tests.support.events import at, dataset, event, schema
+from tests.support.server import field_pairs, sources
+
+AB, XY = ("d.s.a", "d.s.b"), ("d.s.x", "d.s.y")
+HERE = {"database": "d", "schema": "s"}
+
+
+@pytest.fixture
+def dw(hw, me, pg):
+    return hw.register(me, pg)
+
+
+def drawn(hw, me):
+    return {pair: field_pairs(connection) for pair, connection in hw.connections(me).items()}
+
+
+def evidence(hw, me, pair=AB):
+    return hw.get(f"/connections/{hw.connections(me)[pair]['id']}")["evidence"]
+
+
+def test_reads_are_not_stored_and_nothing_counts_twice(hw, dw):
+    statements = ["select * from a", "begin", {"sql": "insert into x select 1", "failed": True}]
+    statements += [{"sql": f"insert into b (id) select id from a where n = {n}", "time": at(n)} for n in range(3)]
+    assert hw.history(dw, *statements, **HERE) == {"received": 6, "stored": 3}
+    assert hw.history(dw, *statements, **HERE)["stored"] == 0
+    (one,) = evidence(hw, dw)
+    assert (one["count"], one["statements"][0]["sql"], set(hw.connections(dw))) == (3, statements[3]["sql"], {AB})
+
+
+def test_a_failure_that_is_logged_later_takes_the_statement_back(hw, dw):
+    hw.history(dw, "insert into b (id) select id from a", id=7, **HERE)
+    assert AB in hw.connections(dw)
+    hw.history(dw, "insert into b (id) select id from a", id="7", failed=True, **HERE)
+    assert hw.connections(dw) == {}
+
+
+@pytest.mark.parametrize("order", list(permutations(range(4)))[::3])
+def test_a_table_swapped_into_place_collapses_in_whatever_pieces_its_session_arrives(hw, dw, t, order):
+    steps = [
+        "create table b_new as select id from a",
+        "alter table b rename to b_old",
+        "alter table b_new rename to b",
+        "drop table b_old",
+    ]
+    for index in order:
+        hw.history(dw, steps[index], session=1, time=at(index), **HERE)
+        hw.settle()
+    assert drawn(hw, dw) == {AB: {("id", "id")}}
+    assert [(a["name"], a["missing"]) for a in sorted(hw.items("/assets", datastore=dw), key=lambda a: a["name"])] == [
+        ("d.s.a", False),
+        ("d.s.b", False),
+    ]
+
+
+def test_temp_tables_belong_to_their_session_and_their_names_to_no_evidence(hw, dw):
+    for session, (source, target) in enumerate(["ab", "xy", "ab"]):
+        name = "scratch" if session < 2 else "scratch_2"
+        steps = (
+            f"create temp table {name} as select id as k from {source}",
+            f"insert into {target} (id) select k from {name}",
+        )
+        hw.history(dw, *steps, session=session, time=at(0), **HERE)
+    assert drawn(hw, dw) == {AB: {("id", "id")}, XY: {("id", "id")}}
+    assert [(one["count"], len(one["statements"])) for one in evidence(hw, dw)] == [(2, 2)]
+
+
+def test_a_search_path_holds_for_the_rest_of_its_session_even_when_it_arrives_late(hw, dw):
+    hw.inventory(dw, {"d.two.a": "id", "d.one.b": "id"}, complete=False)
+    hw.history(dw, "insert into b (id) select id from a", session=1, time=at(5), database="d")
+    assert set(hw.connections(dw)) == {("d.public.a", "d.public.b")}
+    hw.history(dw, "set search_path = one, two", session=1, time=at(1), database="d")
+    hw.history(dw, "create table y as select id from a", session=1, time=at(6), database="d")
+    assert set(hw.connections(dw)) == {("d.two.a", "d.one.b"), ("d.two.a", "d.one.y")}
+
+
+def test_a_pooled_connections_endless_session_is_many_small_replays(hw, dw):
+    cycle = ["create temp table w as select id from a", "insert into b (id) select id from w", "drop table w"]
+    for part in range(2):
+        hw.history(
+            dw,
+            *({"sql": sql, "id": f"{part}:{n}"} for n, sql in enumerate(cycle * 400)),
+            session=1,
+            time=at(part),
+            **HERE,
+        )
+    assert ([one["count"] for one in evidence(hw, dw)], hw.items("/gaps", datastore=dw)) == ([800], [])
+
+
+def test_too_many_linked_statements_are_a_gap(hw, dw):
+    reads = (f"insert into b (c{n % 2}) select id from w where id = {n}" for n in range(1001))
+    hw.history(dw, "create temp table w as select id from a", *reads, session=1, **HERE)
+    assert drawn(hw, dw) == {AB: {("id", "c0"), ("id", "c1")}}
+    assert [gap["cause"] for gap in hw.items("/gaps", datastore=dw)] == ["session_too_long"]
+
+
+def test_a_procedures_body_counts_once_it_is_defined(hw, dw):
+    def body(source, target):
+        insert = f"insert into {target} (id) select id from {source}"
+        return f"create procedure p() language plpgsql as $$ begin {insert}; end $$"
+
+    hw.history(dw, body("a", "b"), **HERE)
+    hw.write(
+        "PUT",
+        f"/datastores/{dw}/inventory",
+        {"containers": [], "routines": [{"name": "d.s.p", "definition": body("x", "y")}]},
+    )
+    assert {pair: sources(connection) for pair, connection in hw.connections(dw).items()} == {
+        AB: {"history"},
+        XY: {"view"},
+    }
+
+
+def test_a_tables_fields_come_from_the_best_source_that_has_them(hw, dw, t):
+    def copied():
+        return {up for up, _ in field_pairs(hw.connections(dw)[AB])}
+
+    hw.history(dw, "create table b as select * from a", time=at(10), **HERE)
+    assert (copied(), [gap["cause"] for gap in hw.gaps(t("b"))]) == (set(), ["unknown_schema"])
+    hw.emit(event([t("a", schema=schema("facet"))], []))
+    assert (copied(), hw.gaps(t("b"))) == ({"facet"}, [])
+    hw.history(
+        dw,
+        {"sql": "create table a (older int)", "time": at(1)},
+        {"sql": "create table a (newer int)", "time": at(2)},
+        **HERE,
+    )
+    assert copied() == {"newer"}
+    hw.history(dw, "create table a (older int)", time=at(3), **HERE)
+    assert copied() == {"older"}
+    hw.write("PUT", f"/publications/dbt/{dw}", {"assets": [t("a") | {"fields": [{"name": "catalog"}]}]})
+    assert copied() == {"catalog"}
+    for minute, field, expected in ((5, "before", "before"), (30, "later", "later"), (20, "after", "after")):
+        hw.inventory(dw, {"d.s.a": field}, time=at(minute))
+        assert copied() == {expected}
+    hw.history(dw, "create table b as select * from a", time=at(25), **HERE)
+    assert copied() == {"later"}
+
+
+def test_stars_resolve_along_a_chain_but_not_round_a_circle(hw, dw, t):
+    hw.history(
+        dw,
+        "create table c as select * from b",
+        "create table b as select * from a",
+        "create table a (id int)",
+        time=at(0),
+        **HERE,
+    )
+    assert drawn(hw, dw) == {AB: {("id", "id")}, ("d.s.b", "d.s.c"): {("id", "id")}}
+    hw.history(dw, "create table a as select *, 1 as more from c", time=at(1), **HERE)
+    assert [[gap["cause"] for gap in hw.gaps(t(name))] for name in "abc"] == [["unknown_schema"]] * 3
+
+
+def test_a_view_is_read_in_its_own_schema_under_its_own_name_and_fields(hw, dw):
+    tables = {"d.s.a": "id added", "d.public.x": "id", "d.s.b": "id", "d.s.y": "key", "d.s.renamed": "id"}
+    views = {
+        "d.s.b": "select * from a",
+        "d.s.y": "select id from x",
+        "d.s.renamed": "create view before as select id from a",
+    }
+    hw.inventory(dw, tables, views)
+    assert drawn(hw, dw) == {
+        AB: {("id", "id")},
+        ("d.public.x", "d.s.y"): {("id", "key")},
+        ("d.s.a", "d.s.renamed"): {("id", "id")},
+    }
+    assert [one["sql"] for one in evidence(hw, dw)] == ["select * from a"]
+
+
+def test_the_warehouses_own_record_counts_only_where_the_analyser_has_a_gap(hw, dw, t):
+    def record(source, target):
+        return [
+            {"upstream": t(source), "downstream": t(target), "fields": [{"upstream": "seen", "downstream": "seen"}]}
+        ]
+
+    hw.history(
+        dw,
+        {"sql": "", "id": "1", "reported": record("other", "b")},
+        {"sql": "create table y as select * from x", "id": "2"},
+        **HERE,
+    )
+    assert ("d.s.other", "d.s.b") in hw.connections(dw)
+    hw.history(
+        dw,
+        {"sql": "insert into b (id) select id from a", "id": "1"},
+        {"sql": "", "id": "2", "reported": record("x", "y")},
+        **HERE,
+    )
+    assert drawn(hw, dw) == {AB: {("id", "id")}, XY: {("seen", "seen")}}
+
+
+def test_a_select_job_feeds_its_destination(hw, me):
+    hw.register(me, "bigquery", database=me)
+    hw.history(me, "select id from s.a", destination=f"{me}.s.b")
+    (connection,) = hw.about(dataset("bigquery", f"{me}.s.b"), "graph", fields="true")["connections"]
+    assert field_pairs(connection) == {("id", "id")}
+
+
+def test_rules_choose_which_history_counts_and_can_be_changed(hw, dw):
+    def rules(**history):
+        hw.write("PATCH", f"/datastores/{dw}", {"history": history})
+        return {down for _, down in hw.connections(dw)}
+
+    for user, target in (("etl", "s.b"), ("Analyst", "s.mine"), ("etl", "sandbox.b"), ("etl", "s.b_backup")):
+        hw.history(dw, f"insert into {target} (id) select id from a", user=user, **HERE)
+    excluding = {
+        "users": {"exclude": ["analyst*"]},
+        "schemas": {"include": ["d.s"]},
+        "tables": {"exclude": ["*_BACKUP"]},
+    }
+    assert rules(**excluding) == {"d.s.b"}
+    assert len(rules()) == 4
+
+
+def test_audited_history_draws_nothing_and_reports_what_no_other_source_knows(hw, t, me, pg):
+    hw.register(me, pg, history={"audit": True})
+    hw.history(me, "insert into b select * from a", "insert into y (id) select id from x", user="cron", **HERE)
+    hw.emit(event([t("a")], [t("b")]))
+    assert {pair: sources(connection) for pair, connection in hw.connections(me).items()} == {AB: {"openlineage"}}
+    (found,) = hw.items(f"/datastores/{me}/unreported")
+    assert (found["upstream"], found["downstream"], found["statement"]["user"]) == (t("x"), t("y"), "cron")
+    assert (hw.items("/gaps", datastore=me), hw.find(t("y"))) == ([], [])
+
+
+def test_a_statement_is_shown_with_the_run_that_also_reported_it(hw, dw, t, pg):
+    comment = '/* {"app": "dbt", "node_id": "model.' + dw + '.y"} */ insert into y (id) select id from x'
+    hw.history(
+        dw,
+        {"sql": "insert into b (id) select id from a", "id": f"q-{dw}"},
+        *({"sql": comment, "time": at(m)} for m in (1, 50)),
+        **HERE,
+    )
+    hw.emit(
+        event(
+            [], [t("b")], job=f"{dw}-task", run_facets={"externalQuery": {"externalQueryId": f"q-{dw}", "source": pg}}
+        )
+    )
+    node = {"dbt_node": {"unique_id": f"model.{dw}.y"}}
+    hw.emit(
+        *(
+            event([], [t("y")], state, job=f"{dw}-model", run="1", minute=m, job_facets=node)
+            for state, m in (("START", 0), ("COMPLETE", 2))
+        )
+    )
+    task, model = (hw.get(f"/runs/{hw.items('/runs', job=f'{dw}-{kind}')[0]['id']}") for kind in ("task", "model"))
+    assert ([s["id"] for s in task["statements"]], [s["time"] for s in model["statements"]]) == ([f"q-{dw}"], [at(1)])
+    assert [run["id"] for run in evidence(hw, dw)[0]["runs"]] == [task["id"]]
+
+
+def test_credentials_in_sql_are_not_stored(hw, me):
+    hw.register(me, f"snowflake://{me}")
+    hw.history(
+        me, f"copy into d.s.b from 's3://{me}/in' credentials = (aws_key_id = 'AKIA1' aws_secret_key = 'hunter2')"
+    )
+    sql = evidence(hw, me, (f"s3://{me}/in", "d.s.b"))[0]["statements"][0]["sql"]
+    assert "copy into" in sql and "hunter2" not in sql
+
+
+def test_a_bad_statement_refuses_its_request_with_its_place(hw, dw):
+    good = {"sql": "insert into d.s.b (id) select id from d.s.a"}
+    for bad in (
+        {"sql": 3},
+        {"sql": "drop table a", "time": "2999-01-01T00:00:00Z"},
+        {"sql": "drop table a", "time": "noon"},
+    ):
+        status, problem = hw.send("POST", f"/datastores/{dw}/history", {"statements": [good, bad]})
+        assert status == 422 and "statements[1]." in problem["detail"]
+    assert hw.connections(dw) == {}
+    assert hw.send("POST", "/datastores/nowhere/history", {"statements": [good]})[0] == 404

@@ -1,0 +1,59 @@
+"""Old truth stays drawn, and is marked once its table has been defined afresh without it."""
+
+from tests.support.events import at, derived, event
+
+
+def stale(hw, me):
+    return {up[-1] for (up, _), connection in hw.connections(me).items() if connection["stale"]}
+
+
+def test_only_a_completed_run_of_the_same_job_from_other_inputs_makes_stale(hw, t, me):
+    hw.emit(event([t("a")], [t("b")], job=me), event([t("a")], [t("c")], job=me, minute=1))
+    hw.emit(
+        event([t("x")], [t("b")], minute=2),
+        event([t("y")], [t("b")], "FAIL", job=me, minute=3),
+        event([], [t("b")], job=me, minute=4),
+    )
+    assert stale(hw, me) == set()
+    hw.emit(event([t("z")], [t("b")], job=me, minute=5))
+    assert stale(hw, me) == {"a", "y"}
+    hw.emit(event([t("a")], [t("b")], job=me, minute=6))
+    assert stale(hw, me) == {"y", "z"}
+
+
+def test_a_field_goes_stale_by_itself(hw, t, me):
+    hw.emit(event([t("a")], [derived(t("b"), id=[(t("a"), "id")], total=[(t("a"), "gross")])], job=me))
+    hw.emit(event([t("a")], [t("b")], job=me, minute=1))
+    assert not any(field["stale"] for field in hw.connections(me)["d.s.a", "d.s.b"]["fields"])
+    hw.emit(event([t("a")], [derived(t("b"), id=[(t("a"), "id")], total=[(t("a"), "net")])], job=me, minute=2))
+    connection = hw.connections(me)["d.s.a", "d.s.b"]
+    assert {f["upstream"]: f["stale"] for f in connection["fields"]} == {"id": False, "gross": True, "net": False}
+    assert connection["stale"] is False
+
+
+def test_replacing_a_table_makes_stale_unless_a_gap_may_hide_the_source(hw, t, me, pg):
+    hw.register(me, pg)
+    hw.emit(event([t("e")], [t("b")]), event([t("s")], [t("b")], job_facets={"jobType": {"jobType": "SCAN"}}))
+    hw.write("POST", "/connections", {"upstream": t("m"), "downstream": t("b")})
+    hw.history(me, "insert into d.s.b (id) select id from d.s.h", time=at(1))
+    hw.history(me, "create table d.s.b as select id from d.s.a join (((", time=at(2))
+    assert stale(hw, me) == set()
+    hw.history(me, "create table d.s.b as select id from d.s.a", time=at(3))
+    assert stale(hw, me) == {"e", "h"}
+
+
+def test_a_changed_definition_makes_stale_and_a_repeated_one_does_not(hw, t, me, pg):
+    def define(source, minute, **more):
+        body = {"assets": [t("b") | {"definition": f"select id from d.s.{source}", **more}], "time": at(minute)}
+        hw.write("PUT", f"/publications/dbt/{me}", body)
+
+    hw.register(me, pg)
+    hw.history(me, "create view d.s.b as select id from d.s.o", time=at(0))
+    hw.emit(event([t("x")], [t("b")], minute=1))
+    define("a", 2)
+    define("a", 3, description="only the words changed")
+    assert stale(hw, me) == {"o"}
+    define("c", 4)
+    hw.emit(event([t("y")], [t("b")], minute=5))
+    define("c", 6)
+    assert stale(hw, me) == {"o", "x"}

@@ -1,0 +1,80 @@
+"""The schema, its migrations and the named queries."""
+
+import asyncio
+import re
+from pathlib import Path
+
+import asyncpg
+import pytest
+
+import headwater
+from headwater.store import migrate as migration
+from headwater.store.database import Database, queries
+from headwater.store.migrate import SchemaError, migrate
+from tests.support.server import headwater as run
+
+FIRST_SCHEMA = migration.schema()
+CATALOG = """
+    SELECT concat_ws(' ', table_name, column_name, data_type, is_nullable, column_default)
+    FROM information_schema.columns WHERE table_schema = 'public'
+    UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'
+    UNION SELECT 'version ' || version FROM installation
+"""
+
+
+async def execute(url, script, query="SELECT 1"):
+    connection = await asyncpg.connect(url)
+    try:
+        await connection.execute(script)
+        return {row[0] for row in await connection.fetch(query)}
+    finally:
+        await connection.close()
+
+
+async def migrated(url):
+    async with Database.opened(url, 1) as database:
+        return await migrate(database)
+
+
+async def test_servers_that_migrate_at_once_make_the_schema_once(new_database):
+    url, by_hand = new_database(), new_database()
+    assert sorted(await asyncio.gather(*(migrated(url) for _ in range(3))), key=str) == [(1, 1), (1, 1), (None, 1)]
+    assert await execute(url, "SELECT", CATALOG) == await execute(by_hand, migration.schema(), CATALOG)
+
+
+async def test_migrations_run_in_order_and_a_failed_one_changes_nothing(new_database, monkeypatch):
+    url = new_database()
+    before = await execute(url, FIRST_SCHEMA, CATALOG)
+    steps = {2: "ALTER TABLE job ADD note text", 3: "ALTER TABLE nowhere ADD note text"}
+    monkeypatch.setattr(migration, "migrations", lambda: steps)
+    with pytest.raises(asyncpg.UndefinedTableError):
+        await migrated(url)
+    assert await execute(url, "SELECT", CATALOG) == before
+    steps[3] = "ALTER TABLE job RENAME note TO remark"
+    assert await migrated(url) == (1, 3)
+    assert await execute(url, "SELECT", CATALOG) - before == {"job remark text YES", "version 3"}
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [(FIRST_SCHEMA + "UPDATE installation SET version = 99", "newer release"), ("CREATE TABLE orders ()", "orders")],
+    ids=["newer", "foreign"],
+)
+async def test_a_database_that_is_not_this_releases_is_refused(new_database, script, reason):
+    url = new_database()
+    await execute(url, script)
+    with pytest.raises(SchemaError, match=reason):
+        await migrated(url)
+    result = run("serve", "--port", "0", "--database-url", url)
+    assert (result.returncode, reason in result.stderr, "Traceback" in result.stderr) == (1, True, False)
+
+
+async def test_every_query_fits_the_schema_and_is_used(hw):
+    source = "".join(path.read_text() for path in Path(headwater.__file__).parent.rglob("*.py"))
+    by_direction = {"graph.upstream", "graph.downstream"}
+    assert {name for name in queries() if f'"{name}"' not in source} <= by_direction
+    connection = await asyncpg.connect(hw.database_url)
+    for text in queries().values():
+        for statement in re.findall(r"(?ms)^[A-Z].*?;$", text):
+            await connection.prepare(statement)
+    await connection.close()
