@@ -17,6 +17,7 @@ def test_the_demo_is_the_true_graph_and_is_kept_apart_from_real_data(tmp_path):
             time.sleep(0.1)
         assert f"OPENLINEAGE_URL={server.url}" in server.output
         assert against_truth(server) == EXACT
+        assert server.items("/gaps") == []
     with Server("--data-dir", tmp_path) as server:
         assert set(server.get("/status")["counts"].values()) == {0}
 

@@ -44,6 +44,13 @@ def is_test(reading: Reading) -> bool:
     return reading.job_type == "TEST" or (node or "").startswith(("test.", "unit_test."))
 
 
+def is_harmless(claim: Claim, reading: Reading) -> bool:
+    """dbt abridges the INSERTs of a seed, which hold nothing but the rows of its file."""
+    node = reading.job.dbt_node and reading.job.dbt_node.unique_id
+    is_seed = reading.job_type == "SEED" or (node or "").startswith("seed.")
+    return is_seed and isinstance(claim, Gap) and claim.cause == "truncated_sql"
+
+
 def _materialized(dataset: Dataset) -> str | None:
     model = dataset.facets.dbt_model
     return model.config.materialized if model and model.config else None

@@ -44,7 +44,7 @@ def read_run(
     explained = {folded(d.ref) for d in run.explained}
     # What dbt's own report lacks is no gap where the SQL has told all.
     claims = [c for c in repairs if not (isinstance(c, Gap) and c.ref and folded(c.ref) in explained)]
-    claims += run.claims
+    claims += [claim for claim in run.claims if not dbt.is_harmless(claim, reading)]
     claims += [*reading.gaps, *run.extraction_gaps()]
     claims += run.dataset_claims()
     return claims + list(_fresh_definitions(claims))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from headwater_parsers.claims import Gap, Ref
 from headwater_parsers.knowledge import Knowledge
 from headwater_parsers.lineage import defaults_around
-from headwater_parsers.names import is_table_name, normalise_namespace
+from headwater_parsers.names import is_table_name, normalise, normalise_namespace
 from headwater_parsers.openlineage.reading import Reading
 from headwater_parsers.platforms import platform_of, platform_of_dialect
 from headwater_parsers.sql.lexical import sketch
@@ -44,7 +44,7 @@ def _analyse(reading: Reading, session: Sequence[Reading], target: Ref | None, k
     if not namespace:
         return Analysis(gaps=(NO_NAMESPACE,) if any(sketch(sql.query, dialect).writes for sql in texts) else ())
     defaults = Defaults(defaults_around(home).database) if home else Defaults()
-    datasets = tuple(dict.fromkeys(dataset.names for dataset in (*reading.inputs, *reading.outputs)))
+    datasets = _distinct([dataset.names for dataset in (*reading.outputs, *reading.inputs)], knowledge)
     steps = tuple(Step(sql.query, defaults) for sql in texts)
     analysis = knowledge.analyse(Script(steps, dialect, namespace, datasets, target))
     if target and not sketch(texts[0].query, dialect).writes:
@@ -53,6 +53,19 @@ def _analyse(reading: Reading, session: Sequence[Reading], target: Ref | None, k
         fields = tuple(replace(f, origin="schema", complete=f.complete and whole) for f in analysis.created)
         return replace(analysis, replaced=(), created=fields, types=())
     return analysis
+
+
+def _distinct(datasets: Sequence[tuple[Ref, ...]], knowledge: Knowledge) -> tuple[tuple[Ref, ...], ...]:
+    """One table under two of its datastore's namespaces is not two candidates for a name in the SQL."""
+    spellings: dict[str, set[Ref]] = {}
+    for first, *_ in datasets:
+        spellings.setdefault(normalise(first).name.lower(), set()).add(first)
+    facts = knowledge.about(ref for alike in spellings.values() if len(alike) > 1 for ref in alike)
+    merged: dict[object, dict[Ref, None]] = {}
+    for names in datasets:
+        same = facts[names[0]].asset if names[0] in facts else names[0]
+        merged.setdefault(same, {}).update(dict.fromkeys(names))
+    return tuple(map(tuple, merged.values()))
 
 
 def _holds_sql(ref: Ref) -> bool:

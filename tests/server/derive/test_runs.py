@@ -280,3 +280,12 @@ def test_a_datasets_facets_persist_until_each_is_replaced_or_deleted(hw, t, me):
     assert (set(hw.connections(me)), hw.asset(t("b"))["description"]) == ({AB}, "second")
     hw.emit(dataset_event(t("b", lineage={"_deleted": True}), 2))
     assert hw.connections(me) == {}
+
+
+def test_one_table_under_two_namespaces_of_its_datastore_is_no_ambiguity(hw, t, me, pg):
+    other = f"postgres://{me}.internal:5432"
+    hw.emit(event([t("a"), dataset(other, "d.s.a")], [t("b")], sql="insert into b (id) select id from a"))
+    assert [gap["cause"] for gap in hw.gaps(t("b"))] == ["ambiguous_table"]
+    hw.register(me, pg, other)
+    assert hw.gaps(t("b")) == []
+    assert {pair: field_pairs(one) for pair, one in hw.connections(me).items()} == {("d.s.a", "d.s.b"): {("id", "id")}}
