@@ -1,0 +1,15 @@
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vite";
+
+export default defineConfig(({ command }) => ({
+  plugins: [react()],
+  base: command === "build" ? "/static/" : "/",
+  build: {
+    outDir: "../server/headwater/web/static",
+    emptyOutDir: true,
+    assetsDir: "",
+    // The content security policy takes no font from a data: address.
+    assetsInlineLimit: 0,
+  },
+  server: { proxy: { "/api": process.env.HEADWATER_URL ?? "http://127.0.0.1:8750" } },
+}));
