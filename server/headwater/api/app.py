@@ -6,6 +6,7 @@ from functools import cache
 
 import msgspec
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
@@ -18,11 +19,13 @@ from headwater.api.routes import ENDPOINTS, health
 from headwater.api.routing import problem
 from headwater.api.services import Services, running
 from headwater.settings import Settings
+from headwater.web import Site
 
 PREFIX = "/api/v1"
+_NEVER_PAGES = ("api", "marquez", "static", "healthz", "readyz", "metrics", "openapi.json")
 
 
-def create_app(settings: Settings) -> Starlette:
+def create_app(settings: Settings, site: Site | None = None) -> Starlette:
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Services]]:
         async with running(settings) as services:
@@ -31,7 +34,6 @@ def create_app(settings: Settings) -> Starlette:
     routes = [Route(PREFIX + endpoint.path, endpoint, methods=[endpoint.method]) for endpoint in ENDPOINTS]
     routes += [Route(endpoint.path, endpoint, methods=[endpoint.method]) for endpoint in health.routes]
     routes += [Route("/healthz", health.alive), Route("/readyz", health.ready), Route("/openapi.json", _openapi)]
-    routes += [Route("/", health.welcome)]
     cors = Middleware(
         CORSMiddleware, allow_origins=settings.cors_origins, allow_methods=["*"], allow_headers=["Authorization"]
     )
@@ -42,6 +44,7 @@ def create_app(settings: Settings) -> Starlette:
         exception_handlers={HTTPException: _no_route},
     )
     app.router.redirect_slashes = False
+    app.state.site = site or Site()
     return app
 
 
@@ -54,7 +57,18 @@ async def _openapi(_: Request) -> Response:
     return Response(_described(), media_type="application/json")
 
 
+async def _from_site(request: Request) -> Response | None:
+    """The app is no route, so that an event posted to a wrong address is told so, and not that the method is wrong."""
+    site: Site = request.app.state.site
+    first, _, rest = request.scope["path"][1:].partition("/")
+    if first == "static":
+        return await run_in_threadpool(site.file, rest, request)
+    return None if first in _NEVER_PAGES else await run_in_threadpool(site.page)
+
+
 async def _no_route(request: Request, _: Exception) -> Response:
+    if request.method in ("GET", "HEAD") and (answer := await _from_site(request)):
+        return answer
     path = request.scope["path"][:300]
     routes = [route for route in request.app.routes if route.matches(request.scope)[0] != Match.NONE]
     if methods := ", ".join(sorted({method for route in routes for method in route.methods})):

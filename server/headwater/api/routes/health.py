@@ -6,7 +6,6 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from headwater import __version__
 from headwater.actors import EVERYONE
 from headwater.api.metrics import exposition
 from headwater.api.routing import Call, Routes, problem
@@ -26,10 +25,6 @@ async def ready(request: Request) -> Response:
     except (Unavailable, TimeoutError):
         return problem(503, "the database is unavailable")
     return JSONResponse({"status": "ready"})
-
-
-async def welcome(_: Request) -> Response:
-    return JSONResponse({"name": "Headwater", "version": __version__, "api": "/api/v1", "openapi": "/openapi.json"})
 
 
 @routes.add("GET", "/metrics", EVERYONE)
