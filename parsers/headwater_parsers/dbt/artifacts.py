@@ -77,7 +77,7 @@ def open_artifact(content: bytes | str, kind: str, *, needs: str) -> Artifact:
 
 def typed(raw: Raw, shape: type[T], place: str) -> T:
     try:
-        return msgspec.json.decode(raw, type=shape)
+        return msgspec.json.decode(raw, type=shape, strict=False)
     except msgspec.ValidationError as error:
         reason, _, inner = str(error).partition(" - at `$")
         raise BadArtifact(f"{place}{inner.removesuffix('`')}: {reason}") from None
@@ -90,9 +90,9 @@ def read_time(text: str | None, place: str) -> datetime | None:
         return None
     try:
         time = datetime.fromisoformat(text)
-    except ValueError:
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
         raise BadArtifact(f"{place}: {text[:60]!r} is not a time such as 2026-03-01T10:00:00Z") from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def _sections(content: bytes | str) -> dict[str, Raw]:
