@@ -21,6 +21,12 @@ class Match(Struct):
     fields: list[str]  # those whose names hold a word that was searched for
 
 
+class Badges(Struct):
+    asset: str
+    gaps: int
+    last_run: Run | None
+
+
 class Hop(Struct):
     """A connection that an answer rests on."""
 
@@ -192,9 +198,25 @@ class Relative(Struct):
 
 
 class Relationships(Struct):
+    asset: Asset
     parents: list[Relative]  # each tree from its top
     children: list[Relative]
     truncated: bool
+
+
+ListName = Literal[
+    "containers",
+    "with_lineage",
+    "without_lineage",
+    "with_field_lineage",
+    "without_field_lineage",
+    "unowned",
+    "history_only",
+    "sources",
+    "unmanaged",
+]
+TierName = Literal["1", "2", "3", "4", "5", "6", "7", "8", "9", "none"]
+SOURCE_TAG = "source"  # marks a container as one where data begins
 
 
 class Tally(Struct):

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Literal, get_args
+from typing import Annotated, get_args
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from headwater.datastores import Patterns, Scope
 from headwater.problems import NotFound
-from headwater.questions.answers import Coverage, Lookalike, Radius, Tally
+from headwater.questions.answers import SOURCE_TAG, Coverage, ListName, Lookalike, Radius, Tally, TierName
 from headwater.questions.assets import assets_by_id, datastore_named, details_by_id
 from headwater.questions.documents import Asset, Gap, Page, Paging
 from headwater.questions.gaps import gaps_by_id
@@ -23,18 +23,6 @@ from headwater.store.details import Detail
 from headwater.store.registry import load_datastores
 from headwater_parsers.names import split_name
 
-ListName = Literal[
-    "containers",
-    "with_lineage",
-    "without_lineage",
-    "with_field_lineage",
-    "without_field_lineage",
-    "unowned",
-    "history_only",
-    "sources",
-    "unmanaged",
-]
-TierName = Literal["1", "2", "3", "4", "5", "6", "7", "8", "9", "none"]
 # The columns that Fivetran, Airbyte, Stitch and Meltano, and dlt add to each table that they land.
 _LOADERS_FIELDS = ("_fivetran_", "_airbyte_", "_sdc_", "_dlt_")
 _DETAILS_AT_ONCE = 5000
@@ -174,7 +162,7 @@ def _lands(name: str, patterns: Patterns) -> bool:
 
 
 def _is_marked(detail: Detail) -> bool:
-    tagged = any(tag.lower() == "source" for tag in detail.tags)
+    tagged = any(tag.lower() == SOURCE_TAG for tag in detail.tags)
     return tagged or any(field.name.lower().startswith(_LOADERS_FIELDS) for field in detail.fields)
 
 

@@ -126,6 +126,7 @@ class Gap(Struct):
     source: Source | None
     job: Ref | None
     last_seen: datetime | None
+    asset_name: str | None = None
 
 
 class Statement(Struct):

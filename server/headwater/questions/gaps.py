@@ -57,4 +57,5 @@ def _gap(row: Row) -> Gap:
         row["source"] and Source(row["source"], row["source_name"]),
         None if row["source_namespace"] is None else Ref(row["source_namespace"], row["source_name"]),
         row["last_seen"],
+        row["asset_name"],
     )

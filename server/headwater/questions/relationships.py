@@ -39,7 +39,7 @@ async def relationships_of(link: Link, number: int) -> Relationships:
     held = [one for one, above in kindred if above and above[:-1] == levels and _is(asset, above[-1])]
     children = [Relative(one.type, one.name, "publisher", one) for one in sorted(held, key=lambda one: one.name)]
     children += [Relative("field", field.name, "storage" if is_stored else "publisher") for field in detail.fields]
-    return Relationships(parents, children, len(ids) == _MOST_CANDIDATES)
+    return Relationships(asset, parents, children, len(ids) == _MOST_CANDIDATES)
 
 
 def _storage(asset: Asset) -> list[Relative]:

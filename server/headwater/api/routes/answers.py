@@ -5,9 +5,11 @@ from datetime import datetime
 from msgspec import Struct
 
 from headwater.actors import READERS
+from headwater.api.exports import exportable
 from headwater.api.routing import Call, Routes
-from headwater.questions import comparison, impact, lookup, ranking, relationships, root_causes, trace
+from headwater.questions import badges, comparison, impact, lookup, ranking, relationships, root_causes, trace
 from headwater.questions.answers import (
+    Badges,
     Comparison,
     Found,
     Impact,
@@ -44,14 +46,21 @@ async def look_up(call: Call, query: lookup.LookupQuery) -> Found:
         return await lookup.look_up(link, query)
 
 
-@routes.add("GET", "/search", READERS)
+@exportable(routes, "/search", "search")
 async def search(call: Call, query: AssetQuery) -> Page[Match]:
     """List assets as `/assets` does, each with those of its fields that match `q`."""
     async with call.services.database.snapshot() as link:
         return await lookup.search(link, query)
 
 
-@routes.add("GET", "/assets/{id}/impact", READERS)
+@routes.add("GET", "/badges", READERS)
+async def get_badges(call: Call, query: badges.BadgeQuery) -> Page[Badges]:
+    """The number of gaps and the last run of up to 1,000 `assets`, for the cards of a drawing."""
+    async with call.services.database.snapshot() as link:
+        return await badges.badges_of(link, query)
+
+
+@exportable(routes, "/assets/{id}/impact", "impact")
 async def get_impact(call: Call, id: str, query: ImpactQuery) -> Impact:
     """Everything downstream of an asset or of one of its fields, tier 1 first."""
     question = impact.ImpactQuestion((query.field,) if query.field else (), query.as_of, query.limit)
@@ -65,42 +74,42 @@ async def ask_impact(call: Call, id: str, body: impact.ImpactQuestion) -> Impact
         return await impact.impact_of(link, [await asset_id(link, id)], body)
 
 
-@routes.add("GET", "/runs/{id}/impact", READERS)
+@exportable(routes, "/runs/{id}/impact", "impact")
 async def get_run_impact(call: Call, id: str, query: RunImpactQuery) -> RunImpact:
     """Everything downstream of what a run writes, which is what its failure puts at risk."""
     async with call.services.database.snapshot() as link:
         return await impact.impact_of_run(link, id, query.as_of, query.limit)
 
 
-@routes.add("GET", "/assets/{id}/trace", READERS)
+@exportable(routes, "/assets/{id}/trace", "trace")
 async def get_trace(call: Call, id: str, query: trace.TraceQuery) -> Trace:
     """The way back from an asset or a field to its sources, with the run that last wrote each table."""
     async with call.services.database.snapshot() as link:
         return await trace.trace_of(link, await asset_id(link, id), query)
 
 
-@routes.add("GET", "/assets/{id}/compare", READERS)
+@exportable(routes, "/assets/{id}/compare", "comparison")
 async def get_comparison(call: Call, id: str, query: comparison.ComparisonQuery) -> Comparison:
     """Where the derivations of `field` and of another asset's field part."""
     async with call.services.database.snapshot() as link:
         return await comparison.compare(link, await asset_id(link, id), query)
 
 
-@routes.add("GET", "/assets/{id}/root-cause", READERS)
+@exportable(routes, "/assets/{id}/root-cause", "root-cause")
 async def get_root_causes(call: Call, id: str, query: root_causes.RootCauseQuery) -> RootCauses:
     """What upstream has failed, has an active anomaly or has missed its usual run, nearest first."""
     async with call.services.database.snapshot() as link:
         return await root_causes.root_causes(link, await asset_id(link, id), query)
 
 
-@routes.add("GET", "/assets/{id}/relationships", READERS)
+@exportable(routes, "/assets/{id}/relationships", "relationships")
 async def get_relationships(call: Call, id: str) -> Relationships:
     """Where an asset sits in its platform's structure, and what it holds."""
     async with call.services.database.snapshot() as link:
         return await relationships.relationships_of(link, await asset_id(link, id))
 
 
-@routes.add("GET", "/ranking", READERS)
+@exportable(routes, "/ranking", "ranking")
 async def get_ranking(call: Call, query: ranking.RankingQuery) -> Page[Radius]:
     """Rank assets by their blast radius: how many assets lie downstream, at any depth."""
     async with call.services.database.snapshot() as link:

@@ -1,6 +1,6 @@
 """Routes that count how much has lineage, and list what is behind each count."""
 
-from headwater.actors import READERS
+from headwater.api.exports import exportable
 from headwater.api.routing import Call, Routes
 from headwater.questions import coverage
 from headwater.questions.answers import Coverage, Lookalike, Radius
@@ -9,35 +9,35 @@ from headwater.questions.documents import Asset, Gap, Page
 routes = Routes()
 
 
-@routes.add("GET", "/coverage", READERS)
+@exportable(routes, "/coverage", "coverage")
 async def get_coverage(call: Call, query: coverage.CoverageQuery) -> Coverage:
     """Table and field coverage, in all, by datastore and by tier."""
     async with call.services.database.snapshot() as link:
         return await coverage.coverage_of(link, query)
 
 
-@routes.add("GET", "/coverage/external", READERS)
+@exportable(routes, "/coverage/external", "external")
 async def list_external_references(call: Call, query: coverage.ListQuery) -> Page[Radius]:
     """List the external references that touch containers, those that feed the most first."""
     async with call.services.database.snapshot() as link:
         return await coverage.list_external(link, query)
 
 
-@routes.add("GET", "/coverage/gaps", READERS)
+@exportable(routes, "/coverage/gaps", "gaps")
 async def list_counted_gaps(call: Call, query: coverage.GapListQuery) -> Page[Gap]:
     """List the gaps that coverage counts, those of tier 1 first."""
     async with call.services.database.snapshot() as link:
         return await coverage.list_counted_gaps(link, query)
 
 
-@routes.add("GET", "/coverage/lookalikes", READERS)
+@exportable(routes, "/coverage/lookalikes", "lookalikes")
 async def list_lookalikes(call: Call, query: coverage.ListQuery) -> Page[Lookalike]:
     """List pairs of namespaces that look like one datastore under two names. They are only suggestions."""
     async with call.services.database.snapshot() as link:
         return await coverage.list_lookalikes(link, query)
 
 
-@routes.add("GET", "/coverage/{count}", READERS)
+@exportable(routes, "/coverage/{count}", "containers")
 async def list_counted_containers(call: Call, count: str, query: coverage.ListQuery) -> Page[Asset]:
     """List the containers behind one of coverage's counts, such as `unowned` or `unmanaged`, tier 1 first."""
     async with call.services.database.snapshot() as link:

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from headwater.actors import READERS
+from headwater.api.exports import exportable
 from headwater.api.routing import Call, Routes
 from headwater.questions import assets, changes, connections, evidence, gaps, walk
 from headwater.questions.documents import Asset, AssetInFull, Gap, Graph, GraphPage, Page
@@ -16,7 +17,7 @@ class Moment(Struct, frozen=True):
     as_of: datetime | None = None
 
 
-@routes.add("GET", "/assets", READERS)
+@exportable(routes, "/assets", "assets")
 async def list_assets(call: Call, query: assets.AssetQuery) -> Page[Asset]:
     """List assets. `namespace` with `name` resolves any spelling, and `q` searches names and fields."""
     async with call.services.database.snapshot() as link:
@@ -30,7 +31,7 @@ async def get_asset(call: Call, id: str) -> AssetInFull:
         return await assets.asset_in_full(link, await assets.asset_id(link, id))
 
 
-@routes.add("GET", "/assets/{id}/graph", READERS)
+@exportable(routes, "/assets/{id}/graph", "graph")
 async def get_graph(call: Call, id: str, query: walk.GraphQuery) -> Graph:
     """Walk upstream, downstream or both from an asset, or from one of its fields."""
     async with call.services.database.snapshot() as link:
@@ -53,7 +54,7 @@ async def get_connection(call: Call, id: str, query: Moment) -> evidence.Connect
         )
 
 
-@routes.add("GET", "/gaps", READERS)
+@exportable(routes, "/gaps", "gaps")
 async def list_gaps(call: Call, query: gaps.GapQuery) -> Page[Gap]:
     """List what is known to be unknown, each with what would close it."""
     async with call.services.database.snapshot() as link:

@@ -8,7 +8,7 @@ SELECT asset, count(DISTINCT id) FROM open_gap WHERE asset = ANY ($1::bigint[]) 
 
 -- name: gaps
 SELECT DISTINCT ON (g.id) g.id, g.cause, g.detail, g.remedy, CASE WHEN a.known THEN a.id END AS asset, g.source,
-    g.source_namespace, g.source_name, g.last_seen
+    g.source_namespace, g.source_name, g.last_seen, a.name AS asset_name
 FROM open_gap g LEFT JOIN asset a ON a.id = g.asset WHERE g.id = ANY ($1::bytea[]) ORDER BY g.id, g.last_seen DESC;
 
 -- name: hiding_readers

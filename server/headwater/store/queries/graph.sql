@@ -124,7 +124,7 @@ WHERE n.asset = $1 AND c.key = ANY ($2::text[]) AND p.source = 'manual' AND p.li
 
 -- name: gaps
 SELECT DISTINCT ON (g.id) g.id, g.cause, g.detail, g.remedy, CASE WHEN a.known THEN a.id END AS asset, g.source,
-    g.source_namespace, g.source_name, g.last_seen
+    g.source_namespace, g.source_name, g.last_seen, a.name AS asset_name
 FROM open_gap g LEFT JOIN asset a ON a.id = g.asset
 WHERE g.id > $1 AND ($2::bytea IS NULL OR g.id = $2)
     AND ($3::bigint[] IS NULL OR g.asset = ANY ($3))

@@ -1,0 +1,28 @@
+"""What a drawing shows on each asset's card besides the asset itself: its gaps and its last run."""
+
+import re
+
+from msgspec import Struct
+
+from headwater.problems import Invalid
+from headwater.questions.answers import Badges
+from headwater.questions.documents import Page
+from headwater.questions.runs import last_writes
+from headwater.store.database import Link
+
+_MOST = 1000
+
+
+class BadgeQuery(Struct, frozen=True):
+    assets: str  # their ids, with commas
+
+
+async def badges_of(link: Link, query: BadgeQuery) -> Page[Badges]:
+    """Each under the id that was given, even one since merged away. An id that means nothing is left out."""
+    given = query.assets.split(",")
+    if len(given) > _MOST or not all(re.fullmatch("[0-9]{1,18}", one) for one in given):
+        raise Invalid(f"assets: give up to {_MOST:,} ids of assets, with commas between them")
+    present = {row[0]: row[1] for row in await link.among("answers.present_ids", map(int, given))}
+    gaps = {row[0]: row[1] for row in await link.among("answers.gap_counts", present.values())}
+    runs = await last_writes(link, present.values(), completed=False)
+    return Page([Badges(str(one), gaps.get(asset, 0), runs.get(asset)) for one, asset in present.items()])
