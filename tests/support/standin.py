@@ -6,7 +6,8 @@ import threading
 import traceback
 from dataclasses import dataclass, field
 from email.message import Message
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 
@@ -67,9 +68,11 @@ class StandIn:
     def __init__(self):
         self.requests, self._faults, self._mistakes = [], [], []
         self._turn = threading.Lock()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.standin = self
-        self.host = f"127.0.0.1:{self._server.server_port}"
+        self._server = ThreadingTCPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)  # asks no name server
+        self._server.standin, self._server.daemon_threads, self._server.request_queue_size = self, True, 128
+        self._server.server_bind()
+        self._server.server_activate()
+        self.host = f"127.0.0.1:{self._server.server_address[1]}"
         self.url = f"http://{self.host}"
 
     def __enter__(self):
