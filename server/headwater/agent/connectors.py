@@ -35,4 +35,6 @@ WAREHOUSES: Mapping[str, Connector] = {
 
 # Each module has `Settings(PublisherSettings)`, and `collect(settings, pace) -> Publication`, which gives all that the
 # service knows or raises `AgentError`. Its line says which type of publication that is, as `publishes`.
-PUBLISHERS: Mapping[str, Connector] = {}
+PUBLISHERS: Mapping[str, Connector] = {
+    "atlan": Connector("headwater.agent.publishers.atlan", publishes="catalog"),
+}

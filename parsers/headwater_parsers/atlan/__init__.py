@@ -1,0 +1,1 @@
+"""Atlan's lineage processes, as a publication."""

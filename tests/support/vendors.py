@@ -1,0 +1,62 @@
+"""Sync one entry in this process, with nothing but loopback in reach of a vendor's client."""
+
+import json
+import os
+import socket
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from headwater.agent.config import read_config
+from headwater.agent.schedule import sync_entry
+from headwater.client import Client
+
+_AMBIENT = ("GOOGLE_", "GCLOUD_", "GCE_", "BIGQUERY_", "DATABRICKS_", "ARM_", "OTEL_")
+
+
+def ago(**span):
+    """Without a zone, as the stand-ins keep their times."""
+    return datetime.now(UTC).replace(tzinfo=None) - timedelta(**span)
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {_toml(one)}" for key, one in value.items()) + "}"
+    return json.dumps(value)
+
+
+@pytest.fixture
+def sealed(monkeypatch):
+    """No vendor's setting comes from the environment, and no name but loopback's resolves."""
+    for name in list(os.environ):
+        if name.startswith(_AMBIENT) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    resolve, strays = socket.getaddrinfo, []
+
+    def only_loopback(host, *arguments, **options):
+        if host != "127.0.0.1":
+            strays.append(host)
+            raise OSError(f"{host} is not loopback")
+        return resolve(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    yield
+    assert not strays
+
+
+@pytest.fixture
+def sync_of(hw, sealed, tmp_path):
+    """`sync_of(section, **settings)` gives a function that syncs that entry, with any further settings."""
+
+    def prepare(section, **fixed):
+        def sync(*, stopping=None, ok=True, **more):
+            lines = [f"{key} = {_toml(value)}" for key, value in (fixed | more).items() if value is not None]
+            (path := tmp_path / "headwater.toml").write_text("\n".join([f"[[{section}]]", *lines]))
+            with Client(hw.url) as client:
+                outcome = sync_entry(client, *read_config(path).entries, stopping)
+            assert bool(outcome.errors) != ok, outcome.errors
+            return outcome
+
+        return sync
+
+    return prepare
