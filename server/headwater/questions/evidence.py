@@ -93,9 +93,9 @@ async def _explain(link: Link, evidence: Evidence, recipe: bytes, latest: list[b
                 row["key"]: row for row in await link.among("sessions.statements", {*keys[:_MOST_STATEMENTS], *latest})
             }
             evidence.statements = [statement_of(rows[key]) for key in keys[:_MOST_STATEMENTS]]
-            reporting = await link.among(
-                "activity.runs_of_queries", filter(None, (row["given_id"] for row in rows.values()))
-            )
+            ids = {row["given_id"] for row in rows.values() if row["given_id"]}
+            # Producers give a BigQuery job's id without its project.
+            reporting = await link.among("activity.runs_of_queries", ids | {one.rpartition(":")[2] for one in ids})
             evidence.runs = list((await runs_by_key(link, (row["key"] for row in reporting[:_LATEST_RUNS]))).values())
         case EntryRecipe(key):
             match decode_entry((await contents.fetch(link, [key]))[key]):

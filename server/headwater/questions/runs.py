@@ -19,6 +19,7 @@ from headwater.store.pieces import decode_pieces
 from headwater.store.registry import load_datastores
 from headwater_parsers.claims import Ref
 from headwater_parsers.openlineage.reading import Reading, merge
+from headwater_parsers.warehouses import bigquery
 
 _CLOCK_SKEW = timedelta(seconds=5)  # between a warehouse and the machine that runs dbt
 
@@ -104,7 +105,10 @@ async def run_in_full(link: Link, given: str) -> RunInFull:
         raise NotFound(f"no run has the id {given!r}")
     (reading,) = await _readings(link, [row])
     query_ids = await link.values("activity.query_ids", row["key"])
-    namespaces = {scope.namespaces[0] for scope in (await load_datastores(link)).by_id.values()}
+    scopes = (await load_datastores(link)).by_id.values()
+    namespaces = {scope.namespaces[0] for scope in scopes}
+    projects = {scope.database for scope in scopes if scope.namespaces[0] == "bigquery"}
+    query_ids += [bigquery.statement_id(job, project) for project in projects for job in query_ids]
     statements = await link.rows(
         "activity.statements_of_run",
         [statement_key(namespace, query_id) for namespace in namespaces for query_id in query_ids],

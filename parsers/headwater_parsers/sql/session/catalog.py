@@ -62,7 +62,8 @@ class Catalog:
         return table
 
     def file(self, url: str) -> Table:
-        table = self.at(ref := names.url_ref(url))
+        # A pattern stands for the folder that it lists, as it does in a load job.
+        table = self.at(ref := names.url_ref(("*" in url and url.partition("*")[0].rpartition("/")[0]) or url))
         table.type = "file"
         self.urls.setdefault(table.ref or ref, _CREDENTIALS.sub("", url))
         return table

@@ -1,0 +1,180 @@
+"""BigQuery's REST API on loopback. The SQL that it is sent really runs, on DuckDB, over INFORMATION_SCHEMA."""
+
+import re
+import uuid
+from datetime import UTC, datetime, timedelta
+
+import duckdb
+import sqlglot
+
+from tests.support.standin import Reply, StandIn, route
+from tests.support.vendors import ago
+
+TOKEN, AGENT = "fixed-bigquery-token", "agent@example.com"
+
+_REFERENCE = "STRUCT(project_id TEXT, dataset_id TEXT, table_id TEXT)"
+_TABLE = "table_catalog TEXT, table_schema TEXT, table_name TEXT"
+_VIEWS = {
+    "TABLES": f"{_TABLE}, table_type TEXT, ddl TEXT",
+    "COLUMNS": f"{_TABLE}, column_name TEXT, ordinal_position BIGINT, data_type TEXT, is_hidden TEXT",
+    "COLUMN_FIELD_PATHS": f"{_TABLE}, column_name TEXT, field_path TEXT, data_type TEXT, description TEXT",
+    "VIEWS": f"{_TABLE}, view_definition TEXT, use_standard_sql TEXT",
+    "ROUTINES": "routine_catalog TEXT, routine_schema TEXT, routine_name TEXT, routine_type TEXT, ddl TEXT",
+    "JOBS": "project_id TEXT, job_id TEXT, parent_job_id TEXT, session_info STRUCT(session_id TEXT), job_type TEXT, "
+    "statement_type TEXT, user_email TEXT, creation_time TIMESTAMP, start_time TIMESTAMP, end_time TIMESTAMP, "
+    f"state TEXT, error_result STRUCT(reason TEXT), query TEXT, destination_table {_REFERENCE}, "
+    f"referenced_tables {_REFERENCE}[]",
+}
+_VIEW = re.compile(r"`([^`]+)`\.`([^`]+)`\.INFORMATION_SCHEMA\.(\w+)")
+_TYPES = {"varchar": "STRING", "bigint": "INTEGER", "timestamp": "TIMESTAMP", "struct": "RECORD"}
+_PROJECT = "/bigquery/v2/projects/([^/]+)"
+
+
+def error(status, reason, message="Something went wrong.", **headers):
+    problem = {"code": status, "message": message, "errors": [{"reason": reason, "message": message}]}
+    return Reply(status, {"error": problem}, headers)
+
+
+class BigQuery(StandIn):
+    """Names are `dataset.table` in its own project, or else whole."""
+
+    def __init__(self, project):
+        super().__init__()
+        self.project, self.page_rows, self.slow = project, 1000, False
+        self.locations, self.denied, self.configurations = {}, set(), {}
+        self._results = {}
+        self.db = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+        for view, columns in _VIEWS.items():
+            self.db.execute(f"CREATE TABLE i_{view} (_project TEXT, _region TEXT, _dataset TEXT, {columns})")
+
+    def table(self, name, fields, kind="BASE TABLE", sql=None, *, region="US", legacy=False):
+        """`fields` are separated by spaces, and a struct's members follow it by their paths."""
+        dataset, own = name.split(".")
+        self.locations[dataset] = region
+        place = self.project, region.lower(), dataset, self.project, dataset, own
+        self._insert("TABLES", *place, kind, sql)
+        if kind == "VIEW":
+            self._insert("VIEWS", *place, sql, "NO" if legacy else "YES")
+        for at, path in enumerate(fields.split(), 1):
+            hidden = path == "_PARTITIONTIME"
+            if "." not in path:
+                self._insert("COLUMNS", *place, path, None if hidden else at, "STRING", "YES" if hidden else "NO")
+            if not hidden:
+                self._insert("COLUMN_FIELD_PATHS", *place, path.partition(".")[0], path, "STRING", None)
+
+    def drop(self, name):
+        for view in ("TABLES", "COLUMNS", "COLUMN_FIELD_PATHS", "VIEWS"):
+            self.db.execute(f"DELETE FROM i_{view} WHERE table_schema || '.' || table_name = ?", [name])
+
+    def routine(self, name, kind, ddl):
+        dataset, own = name.split(".")
+        self._insert("ROUTINES", self.project, "us", dataset, self.project, dataset, own, kind, ddl)
+
+    def job(self, kind, sql=None, writes=None, reads=(), *, ended=None, took=timedelta(0), **more):
+        """`kind` is a statement's type, or LOAD, COPY or EXTRACT. `api` is what only the Jobs API shows."""
+        job_id, ended = more.get("id", uuid.uuid4().hex), ended or ago(hours=1)
+        job_type = kind if kind in ("LOAD", "COPY", "EXTRACT") else "QUERY"
+        project, region = more.get("project", self.project), more.get("region", "us")
+        self.configurations[project, region, job_id] = {job_type.lower(): more.get("api", {})}
+        self._insert(
+            "JOBS",
+            *(project, region, None, project, job_id, more.get("parent"), {"session_id": more.get("session")}),
+            *(job_type, kind if job_type == "QUERY" else None, "ana@example.com", ended - took, ended - took, ended),
+            *(more.get("state", "DONE"), more.get("error"), sql),
+            *(writes and self._reference(writes), [self._reference(name) for name in reads]),
+        )
+        return job_id
+
+    def api_table(self, name):
+        return dict(zip(("projectId", "datasetId", "tableId"), self._reference(name).values(), strict=True))
+
+    def admit(self, request):
+        if request.path != "/token" and request.headers["Authorization"] != f"Bearer {TOKEN}":
+            raise error(401, "authError", "Request had invalid authentication credentials.")
+
+    @route("POST", "/token")
+    def token(self, request):
+        assert request.form["assertion"].count(".") == 2
+        return {"access_token": TOKEN, "expires_in": 3600}
+
+    @route("GET", f"{_PROJECT}/datasets")
+    def datasets(self, request, project):
+        if project != self.project:
+            raise error(404, "notFound", f"Not found: Project {project}")
+        at, names = int(request.query.get("pageToken", 0)), sorted(self.locations)
+        listed = [
+            {"datasetReference": {"projectId": project, "datasetId": name}, "location": self.locations[name]}
+            for name in names[at : at + 2]
+        ]
+        return {"datasets": listed} | ({"nextPageToken": str(at + 2)} if at + 2 < len(names) else {})
+
+    @route("POST", f"{_PROJECT}/queries")
+    def query(self, request, project):
+        body, job_id = request.json, uuid.uuid4().hex
+        assert body["useLegacySql"] is False
+        sql = _VIEW.sub(lambda match: self._view(*match.groups(), body["location"].lower()), body["query"])
+        times = {
+            one["name"]: datetime.fromisoformat(one["parameterValue"]["value"]).astimezone(UTC).replace(tzinfo=None)
+            for one in body.get("queryParameters", ())
+        }
+        (sql,) = sqlglot.transpile(sql.replace("SESSION_USER()", f"'{AGENT}'"), "bigquery", "duckdb")
+        cursor = self.db.execute(sql, times)
+        reference = {"projectId": project, "jobId": job_id, "location": body["location"]}
+        self._results[job_id] = reference, [_field(*column[:2]) for column in cursor.description], cursor.fetchall()
+        return {"jobReference": reference, "jobComplete": False} if self.slow else self._page(job_id, 0, body)
+
+    @route("GET", f"{_PROJECT}/queries/([^/]+)")
+    def results(self, request, _, job_id):
+        return self._page(job_id, int(request.query.get("pageToken", 0)), request.query)
+
+    @route("GET", f"{_PROJECT}/jobs/([^/]+)")
+    def get_job(self, request, project, job_id):
+        reference = {"projectId": project, "jobId": job_id, "location": request.query["location"]}
+        if job_id in self._results:
+            configuration = {"query": {"query": "…"}}
+        elif "jobs.get" in self.denied:
+            raise error(403, "accessDenied", f"Access Denied: Permission bigquery.jobs.get denied on job {job_id}")
+        elif not (configuration := self.configurations.get((project, reference["location"].lower(), job_id))):
+            raise error(404, "notFound", f"Not found: Job {job_id}")
+        return {"jobReference": reference, "configuration": configuration, "status": {"state": "DONE"}}
+
+    @route("POST", f"{_PROJECT}/jobs/([^/]+)/cancel")
+    def cancel(self, _, __, job_id):
+        return {"job": {"jobReference": self._results[job_id][0], "configuration": {"query": {"query": "…"}}}}
+
+    def _view(self, project, qualifier, view, location):
+        is_region = qualifier.startswith("region-")
+        if view in self.denied or (is_region and view != "JOBS" and "project" in self.denied):
+            raise error(403, "accessDenied", f"Access Denied: Table {project}:{qualifier}.INFORMATION_SCHEMA.{view}")
+        if location != (qualifier.removeprefix("region-") if is_region else self.locations[qualifier].lower()):
+            raise error(404, "notFound", f"Not found: {qualifier} was not found in location {location}")
+        within = f"_region = '{location}'" if is_region else f"_dataset = '{qualifier}'"
+        return f"(SELECT * FROM i_{view} WHERE _project = '{project}' AND {within})"
+
+    def _page(self, job_id, start, asked):
+        reference, fields, rows = self._results[job_id]
+        end = start + min(self.page_rows, int(asked.get("maxResults", self.page_rows)))
+        page = {"jobReference": reference, "jobComplete": True, "schema": {"fields": fields}}
+        page |= {"rows": [_cell(row)["v"] for row in rows[start:end]]} if rows[start:end] else {}
+        return page | {"totalRows": str(len(rows))} | ({"pageToken": str(end)} if end < len(rows) else {})
+
+    def _reference(self, name):
+        return dict(zip(("project_id", "dataset_id", "table_id"), [self.project, *name.split(".")][-3:], strict=True))
+
+    def _insert(self, view, *values):
+        self.db.execute(f"INSERT INTO i_{view} VALUES ({', '.join('?' * len(values))})", values)
+
+
+def _field(name, kind):
+    if kind.id == "list":
+        return _field(name, kind.child) | {"mode": "REPEATED"}
+    members = {"fields": [_field(*member) for member in kind.children]} if kind.id == "struct" else {}
+    return {"name": name, "type": _TYPES[kind.id], "mode": "NULLABLE"} | members
+
+
+def _cell(value):
+    if isinstance(value, tuple | dict):
+        return {"v": {"f": [_cell(one) for one in (value.values() if isinstance(value, dict) else value)]}}
+    if isinstance(value, datetime):
+        value = (value.replace(tzinfo=UTC) - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1)
+    return {"v": [_cell(one) for one in value] if isinstance(value, list) else None if value is None else str(value)}
