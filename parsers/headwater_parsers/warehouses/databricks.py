@@ -1,13 +1,19 @@
-"""Rows of Databricks' query history and lineage tables. Those of its catalog are read by `catalog`."""
+"""Rows of Databricks' query history, its lineage tables and its list of tables. `catalog` reads the rest."""
 
 from headwater_parsers.claims import Ref
-from headwater_parsers.inputs import FieldPair, StatedConnection, Statement
+from headwater_parsers.inputs import Container, FieldPair, StatedConnection, Statement
 from headwater_parsers.names import url_ref
-from headwater_parsers.warehouses import history
+from headwater_parsers.warehouses import catalog, history
 from headwater_parsers.warehouses.reports import Report
-from headwater_parsers.warehouses.rows import Row, flag, identifier, moment, text
+from headwater_parsers.warehouses.rows import Row, flag, identifier, moment, name, text
 
-_READS = frozenset({"SELECT", "SHOW", "DESCRIBE", "EXPLAIN", "ANALYZE", "GRANT", "REVOKE", "OPTIMIZE", "USE", "SET"})
+# Values of statement_type.
+INERT = ("SELECT", "SHOW", "DESCRIBE", "EXPLAIN", "ANALYZE", "GRANT", "REVOKE", "OPTIMIZE")
+NO_WRITES = (*INERT, "USE", "SET")
+
+SHOW_TEXT = "Read the history as an account admin, or as a member of databricks_pii_access."
+
+_TYPES = {"VIEW": "view", "METRIC_VIEW": "view", "MATERIALIZED_VIEW": "materialized_view"}
 
 
 def statement(row: Row) -> Statement | None:
@@ -20,9 +26,9 @@ def statement(row: Row) -> Statement | None:
         return None
     sql, gap = text(row, "statement_text") or history.WITHHELD, None
     if sql.lower() == history.WITHHELD:
-        if failed or (text(row, "statement_type") or "").upper() in _READS:
+        if failed or (text(row, "statement_type") or "").upper() in NO_WRITES:
             return None
-        gap = history.withheld("Read the history as an account admin, or as a member of databricks_pii_access.")
+        gap = history.withheld(SHOW_TEXT)
     return Statement(
         sql,
         id=identifier(row, "statement_id"),
@@ -49,7 +55,13 @@ def report(row: Row, namespace: str) -> Report | None:
     return Report(write, (StatedConnection(source, target, fields),), time, text(row, "created_by"))
 
 
+def table(row: Row, scope: catalog.Scope) -> Container | None:
+    """A row of information_schema.tables."""
+    full = catalog.full_name(row, name(row, "table_name"), scope)
+    return Container(full, _TYPES.get((text(row, "table_type") or "").upper(), "table")) if full else None
+
+
 def _end(row: Row, side: str, namespace: str) -> Ref | None:
-    if table := text(row, f"{side}_table_full_name"):
-        return Ref(namespace, table)
+    if full := text(row, f"{side}_table_full_name"):
+        return Ref(namespace, full)
     return url_ref(path) if (path := text(row, f"{side}_path")) else None
