@@ -5,7 +5,7 @@ import click
 from headwater.cli.options import json_option, print_json, print_table, printable, with_client
 from headwater.client import Client, segment
 
-_COLUMNS = ("name", "namespaces", "database", "schema", "path", "kind", "shards")
+_COLUMNS = ("name", "namespaces", "database", "schema", "path", "kind", "shards", "sources")
 
 
 @click.group()
@@ -27,11 +27,12 @@ def datastore() -> None:
 @click.option("--path", help="Narrow it to one folder of a bucket or file system.")
 @click.option("--kind", type=click.Choice(["source", "enrichment"]))
 @click.option("--shards", metavar="PATTERN", help="Fold the date-suffixed tables that match into one.")
+@click.option("--sources", metavar="PATTERN", multiple=True, help="Schemas or tables in which a loader lands data.")
 @json_option
 @with_client
-def add(client: Client, name: str, namespaces: tuple[str, ...], as_json: bool, **scope: str | None) -> None:
+def add(client: Client, name: str, namespaces: tuple[str, ...], as_json: bool, **scope: object) -> None:
     """Register a datastore. References that it holds become its containers."""
-    given = {option: value for option, value in scope.items() if value is not None}
+    given = {option: value for option, value in scope.items() if value not in (None, ())}
     added = client.post("/datastores", {"name": name, "namespaces": namespaces, **given})
     if as_json:
         print_json(added)

@@ -19,6 +19,7 @@ from headwater.store.tasks import Regroup, ReplaySessions, Reread, queue
 from headwater_parsers.names import normalise_namespace, split_name
 
 Namespaces = Annotated[tuple[str, ...], Meta(min_length=1, max_length=100)]
+Globs = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=500)], ...], Meta(max_length=100)]
 Kind = Literal["source", "enrichment"]
 
 
@@ -31,6 +32,7 @@ class Registration(Struct, frozen=True, forbid_unknown_fields=True):
     kind: Kind | None = None
     shards: str | tuple[str, ...] | None = None  # glob patterns of the tables whose date suffix folds away
     history: HistoryRules | None = None
+    sources: Globs = ()  # of the schemas and tables in which data lands, so that coverage expects no writer
 
 
 class DatastoreChange(Struct, frozen=True, forbid_unknown_fields=True):
@@ -41,6 +43,7 @@ class DatastoreChange(Struct, frozen=True, forbid_unknown_fields=True):
     kind: Kind | UnsetType = UNSET
     shards: str | tuple[str, ...] | UnsetType | None = UNSET
     history: HistoryRules | UnsetType | None = UNSET
+    sources: Globs | UnsetType = UNSET
 
 
 async def hold_datastore(link: Link, name: str) -> Scope:
@@ -104,14 +107,14 @@ async def _store(link: Link, query: str, registration: Registration, existing: D
         registration.kind or "source",
         shards,
         registration.history or HistoryRules(),
+        registration.sources,
     )
     for other in existing.by_name.values():
         if other.name != scope.name and (shared := scope.overlaps(other)):
             raise Conflict(f"the datastore {other.name!r} has this very scope in {shared}; narrow one of them")
     history = msgspec.json.encode(scope.history).decode()
-    await link.run(
-        query, scope.name, scope.namespaces, scope.database, scope.schema, scope.path, scope.kind, shards, history
-    )
+    extent = scope.namespaces, scope.database, scope.schema, scope.path
+    await link.run(query, scope.name, *extent, scope.kind, shards, history, scope.sources)
     return scope
 
 

@@ -31,7 +31,7 @@ _DETAILS_AT_ONCE = 5000
 class CoverageQuery(Struct, frozen=True, kw_only=True):
     datastore: str | None = None
     tier: TierName | None = None
-    sources: Annotated[str, Meta(max_length=2000)] | None = None  # glob patterns for landing schemas, with commas
+    sources: Annotated[str, Meta(max_length=2000)] | None = None  # with commas, besides each datastore's own
     as_of: datetime | None = None
 
 
@@ -141,9 +141,10 @@ async def _gaps(link: Link, scope: Scope | None, query: CoverageQuery) -> list[R
 async def _containers(link: Link, scope: Scope | None, query: CoverageQuery) -> list[_Container]:
     """Counts and lists are both made from these, so they cannot disagree. The most important come first."""
     rows = await link.rows("coverage.containers", query.as_of, scope and scope.id, _tier_number(query))
-    patterns = Patterns(tuple(filter(None, map(str.strip, (query.sources or "").split(",")))))
+    asked = tuple(filter(None, map(str.strip, (query.sources or "").split(","))))
+    patterns = {one.id: Patterns(one.sources + asked) for one in (await load_datastores(link)).by_id.values()}
     roots = [row for row in rows if not row["fed"]]
-    sources = {row["id"] for row in roots if row["in_dbt"] or (patterns.include and _lands(row["name"], patterns))}
+    sources = {row["id"] for row in roots if row["in_dbt"] or _lands(row["name"], patterns.get(row["datastore"]))}
     others = [row["id"] for row in roots if row["id"] not in sources]
     for at in range(0, len(others), _DETAILS_AT_ONCE):
         details = await details_by_id(link, others[at : at + _DETAILS_AT_ONCE])
@@ -154,8 +155,10 @@ async def _containers(link: Link, scope: Scope | None, query: CoverageQuery) -> 
     ]
 
 
-def _lands(name: str, patterns: Patterns) -> bool:
+def _lands(name: str, patterns: Patterns | None) -> bool:
     """A pattern may give the schema or the table, with or without what is above it."""
+    if not (patterns and patterns.include):
+        return False
     parts = split_name(name)
     ends = range(max(len(parts) - 1, 1), len(parts) + 1)
     return patterns.admit(*(".".join(parts[start:end]) for end in ends for start in range(end)))

@@ -42,6 +42,7 @@ class Datastore(Struct):
     kind: Literal["source", "enrichment"]
     shards: tuple[str, ...]
     history: HistoryRules
+    sources: tuple[str, ...]
     containers: int
     inventoried_at: datetime | None
     last_sync: Sync | None
@@ -67,6 +68,7 @@ async def all_datastores(link: Link, name: str | None = None) -> list[Datastore]
         Datastore(
             *(scope.name, scope.namespaces, scope.database, scope.schema, scope.path, scope.kind, scope.shards),
             history=scope.history,
+            sources=scope.sources,
             containers=counts.get(scope.id, 0),
             inventoried_at=scope.inventoried_at,
             last_sync=row["last_sync"] and msgspec.json.decode(row["last_sync"], type=Sync),

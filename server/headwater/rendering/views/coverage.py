@@ -8,12 +8,12 @@ from headwater.rendering.text import percent
 from headwater.rendering.views.parts import Blocks, View
 
 _LISTS = {
-    "without_lineage": "have no connection at all",
-    "without_field_lineage": "have no field connections coming in, or have a gap",
-    "unmanaged": "feed others, but have no known writer and are not marked as sources",
-    "history_only": "are written, and only query history has seen it",
-    "unowned": "have no owner",
-    "external": "references outside all datastores touch them",
+    "without_lineage": "with no connection at all",
+    "without_field_lineage": "with no field connections coming in, or with a gap",
+    "unmanaged": "feeding others, with no known writer and no mark as a source",
+    "history_only": "written, as only query history has seen",
+    "unowned": "with no owner",
+    "external": "outside all datastores, and connected to one",
     "gaps": "",
 }
 
@@ -28,7 +28,7 @@ def _blocks(coverage: Coverage) -> Blocks:
         return [
             Branch("No datastore is registered, so there is nothing to cover. Add one with `headwater datastore add`.")
         ]
-    headings = ("Containers", "Tables", "Fields", "Sources", "Unmanaged", "Unowned", "Gaps")
+    headings = ("Containers", "Linked", "By field", "Sources", "Unmanaged", "Unowned", "Gaps")
     datastores = [_row(name, tally) for name, tally in coverage.by_datastore.items()]
     blocks: Blocks = [
         Sheet(("Datastore", *headings), datastores + ([_row("(all)", coverage)] if datastores[1:] else []))

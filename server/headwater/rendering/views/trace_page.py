@@ -110,9 +110,8 @@ def _connection(derivation: Derivation, connection: Connection, evidence: list[G
 
 
 def _grounds(grounds: Grounds) -> Html:
-    seen = f"at {moment(grounds.first_seen)}"
-    if grounds.last_seen != grounds.first_seen:
-        seen = f"from {moment(grounds.first_seen)} to {moment(grounds.last_seen)}"
+    first, last = moment(grounds.first_seen), moment(grounds.last_seen)
+    seen = f"at {first}" if first == last else f"from {first} to {last}"
     times = f"{counted(grounds.count, 'time')} " if grounds.count > 1 else ""
     line = spans(
         (

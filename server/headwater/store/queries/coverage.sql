@@ -13,12 +13,13 @@ WITH chosen AS (
         AND e.downstream IN (SELECT id FROM chosen)
     GROUP BY 1
 ), said AS (
-    -- What dbt declares and nothing feeds is one of its sources or seeds.
-    SELECT n.asset AS id, bool_or(c.key = 'declared') AS in_dbt,
-        bool_or(c.key = 'written' AND p.source = 'history') AS by_history,
-        bool_or(c.key = 'written' AND p.source <> 'history') AS by_another
+    -- A definition is a writer too, even one that reads no table.
+    SELECT n.asset AS id, bool_or(c.key = 'hierarchy') AS in_dbt,
+        bool_or(c.key <> 'hierarchy' AND p.source = 'history') AS by_history,
+        bool_or(c.key <> 'hierarchy' AND p.source <> 'history') AS by_another
     FROM name n JOIN claim c ON c.name = n.id JOIN pattern p ON p.id = c.pattern
-    WHERE c.key IN ('written', 'declared') AND (c.key = 'written' OR p.source = 'dbt')
+    WHERE c.key IN ('written', 'defined', 'hierarchy')
+        AND (c.key <> 'hierarchy' OR (p.source = 'dbt' AND c.value ~ '\["(source|seed)",'))
         AND CASE WHEN $1 IS NULL THEN p.live ELSE counts_at(p, $1) END AND n.asset IN (SELECT id FROM chosen)
     GROUP BY 1
 ), gapped AS (
