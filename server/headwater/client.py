@@ -199,6 +199,8 @@ class Client:
         except httpx.RequestError as error:
             raise ServerError(f"no answer from {self._shown} to {method} {path}: {error!r}") from error
         self._reached = True
+        # httpx ties a response and its stream in a cycle, which would keep each request's body until a collection.
+        response.stream = httpx.ByteStream(b"")
         try:
             answer = msgspec.json.decode(response.content) if response.content else None
         except msgspec.DecodeError:

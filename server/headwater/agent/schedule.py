@@ -53,14 +53,19 @@ def run_schedule(client: Client, config: Config, stopping: threading.Event) -> N
     turns = threading.Semaphore(_AT_ONCE)
 
     def keep(timetable: Timetable) -> None:
-        with contextlib.suppress(Stopped):
+        try:
             while not stopping.is_set():
                 if timetable.is_due(client, datetime.now(UTC)):
                     with turns:
+                        if stopping.is_set():
+                            return
                         outcome = sync_entry(client, timetable.entry, stopping)
                     timetable.record(outcome)
                     _log(outcome)
                 stopping.wait(min(config.poll, timetable.entry.interval).total_seconds())
+        except (Stopped, RuntimeError):  # the second is from a client that was closed while it waited for the server
+            if not stopping.is_set():
+                raise
 
     threads = [threading.Thread(target=keep, args=(Timetable(entry),), daemon=True) for entry in config.entries]
     log.info("the agent is watching %s", one_line(", ".join(entry.name for entry in config.entries)))
@@ -70,10 +75,11 @@ def run_schedule(client: Client, config: Config, stopping: threading.Event) -> N
         stopping.wait()
     finally:
         stopping.set()
-        # A driver may be deep in a long query. Leaving it loses nothing: its bookmark is on the server.
+        # Syncs under way get a moment to report. A driver may be deep in a long query. Leaving it loses nothing,
+        # as its bookmark is on the server.
         deadline = time.monotonic() + _GRACE_SECONDS
-        for thread in threads:
-            thread.join(max(0, deadline - time.monotonic()))
+        for _ in range(_AT_ONCE):
+            turns.acquire(timeout=max(0, deadline - time.monotonic()))
 
 
 class Timetable:

@@ -1,6 +1,7 @@
 """The PostgreSQL connector: its settings, and read-only queries through asyncpg."""
 
 import asyncio
+import socket
 import ssl
 from collections.abc import Coroutine, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -16,9 +17,10 @@ from headwater.agent.pace import Pace
 from headwater.agent.secrets import Secret
 from headwater.agent.settings import DatastoreSettings, Text
 from headwater.agent.warehouse import Feed, Warehouse
-from headwater.agent.warehouses import postgres_catalog
-from headwater.agent.warehouses.postgres_logs import APPLICATION, Logs
-from headwater.agent.warehouses.postgres_statistics import Statistics
+from headwater.agent.warehouses.postgres import catalog
+from headwater.agent.warehouses.postgres.logs import APPLICATION, Logs
+from headwater.agent.warehouses.postgres.search_paths import SearchPaths
+from headwater.agent.warehouses.postgres.statistics import Statistics
 from headwater_parsers.warehouses.rows import Row
 
 T = TypeVar("T")
@@ -67,7 +69,10 @@ class _Postgres:
         self._password = settings.password.reveal() if settings.password else None
         self._tls = _tls(settings)
         first = settings.database or "postgres"
-        (self._server,) = pace.retry(lambda: list(self.rows(first, postgres_catalog.SERVER)))
+        try:
+            (self._server,) = pace.retry(lambda: list(self.rows(first, catalog.SERVER)))
+        except Denied as error:
+            raise AgentError(f"{error}; {catalog.grant_connect(first, settings.user)}") from None
         self._databases: list[str] = [settings.database] if settings.database else self._server["databases"]
 
     def namespaces(self) -> Sequence[str]:
@@ -78,17 +83,18 @@ class _Postgres:
 
     def take_inventory(self, listing: Listing) -> None:
         for database in self._databases:
-            postgres_catalog.read(listing, self.rows, database, self._settings.user)
+            catalog.read(listing, self.rows, database, self._settings.user)
         if self._settings.lineage and self._settings.logs and not self._server["logs_statements"]:
-            listing.add(postgres_catalog.NOT_LOGGED)
+            listing.add(catalog.NOT_LOGGED)
 
     def feeds(self) -> Sequence[Feed]:
         settings = self._settings
         feeds: list[Feed] = []
+        path_of = SearchPaths(self.rows).of
         if settings.logs:
-            feeds.append(Logs(settings.logs, settings.database, self._server["log_timezone"]))
+            feeds.append(Logs(settings.logs, settings.database, self._server["log_timezone"], path_of))
         if settings.stat_statements or (settings.stat_statements is None and not settings.logs):
-            feeds.append(Statistics(self.rows, self._databases, settings.user))
+            feeds.append(Statistics(self.rows, self._databases, settings.user, path_of))
         return feeds
 
     def rows(self, database: str, sql: str, *arguments: object) -> Iterator[Row]:
@@ -133,7 +139,8 @@ class _Postgres:
         except (ssl.SSLCertVerificationError, asyncpg.ClientConfigurationError, PermissionError) as error:
             raise AgentError(f"cannot connect to {place}: {error}") from None
         except (OSError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
-            kind = AgentError if "rejected SSL upgrade" in str(error) else Transient
+            is_misspelt = isinstance(error, socket.gaierror) and error.errno == socket.EAI_NONAME
+            kind = AgentError if is_misspelt or "rejected SSL upgrade" in str(error) else Transient
             raise kind(f"no answer from {place}: {str(error) or type(error).__name__}") from None
 
 

@@ -56,10 +56,14 @@ class Query(Protocol):
 
 
 def read(listing: Listing, query: Query, database: str, user: str) -> None:
-    what, remedy = f"the database {database}", f"GRANT CONNECT ON DATABASE {quoted(database)} TO {quoted(user)}."
+    what, remedy = f"the database {database}", grant_connect(database, user)
     if listing.read(what, partial(query, database, _TABLES), _relation, remedy):
         listing.read(f"the columns of {what}", partial(query, database, _COLUMNS), catalog.column, remedy)
         listing.read(f"the routines of {what}", partial(query, database, _ROUTINES), catalog.routine, remedy)
+
+
+def grant_connect(database: str, user: str) -> str:
+    return f"GRANT CONNECT ON DATABASE {quoted(database)} TO {quoted(user)}."
 
 
 def quoted(name: str) -> str:

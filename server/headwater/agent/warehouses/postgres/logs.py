@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -17,7 +18,8 @@ from msgspec import Struct
 from headwater.agent.errors import AgentError
 from headwater.agent.outcome import Window
 from headwater.agent.warehouse import Found, Reach, Stretch
-from headwater.agent.warehouses.postgres_log_files import LogFile, opened
+from headwater.agent.warehouses.postgres.log_files import LogFile, opened
+from headwater.agent.warehouses.postgres.search_paths import PathOf, opening
 from headwater_parsers.inputs import StatedGap, Statement
 from headwater_parsers.sql.lexical import sketch
 from headwater_parsers.warehouses.postgres import Log
@@ -50,8 +52,8 @@ class _Listed:
 class Logs:
     name = "logs"
 
-    def __init__(self, place: Path, database: str | None, zone: str) -> None:
-        self._place, self._database = place, database
+    def __init__(self, place: Path, database: str | None, zone: str, path_of: PathOf) -> None:
+        self._place, self._database, self._path_of = place, database, path_of
         self._zone: tzinfo = UTC
         with suppress(ZoneInfoNotFoundError, ValueError):  # a zone such as <+03>-03 is written as its offset
             self._zone = ZoneInfo(zone)
@@ -85,7 +87,7 @@ class Logs:
                     ended = log_file.identity != file.identity  # rotated just now; the next sync finds it
                     while not ended:
                         piece = _Piece(log_file, file, mark, self._database, self._zone)
-                        yield Stretch(piece.read, piece.bookmark)
+                        yield Stretch(partial(self._with_openings, piece), piece.bookmark)
                         mark, ended = piece.after, piece.ended
             except FileNotFoundError:
                 continue
@@ -95,6 +97,16 @@ class Logs:
         yield Stretch(tuple, lambda: msgspec.to_builtins(mark), window)
         if problems:
             raise AgentError("; ".join(problems))
+
+    def _with_openings(self, piece: "_Piece") -> Iterator[Found]:
+        sessions = set()
+        for found in piece.read():
+            if isinstance(found, Statement) and found.session not in sessions and (path := self._path_of(found)):
+                sessions.add(found.session)
+                # A session's id begins with the second in which it started.
+                started = datetime.fromtimestamp(int(str(found.session).partition(".")[0], 16), UTC)
+                yield opening(path, found, started)
+            yield found
 
     def _paths(self) -> list[Path]:
         if self._place.is_dir():

@@ -19,8 +19,8 @@ from headwater.agent.pace import Pace
 from headwater.agent.secrets import Secret
 from headwater.agent.settings import DatastoreSettings, Text
 from headwater.agent.warehouse import Feed, Warehouse
-from headwater.agent.warehouses.snowflake_catalog import Catalog, Rejected
-from headwater.agent.warehouses.snowflake_history import AccessHistory, QueryHistory
+from headwater.agent.warehouses.snowflake.catalog import Catalog, Rejected
+from headwater.agent.warehouses.snowflake.history import AccessHistory, QueryHistory
 from headwater_parsers.warehouses.rows import Row, documents
 
 _QUERY_SECONDS = 3600
@@ -28,6 +28,7 @@ _DENIED = (2003, 2043, 3001)  # absent or not authorised; the same, for an opera
 _SESSION_GONE = (390111, 390112, 390114)
 _NO_WAREHOUSE = 606
 _ACCOUNT_HOSTS = ("SNOWFLAKE_DEPLOYMENT_REGIONLESS", "SNOWFLAKE_DEPLOYMENT")  # by name, and by locator
+_PARAMETERS = {"CLIENT_TELEMETRY_ENABLED": False, "QUERY_TAG": "headwater", "TIMESTAMP_INPUT_FORMAT": "AUTO"}
 
 # The driver logs each failure with a traceback, and with URLs that are signed.
 logging.getLogger("snowflake.connector").setLevel(logging.CRITICAL)
@@ -113,13 +114,13 @@ class _Snowflake:
                     **_address(settings),
                     application="Headwater",
                     paramstyle="qmark",
-                    login_timeout=patience,
+                    login_timeout=min(patience, 60),
                     network_timeout=patience,
                     client_prefetch_threads=1,
                     # Any other value makes each login probe the metadata addresses of three clouds.
                     platform_detection_timeout_seconds=0.0,
                     log_imported_packages_in_telemetry=False,
-                    session_parameters={"CLIENT_TELEMETRY_ENABLED": False, "QUERY_TAG": "headwater", "TIMEZONE": "UTC"},
+                    session_parameters=dict(_PARAMETERS),
                 )
             self._session.telemetry_enabled = False
         return self._session

@@ -8,11 +8,12 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec.structs import replace
-from xxhash import xxh32_hexdigest
+from xxhash import xxh3_64_hexdigest, xxh32_hexdigest
 
 from headwater.agent.errors import Denied
 from headwater.agent.warehouse import Reach, Stretch
-from headwater.agent.warehouses.postgres_catalog import Query, quoted
+from headwater.agent.warehouses.postgres.catalog import Query, quoted
+from headwater.agent.warehouses.postgres.search_paths import PathOf, opening
 from headwater_parsers.inputs import StatedGap, Statement
 from headwater_parsers.sql.lexical import sketch
 from headwater_parsers.sql.lexical.tokens import tokenise
@@ -36,8 +37,8 @@ class Statistics:
 
     name = "pg_stat_statements"
 
-    def __init__(self, query: Query, databases: Sequence[str], user: str) -> None:
-        self._query, self._databases, self._user = query, databases, quoted(user)
+    def __init__(self, query: Query, databases: Sequence[str], user: str, path_of: PathOf) -> None:
+        self._query, self._databases, self._user, self._path_of = query, databases, quoted(user), path_of
         self._home = self._sql = ""
 
     def obstacle(self) -> StatedGap | None:
@@ -78,23 +79,35 @@ class Statistics:
 
     def _groups(self) -> Iterator[tuple[str, list[Statement]]]:
         """The statements that replay together, each group with a mark that changes when it runs again."""
-        statements: list[Statement] = []
-        calls: Counter[tuple[str | None, bytes]] = Counter()
-        for row in self._query(self._home, self._sql, self._databases):
-            if (statement := pg_stat_statements.statement(row)) and sketch(statement.sql, "postgres").writes:
-                statements.append(statement)
-                calls[_shape(statement)] += row["calls"]
-        groups: dict[object, list[Statement]] = {}
-        for at, statement in pg_stat_statements.replayable(statements):
-            groups.setdefault((statement.database, statement.session or at), []).append(statement)
-        for group in groups.values():
-            if not _only_defines(group):
-                counted = [(one.database, one.sql, calls[_shape(one)]) for one in group]
-                yield xxh32_hexdigest(ascii(counted).encode()), group
+        writes = [
+            (statement, row["calls"])
+            for row in self._query(self._home, self._sql, self._databases)
+            if (statement := pg_stat_statements.statement(row)) and sketch(statement.sql, "postgres").writes
+        ]
+        # One text means other tables in another database, or under another search_path.
+        by_place: dict[tuple[str | None, tuple[str, ...]], list[tuple[Statement, int]]] = {}
+        for statement, calls in writes:
+            by_place.setdefault((statement.database, self._path_of(statement)), []).append((statement, calls))
+        for (database, path), own in by_place.items():
+            for group, counts in _replayed(own):
+                said = ascii((database, path, [one.sql for one in group])).encode()
+                session = f"{self.name}:{xxh3_64_hexdigest(said)}" if path or len(group) > 1 else None
+                placed = [replace(one, session=session, position=at) for at, one in enumerate(group, 1)]
+                opened = [opening(path, placed[0], None)] if path else []
+                yield xxh32_hexdigest(said + ascii(counts).encode()), [*opened, *placed]
 
 
-def _shape(statement: Statement) -> tuple[str | None, bytes]:
-    return statement.database, sketch(statement.sql, "postgres").shape
+def _replayed(writes: Sequence[tuple[Statement, int]]) -> Iterator[tuple[list[Statement], list[int]]]:
+    """Groups in the order in which they must have run, with the calls of each statement and of those like it."""
+    calls: Counter[bytes] = Counter()
+    for statement, count in writes:
+        calls[sketch(statement.sql, "postgres").shape] += count
+    groups: dict[object, list[Statement]] = {}
+    for at, statement in pg_stat_statements.replayable([statement for statement, _ in writes]):
+        groups.setdefault(statement.session or at, []).append(statement)
+    for group in groups.values():
+        if not _only_defines(group):
+            yield group, [calls[sketch(one.sql, "postgres").shape] for one in group]
 
 
 def _before_inventory(reach: Reach) -> datetime:

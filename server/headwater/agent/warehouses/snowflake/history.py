@@ -8,7 +8,7 @@ from typing import Any
 from headwater.agent.errors import Denied
 from headwater.agent.outcome import Window
 from headwater.agent.warehouse import Found, Reach, Stretch
-from headwater.agent.warehouses.snowflake_catalog import Query
+from headwater.agent.warehouses.snowflake.catalog import Query
 from headwater.agent.windows import windows
 from headwater_parsers.inputs import StatedGap
 from headwater_parsers.warehouses import history, snowflake
@@ -28,19 +28,20 @@ q.user_name
 """
 # A row appears only once its statement has ended, however long ago that began.
 _ENDED = """
-q.end_time >= ?::timestamp_tz AND q.end_time < ?::timestamp_tz AND upper(q.execution_status) = 'SUCCESS'
+q.end_time >= CAST(? AS timestamp_tz) AND q.end_time < CAST(? AS timestamp_tz)
+    AND upper(q.execution_status) = 'SUCCESS'
 """
 _QUERIES = f"""
 SELECT {_COLUMNS} FROM snowflake.account_usage.query_history q
 WHERE {_ENDED} AND coalesce(q.query_type, '') NOT IN {_IDLE_TYPES}
 ORDER BY q.start_time, q.end_time, q.query_id
 """
-_FIRST_START = f"SELECT min(q.start_time) AS first FROM snowflake.account_usage.query_history q WHERE {_ENDED}"
+_FIRST_START = f"SELECT min(q.start_time) AS began FROM snowflake.account_usage.query_history q WHERE {_ENDED}"
 _ACCESSES = f"""
 SELECT {_COLUMNS}, a.query_start_time, a.direct_objects_accessed, a.objects_modified
 FROM snowflake.account_usage.query_history q JOIN snowflake.account_usage.access_history a ON a.query_id = q.query_id
-WHERE {_ENDED} AND a.query_start_time >= ?::timestamp_tz AND a.query_start_time < ?::timestamp_tz
-    AND array_size(a.objects_modified) > 0
+WHERE {_ENDED} AND array_size(a.objects_modified) > 0
+    AND a.query_start_time >= CAST(? AS timestamp_tz) AND a.query_start_time < CAST(? AS timestamp_tz)
 ORDER BY q.start_time, q.end_time, q.query_id
 """
 _SLACK = timedelta(minutes=1)  # between the two views' times for one start

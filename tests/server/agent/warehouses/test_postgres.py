@@ -1,0 +1,208 @@
+import socket
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.events import dataset
+from tests.support.live_postgres import PASSWORD, LivePostgres
+from tests.support.server import field_pairs, sources
+from tests.support.syncing import command, sync, write_config
+
+SHOP = (
+    "create schema raw; create schema mart",
+    "create table raw.orders (id int, customer int, amount numeric(10, 2), gone int, placed date)",
+    "alter table raw.orders drop column gone",
+    'create table raw."Customers" (id int, "Full Name" text)',
+    "create table raw.refunds (id int, amount numeric)",
+    "create table mart.totals (customer int, total numeric)",
+)
+
+
+@pytest.fixture(scope="module")
+def live():
+    with tempfile.TemporaryDirectory() as folder, LivePostgres(Path(folder)) as postgres:
+        yield postgres
+
+
+@pytest.fixture
+def shop(live, hw, me, tmp_path, monkeypatch):
+    class Shop:
+        namespace = f"postgres://127.0.0.1:{live.port}"
+
+        def __init__(self):
+            self.entry = {"name": me, "type": "postgres", "host": "127.0.0.1", "port": live.port, "database": me}
+            self.entry |= {"user": me, "password": {"env": "WAREHOUSE_PASSWORD"}}
+
+        def run(self, *statements):
+            assert live.run(me, *statements) == []
+
+        def sync(self, fails=False, **settings):
+            return sync(hw, tmp_path, self.entry | settings, fails=fails)
+
+        def graph(self):
+            found = hw.connections(datastore=me)
+            return {tuple(end.removeprefix(f"{me}.") for end in ends): one for ends, one in found.items()}
+
+        def asset(self, name):
+            return hw.asset(dataset(self.namespace, f"{me}.{name}"))
+
+        def gaps(self):
+            return [(gap["cause"], gap["remedy"]) for gap in hw.items("/gaps", datastore=me)]
+
+    monkeypatch.setenv("WAREHOUSE_PASSWORD", PASSWORD)
+    live.create(me)
+    Shop().run(*SHOP)
+    return Shop()
+
+
+def test_a_server_is_read_whole_and_a_closed_database_retires_nothing(shop, live, hw, me):
+    shop.run("create view mart.v as table raw.refunds")
+    whole = {"database": None, "lineage": False, "host": live.socket_folder, "port": 5432}
+    whole["namespaces"] = [f"postgres://{me}"]
+    shop.sync(**whole)
+    shop.run(f"revoke connect on database {me} from public")
+    outcome = shop.sync(**whole)
+    shop.run(f"grant connect on database {me} to public")
+    assert shop.gaps() == [("missing_privilege", f'GRANT CONNECT ON DATABASE "{me}" TO "{me}".')]
+    assert "nothing was retired" in outcome["notes"][0] and ("raw.refunds", "mart.v") in shop.graph()
+    assert hw.get(f"/datastores/{me}")["namespaces"] == [f"postgres://{me}:5432"]
+
+
+@pytest.mark.parametrize("pattern", ["*.csv", "*.json"])
+def test_a_sync_finds_the_true_graph_and_then_a_redefined_view(shop, live, hw, me, pattern):
+    shop.run(
+        "set search_path = mart, raw",
+        "create temp table scratch as select customer, amount from orders where placed > date '2020-01-01'",
+        "insert into totals select customer, sum(amount) from scratch group by 1",
+        'create view named as select "Full Name" as name, total from totals t join "Customers" c on c.id = t.customer',
+        "create materialized view best as select * from named",
+        "create table owed (id int, amount numeric)",
+        "create procedure owe() language plpgsql as $$ begin insert into mart.owed select * from raw.refunds; end $$",
+        "select * from refunds",
+    )
+    assert len(live.run(me, "insert into mart.totals select id, amount / 0 + nothing from raw.refunds")) == 1
+    outcome = shop.sync(logs=live.logs / pattern)
+    graph = shop.graph()
+    assert {ends: field_pairs(one) for ends, one in graph.items()} == {
+        ("raw.orders", "mart.totals"): {("customer", "customer"), ("amount", "total")},
+        ("mart.totals", "mart.named"): {("total", "total")},
+        ("raw.customers", "mart.named"): {("full name", "name")},
+        ("mart.named", "mart.best"): {("name", "name"), ("total", "total")},
+        ("raw.refunds", "mart.owed"): {("id", "id"), ("amount", "amount")},
+    }
+    assert sources(graph["mart.totals", "mart.named"]) == {"view", "history"}
+    assert (shop.gaps(), shop.asset("mart.best")["type"]) == ([], "materialized_view")
+    fields = [(field["name"], field["type"]) for field in shop.asset("raw.orders")["fields"]]
+    assert fields == [("id", "integer"), ("customer", "integer"), ("amount", "numeric(10,2)"), ("placed", "date")]
+    assert (outcome["counts"]["containers"], outcome["counts"]["routines"]) == (7, 1)
+    assert hw.get(f"/datastores/{me}")["last_sync"]["counts"] == outcome["counts"]
+
+    shop.run("create or replace view mart.named as select id::text as name, amount as total from raw.refunds")
+    assert shop.sync(logs=live.logs / pattern)["counts"]["statements"] == 1
+    into_view = {up: one for (up, down), one in shop.graph().items() if down == "mart.named"}
+    assert {up: (sources(one), one["stale"]) for up, one in into_view.items()} == {
+        "raw.refunds": ({"view", "history"}, False),
+        "mart.totals": ({"history"}, True),
+        "raw.customers": ({"history"}, True),
+    }
+
+
+def test_pg_stat_statements_gives_history_once_it_is_installed_and_granted(shop, me):
+    shop.sync()
+    ((cause, remedy),) = shop.gaps()
+    assert cause == "missing_history" and "CREATE EXTENSION pg_stat_statements" in remedy
+    shop.run('create schema "Stats"', 'create extension pg_stat_statements schema "Stats"')
+    shop.sync()
+    assert shop.gaps() == [("missing_privilege", f'GRANT pg_read_all_stats TO "{me}".')]
+    shop.run(f"grant pg_read_all_stats to {me}")
+    shop.sync()
+    ((_, grants),) = shop.gaps()
+
+    load = "insert into mart.totals select customer, amount from raw.orders where placed > date '2020-01-01'"
+    shop.run(
+        grants.rstrip("."),
+        load,
+        "create view mart.v as select id from raw.orders",
+        "create or replace view mart.v as select id from raw.refunds",
+        "create temp table t as select id from raw.refunds",
+        "create table mart.copied as select id from t",
+        "create table mart.old as select id from raw.orders",
+        "drop table mart.old",
+    )
+    shop.sync()
+    graph = shop.graph()
+    assert {ends: sources(one) for ends, one in graph.items()} == {
+        ("raw.orders", "mart.totals"): {"history"},
+        ("raw.refunds", "mart.v"): {"view"},
+        ("raw.refunds", "mart.copied"): {"history"},
+        ("raw.orders", "mart.old"): {"history"},
+    }
+    assert (shop.gaps(), shop.asset("mart.old")["missing"], shop.asset("mart.copied")["missing"]) == ([], True, False)
+
+    shop.run(load.replace("2020", "2021"))
+    assert shop.sync()["counts"]["statements"] == 1
+    moved = {ends for ends, one in shop.graph().items() if one["last_seen"] > graph[ends]["last_seen"]}
+    assert ("raw.orders", "mart.totals") in moved and ("raw.refunds", "mart.copied") not in moved
+
+
+@pytest.mark.parametrize("source", ["logs", "pg_stat_statements"])
+def test_names_are_found_on_the_search_path_that_their_role_starts_with(shop, live, me, source):
+    shop.run(
+        f"create extension pg_stat_statements; grant pg_read_all_stats to {me}",
+        f"create schema headwater; alter database {me} set search_path = nowhere",
+        f"alter role headwater in database {me} set search_path = absent, '$user', raw",
+    )
+    shop.run("create table made as select id from refunds")
+    if source == "logs":  # which alone shows a session's own SET
+        shop.run("set search_path = mart", "insert into totals select id, amount from raw.orders")
+    else:
+        shop.run("insert into mart.totals select id, amount from orders")
+    shop.sync(logs=live.logs / "*.csv" if source == "logs" else None)
+    assert set(shop.graph()) == {("raw.refunds", "headwater.made"), ("raw.orders", "mart.totals")}
+
+
+def test_without_lineage_only_the_inventory_is_taken_and_a_dropped_view_is_retired(shop, live):
+    shop.run("insert into mart.totals select id, amount from raw.orders", "create view mart.v as table raw.refunds")
+    outcome = shop.sync(lineage=False, logs=live.logs)
+    assert (set(shop.graph()), outcome["window"], shop.gaps()) == ({("raw.refunds", "mart.v")}, None, [])
+    shop.run("drop view mart.v")
+    shop.sync(lineage=False)
+    assert shop.graph() == {}
+
+
+def test_a_datastore_can_be_one_schema(shop, hw, me):
+    shop.run("create view mart.v as select id from raw.refunds")
+    shop.sync(schema="mart", lineage=False)
+    assert [end["external"] for end in shop.graph()["raw.refunds", "mart.v"]["ends"]] == [True, False]
+
+
+def test_broken_connections_are_retried(shop, live):
+    live.relay.refusals = 2
+    assert (shop.sync(lineage=False)["counts"]["containers"], live.relay.refusals) == (4, 0)
+
+
+def test_a_database_that_does_not_log_is_a_gap(shop, live, me):
+    shop.run(f"alter role {me} set log_statement = 'none'")
+    shop.sync(logs=live.logs)
+    assert [cause for cause, remedy in shop.gaps() if "log_statement" in remedy] == ["missing_history"]
+
+
+def test_failures_to_connect_name_their_cause_and_never_the_password(shop, hw, me, tmp_path, monkeypatch):
+    def error(**settings):
+        config = write_config(tmp_path, shop.entry | settings, patience="100ms")
+        result = command(hw, "sync", "--verbose", "--config", config)
+        assert result.exit_code == 1 and PASSWORD not in result.output
+        return result.stderr
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        port = closed.getsockname()[1]
+        assert f"no answer from 127.0.0.1 port {port}" in error(port=port)
+    assert 'database "nowhere" does not exist' in error(database="nowhere")
+    assert "rejected SSL upgrade" in error(sslmode="require")
+    assert "cannot read sslrootcert" in error(sslmode="verify-full", sslrootcert="absent.pem")
+    assert "not a URL" in error(host="postgres://db/shop")
+    monkeypatch.setenv("WAREHOUSE_PASSWORD", PASSWORD + "x")
+    assert "password authentication failed" in error()
+    assert hw.send("GET", f"/datastores/{me}")[0] == 404

@@ -1,0 +1,42 @@
+"""Write a headwater.toml, and run `headwater sync` on it in this process."""
+
+import json
+import logging
+import signal
+
+from click.testing import CliRunner
+
+from headwater.cli.main import main
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {toml(one)}" for key, one in value.items()) + " }"
+    return json.dumps(value, default=str)
+
+
+def write_config(folder, *datastores, **shared):
+    def lines(table):
+        return "".join(f"{key} = {toml(value)}\n" for key, value in table.items() if value is not None)
+
+    path = folder / "headwater.toml"
+    path.write_text(lines(shared) + "".join(f"[[datastores]]\n{lines(entry)}" for entry in datastores))
+    return path
+
+
+def command(server, *arguments, key=None):
+    handler, level = signal.getsignal(signal.SIGTERM), logging.getLogger("headwater").level
+    env = {"HEADWATER_URL": server.url, "HEADWATER_API_KEY": key or server.key}
+    try:
+        return CliRunner().invoke(main, list(map(str, arguments)), env=env, catch_exceptions=False)
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+        logging.getLogger("headwater").setLevel(level)
+
+
+def sync(server, folder, entry, *flags, fails=False, key=None):
+    """The outcome of one entry."""
+    result = command(server, "sync", "--json", "--config", write_config(folder, entry), *flags, key=key)
+    assert result.exit_code == fails and result.stdout, result.output
+    (outcome,) = json.loads(result.stdout)["items"]
+    return outcome
