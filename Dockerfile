@@ -1,7 +1,19 @@
+FROM node:24-slim AS web
+WORKDIR /src/web
+COPY web/package.json web/package-lock.json web/.npmrc ./
+RUN npm ci --ignore-scripts
+COPY web/ ./
+RUN npm run build
+
 FROM python:3.13-slim AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /src
-COPY . .
+COPY pyproject.toml constraints.txt README.md schema.sql ./
+COPY scripts/ scripts/
+COPY parsers/ parsers/
+COPY server/ server/
+# Without the app's sources, the package's build takes this as it is.
+COPY --from=web /src/server/headwater/web/static/ server/headwater/web/static/
 # The environment has no pip of its own: nothing is installed at run time.
 RUN python -m venv --without-pip /opt/headwater \
     && python -m pip --python /opt/headwater/bin/python install --constraint constraints.txt .

@@ -7,39 +7,48 @@ INSTALLED_FROM := pyproject.toml constraints.txt schema.sql
 IS_RECENT := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
 	$$name -c '$(IS_RECENT)' 2>/dev/null && echo $$name && break; done)
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-EXTRAS = $(shell $(BIN)/python -c \
-	'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"], sep=",")')
+WEB := $(BIN)/python scripts/web_app.py
+CHROMIUM ?= chromium
 
-.PHONY: help run test lint bench lock
+.PHONY: help run web chromium test lint bench lock
 # Two installs into one environment would trample each other.
 .NOTPARALLEL:
 
 help:
 	@echo 'make run    serve the demo; ARGS="--port 9000" passes flags on'
+	@echo 'make web    build the web app, if web/ has changed'
 	@echo 'make test   run the tests; ARGS="-k names" passes flags on'
 	@echo 'make lint   check style, types and the direction of imports'
 	@echo 'make bench  measure ingestion and reads'
 	@echo 'make lock   pin every dependency in constraints.txt; ARGS=--upgrade moves the pins forward'
 
-run: .venv/.runtime
+run: web
 	$(BIN)/headwater serve --demo $(ARGS)
 
-test: .venv/.everything
-	$(BIN)/python -m pytest -n 2 $(ARGS)
+web: .venv/.runtime
+	@$(WEB) build
+
+chromium:
+	@scripts/install_chromium.sh
+
+# A file's tests stay in one process, so that what they share is set up once.
+test: .venv/.everything web $(CHROMIUM)
+	$(WEB) test
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
 lint: .venv/.everything
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(WEB) lint typecheck
 
 bench: .venv/.everything
 	$(BIN)/python -m bench $(ARGS)
 
 # One file serves every platform and every supported Python. Without the header and notes it names no index or path.
 lock: | $(VENV)
-	$(INSTALL) uv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python $(BIN)/python --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt $(ARGS)
 
@@ -51,10 +60,10 @@ $(VENV):
 
 .venv/.runtime: $(INSTALLED_FROM) | $(VENV)
 	@echo 'Installing Headwater into .venv'
-	$(INSTALL) --constraint constraints.txt --editable .
+	$(BIN)/python scripts/install.py
 	@touch $@
 
 .venv/.everything: $(INSTALLED_FROM) | $(VENV)
 	@echo 'Installing Headwater, its extras and its development tools into .venv'
-	$(INSTALL) --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	$(BIN)/python scripts/install.py --all-extras
 	@touch $@ .venv/.runtime

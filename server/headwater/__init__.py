@@ -1,5 +1,3 @@
 """The Headwater server, its agent and its command line."""
 
-from importlib.metadata import version
-
-__version__ = version("headwater")
+__version__ = "0.1.0"

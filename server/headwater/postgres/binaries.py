@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from headwater.conda import CACHE_SETTING, CHANNEL
 from headwater.postgres import conda
 from headwater.postgres.account import Account
 from headwater.postgres.errors import PostgresError
-from headwater.postgres.folders import CACHE_SETTING
 
 BIN_SETTING = "HEADWATER_POSTGRES_BIN"
 OLDEST_MAJOR = 15
@@ -37,7 +37,7 @@ class _Unsuitable(Exception):
 def find_binaries(account: Account, major: int | None) -> Path:
     """The folder of a Postgres that `account` can run: of version `major` if the data already has one."""
     chosen = os.environ.get(BIN_SETTING)
-    if chosen and chosen != conda.CHANNEL:
+    if chosen and chosen != CHANNEL:
         folder = Path(chosen).expanduser().resolve()
         try:
             return _checked(folder, account, major)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from headwater.postgres.lock import open_for_folder_owner
+from headwater.lock import open_for_folder_owner
 
 LIMIT = 4 * 1024 * 1024
 

@@ -10,11 +10,11 @@ from typing import Self
 
 import asyncpg
 
+from headwater.lock import Lock
 from headwater.postgres import address, cluster
 from headwater.postgres.account import Account
 from headwater.postgres.binaries import find_binaries
 from headwater.postgres.errors import DataFolderInUse, PostgresError, explained
-from headwater.postgres.lock import Lock
 from headwater.postgres.logfile import LogFile
 from headwater.postgres.postmaster import Postmaster, is_ready
 
