@@ -89,6 +89,16 @@ class Inventory(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
     part: Part | None = None
 
 
+class Build(Struct, frozen=True, omit_defaults=True):
+    """What a dbt node keeps from one target to another, by which `headwater check` compares two compilations of it."""
+
+    id: Name  # its unique_id
+    place: tuple[str, ...] = ()  # the database, schema and table that the project asks for, before a target applies
+    checksum: str = ""  # of its own file
+    template: str | None = None  # that file, if it is Python or has a branch for incremental runs
+    volatile: tuple[str, ...] = ()  # literals in its SQL that differ with each run of dbt
+
+
 class PublishedAsset(Struct, frozen=True, omit_defaults=True):
     namespace: Name
     name: Name
@@ -108,6 +118,7 @@ class PublishedAsset(Struct, frozen=True, omit_defaults=True):
     hierarchy: tuple[tuple[str, str], ...] = ()  # (type, name), highest level first
     # Makes this no asset, but a name that dbt's events use for these: an ephemeral model, or a source's YAML name.
     stands_for: tuple[Ref, ...] | None = None
+    build: Build | None = None
 
 
 class Publication(Struct, frozen=True):

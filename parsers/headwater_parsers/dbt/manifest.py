@@ -43,6 +43,8 @@ class Node(Struct, frozen=True, kw_only=True):
     relation: tuple[str, ...] = ()  # the parts of its table's name, unquoted; none for an ephemeral model
     relation_name: str | None = None  # the same, as compiled SQL spells it
     event_name: tuple[str, ...] = ()  # what dbt's OpenLineage events call it
+    place: tuple[str, ...] = ()  # the database, schema and table that the project asks for, whatever the target
+    checksum: str = ""
     materialized: str | None = None
     language: str = "sql"
     raw_code: str = ""
@@ -142,6 +144,10 @@ class _Written(Struct):
     compiled_code: str | None = None
     depends_on: _DependsOn | None = None
     config: dict[str, Any] | None = None
+    unrendered_config: Any = None
+    unrendered_database: Any = None
+    unrendered_schema: Any = None
+    checksum: Any = None
     columns: dict[str, _Column] | list[_Column] | None = None
     test_metadata: _TestMetadata | None = None
     attached_node: str | None = None
@@ -233,6 +239,8 @@ def _node(key: str, written: _Written, groups: Mapping[str, tuple[str, ...]], se
         relation=relation,
         relation_name=written.relation_name if has_table else None,
         event_name=_parts(written, written.alias or written.name),
+        place=_place(written, kind, relation) if has_table else (),
+        checksum=_text(_mapping(written.checksum).get("checksum")) or "",
         materialized=materialized,
         language=language,
         raw_code=written.raw_code or "",
@@ -258,6 +266,15 @@ def _relation(written: _Written) -> tuple[str, ...]:
     if written.relation_name and _RELATION.fullmatch(written.relation_name):
         return tuple(split_name(written.relation_name))
     return _parts(written, written.identifier or written.alias or written.name)
+
+
+def _place(written: _Written, kind: str, relation: tuple[str, ...]) -> tuple[str, ...]:
+    if kind == "source":
+        stated = _text(written.unrendered_database) or "", _text(written.unrendered_schema) or ""
+        return (*stated, relation[-1]) if stated[1] else relation
+    config = (written.config or {}) | _mapping(written.unrendered_config)
+    database, schema = (_text(config.get(key)) or _text(config.get(f"target_{key}")) for key in ("database", "schema"))
+    return database or "", schema or "", _text(config.get("alias")) or written.name
 
 
 def _parts(written: _Written, last: str) -> tuple[str, ...]:

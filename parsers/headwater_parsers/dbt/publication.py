@@ -1,7 +1,9 @@
 """Turn a manifest, with any catalogs, into the publication of its project."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 
 from msgspec.structs import replace
 
@@ -10,7 +12,7 @@ from headwater_parsers.dbt.adapters import platform_of_adapter
 from headwater_parsers.dbt.catalog import Catalog, Listed, newest_listing, with_nesting
 from headwater_parsers.dbt.manifest import BUILT, Manifest, Node
 from headwater_parsers.dbt.snapshots import with_added_columns
-from headwater_parsers.inputs import Publication, PublishedAsset, StatedConnection, StatedGap
+from headwater_parsers.inputs import Build, Publication, PublishedAsset, StatedConnection, StatedGap
 from headwater_parsers.names import folded, join_name
 
 PRODUCTION = "prod"
@@ -22,6 +24,7 @@ _TYPES = {
     **dict.fromkeys(("dynamic_table", "dynamic table"), "dynamic_table"),
     "view": "view",
 }
+_STAMP = re.compile(r"(\d{4}-\d\d-\d\d)[ T](?!00:00:00)\d\d:\d\d:\d\d(?:\.\d+)?")
 _MOVES_DATA = re.compile(r"\s*(?:merge|copy|call|(?:insert|update|create)\b.*\bfrom)\b", re.IGNORECASE | re.DOTALL)
 
 
@@ -91,6 +94,20 @@ class _Project:
             domain=node.domain,
             url=node.url,
             hierarchy=(("dbt_project", self._manifest.project), (node.resource_type, node.name)),
+            build=self._build(node),
+        )
+
+    def _build(self, node: Node) -> Build:
+        sql, started = node.compiled_sql or "", self._manifest.generated_at
+        # A run's start is a little before its manifest's time, and in any zone.
+        stamps = {found[0] for found in _STAMP.finditer(sql) if started and _is_near(found[1], started.date())}
+        invocation = self._manifest.invocation_id
+        return Build(
+            node.unique_id,
+            node.place,
+            hashlib.sha256(node.raw_code.encode(errors="replace")).hexdigest()[:16] if node.raw_code else node.checksum,
+            node.raw_code if node.language != "sql" or "is_incremental" in node.raw_code else None,
+            (*sorted(stamps), *([invocation] if invocation and invocation in sql else [])),
         )
 
     def beyond_the_sql(self, node: Node) -> Iterator[StatedConnection]:
@@ -144,6 +161,10 @@ class _Project:
 def is_uncompiled(node: Node) -> bool:
     has_sql = node.resource_type in ("model", "snapshot") and node.language == "sql"
     return has_sql and bool(node.relation) and not node.foreign and not node.compiled_sql
+
+
+def _is_near(day: str, today: date) -> bool:
+    return day in (str(today + timedelta(days)) for days in (-1, 0, 1))
 
 
 def _hooks(node: Node) -> Iterator[str]:

@@ -26,6 +26,7 @@ COMMANDS = {
     "mark": "headwater.cli.mark:mark",
     "datastore": "headwater.cli.datastores:datastore",
     "key": "headwater.cli.keys:key",
+    "check": "headwater.cli.check:check",
     "parse": "headwater.cli.parse:parse",
     "database-url": "headwater.cli.operations:database_url",
     "migrate": "headwater.cli.operations:migrate",

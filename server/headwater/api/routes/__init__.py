@@ -12,6 +12,7 @@ from headwater.api.routes import (
     lineage,
     maps,
     publications,
+    published,
     sql,
 )
 
@@ -26,6 +27,7 @@ ENDPOINTS = [
         activity,
         datastores,
         publications,
+        published,
         edits,
         exclusions,
         sql,

@@ -1,0 +1,1 @@
+"""Compare two revisions of a dbt project or of some views, column by column."""

@@ -1,0 +1,71 @@
+"""Run a check from its files to its verdict. Whatever stands in the way becomes part of the verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from headwater.check.production import Production
+from headwater.check.projects import Project, manifest_in, open_project, project_revisions
+from headwater.check.reach import judge
+from headwater.check.verdict import CannotCheck, Verdict
+from headwater.check.views import view_revisions
+from headwater.client import Client, ServerError
+from headwater_parsers.changes.comparison import Unchecked, compare
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: Sequence[Path]
+    base: Path | None = None
+    datastore: str | None = None
+    trust_unmodified: bool = False
+    server_is_optional: bool = False  # none was named, so it is no fault if none is there
+
+
+def run_check(request: Request, client: Client | None) -> Verdict:
+    manifest = manifest_in(request.paths[0]) if len(request.paths) == 1 else None
+    subject = "dbt" if manifest else f"views {request.datastore or ''}".strip()
+    try:
+        if not manifest:
+            return _check_views(subject, request, client)
+        head = open_project(manifest)
+        subject = f"dbt {head.manifest.project}"
+        base = open_project(manifest_in(request.base) or request.base) if request.base else None
+        return _check_project(subject, head, base, request, client)
+    except CannotCheck as error:
+        return Verdict(subject=subject, unchecked=[error.unchecked])
+    except ServerError as error:
+        return Verdict(subject=subject, unchecked=[Unchecked("the server", error.detail)])
+
+
+def _check_project(
+    subject: str, head: Project, base: Project | None, request: Request, client: Client | None
+) -> Verdict:
+    def against(production: Production | None) -> Verdict:
+        revisions = project_revisions(head, base, production, request.datastore, request.trust_unmodified)
+        return judge(
+            subject, compare(*revisions, production.columns) if production else compare(*revisions), production
+        )
+
+    try:
+        return against(Production(client) if client else None)
+    except ServerError as error:
+        if not base:
+            raise
+        verdict = against(None)
+        if error.sent or not request.server_is_optional:
+            verdict.unchecked.insert(0, Unchecked("the server", error.detail))
+        return verdict
+
+
+def _check_views(subject: str, request: Request, client: Client | None) -> Verdict:
+    for path in request.paths:
+        if path.is_dir() or path.suffix.lower() not in (".sql", ".ddl", ".hql"):
+            raise CannotCheck(str(path), "give one dbt manifest.json or its folder, or else .sql files")
+    if not client:
+        raise CannotCheck("the SQL files", "only a server knows what reads them; leave out --no-server")
+    production = Production(client)
+    base, head, unchecked = view_revisions(request.paths, request.base, production, request.datastore)
+    comparison = compare(base, head, production.columns)
+    comparison.unchecked += unchecked
+    return judge(subject, comparison, production)
