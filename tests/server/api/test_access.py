@@ -18,7 +18,7 @@ def allowed(method, path):
         return set(ROLES)
     if path.startswith(("/keys", "/rebuild", "/purge")) or path in ("/datastores", "/datastores/{name}"):
         return {"admin"}
-    if method == "GET" or path == "/sql/analyze":
+    if method == "GET" or path in ("/sql/analyze", "/assets/{id}/impact"):
         return {"viewer", "manager", "admin"}
     sends = path.startswith(("/lineage", "/publications")) or path.endswith(("/history", "/inventory"))
     return (

@@ -13,18 +13,18 @@ FROM open_gap g LEFT JOIN asset a ON a.id = g.asset WHERE g.id = ANY ($1::bytea[
 
 -- name: hiding_readers
 -- Gaps that may conceal a whole connection from some assets: those in their namespaces, those of their datastores'
--- statements and definitions, and those of a job that could be placed nowhere.
+-- statements and definitions, and then those of a BI object or a job, which could read from anywhere.
 WITH home AS (
     SELECT DISTINCT a.namespace, d.name FROM asset a LEFT JOIN datastore d ON d.id = a.datastore
     WHERE a.id = ANY ($1::bigint[])
 )
-SELECT DISTINCT g.id FROM open_gap g LEFT JOIN asset a ON a.id = g.asset, home
+SELECT g.id FROM open_gap g LEFT JOIN asset a ON a.id = g.asset, home
 WHERE g.cause <> ALL ($3::text[]) AND (g.asset IS NULL OR g.asset NOT IN (SELECT unnest($2::bigint[]))) AND CASE
-    WHEN g.asset IS NOT NULL THEN a.namespace = home.namespace
+    WHEN g.asset IS NOT NULL THEN a.namespace = home.namespace OR (a.datastore IS NULL AND NOT a.external)
     WHEN g.source IN ('history', 'view', 'computed') THEN g.source_name = home.name
     ELSE true
 END
-ORDER BY 1 LIMIT $4;
+GROUP BY 1 ORDER BY bool_or(a.namespace = home.namespace OR g.source_name = home.name) IS NOT true, 1 LIMIT $4;
 
 -- name: present_ids
 SELECT given.id, a.id FROM unnest($1::bigint[]) WITH ORDINALITY given (id, place)

@@ -1,0 +1,34 @@
+"""Read answers by short names, and names that try to be more than text."""
+
+HOSTILE = [
+    "<script>alert(1)</script><img src=x onerror=alert(1)>",
+    '"] --> evil["x" onclick="y',
+    "`a``b` | c \\| d\\",
+    "**bold** _under_ __init__ ~~gone~~ [link](https://example.com) ![x](y) www.example.com",
+    "@everyone #12 !3 :smile: $x$ &amp; &#60; #quot;",
+    "/close",
+    "1. item",
+    "# heading",
+    "---",
+    "=HYPERLINK(1)",
+    " +1",
+    "a;=1+1\t@SUM(1)",
+    "line\nbreak\r=1",
+    "\x1b[2J\x1b]0;title\x07\x9b31m\u202egnp.exe",
+    "direction TB %%{init: {}}%% style a fill:#f00; fa:fa-car $$x$$",
+    "\\N \\G größe 売上",
+]
+
+
+def short(asset):
+    """The last part of its name."""
+    return asset["name"].rpartition(".")[2]
+
+
+def shorts(assets):
+    return [short(asset) for asset in assets]
+
+
+def by_name(answer):
+    """An answer's items, in order, each under the short name of its asset."""
+    return {short(item["asset"]): item for item in answer["items"]}
