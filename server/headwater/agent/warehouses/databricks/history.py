@@ -16,7 +16,7 @@ from headwater_parsers.inputs import StatedGap
 from headwater_parsers.warehouses import databricks
 from headwater_parsers.warehouses.partial_names import partial_names
 from headwater_parsers.warehouses.reports import Report, with_reports, without_statement
-from headwater_parsers.warehouses.rows import Row, RowError, documents, integer, moment
+from headwater_parsers.warehouses.rows import Row, RowError, documents, moment
 
 _LATENESS = timedelta(hours=3)  # rows usually arrive within one
 _LONGEST_STATEMENT = timedelta(days=2)
@@ -55,10 +55,11 @@ LEFT JOIN (
 WHERE {_ENDED} AND ({_MAY_MATTER} OR l.lineage IS NOT NULL)
 {_ORDER}
 """
-_TEXTS = f"""
-SELECT COUNT(*) AS writes, COUNT(CASE WHEN UPPER(statement_text) NOT IN ('', '<REDACTED>') THEN 1 END) AS shown
-FROM system.query.history WHERE {_ENDED} AND COALESCE(statement_type, '') NOT IN {databricks.NO_WRITES}
+_ANY_WRITE = f"""
+SELECT statement_id FROM system.query.history
+WHERE {_ENDED} AND COALESCE(statement_type, '') NOT IN {databricks.NO_WRITES} {{condition}} LIMIT 1
 """
+_HAS_TEXT = "AND UPPER(statement_text) NOT IN ('', '<REDACTED>')"
 _EVENTS = f"SELECT * FROM ({_LINEAGE}) AS l WHERE event_time >= :since AND event_time < :until"
 # Should the statement still come, the server joins the two by their id.
 _WITHOUT_STATEMENT = """
@@ -81,11 +82,16 @@ class SystemTables:
     @cached_property
     def history_obstacle(self) -> StatedGap | None:
         now = datetime.now(UTC)
+
+        def any_write(condition: str = "") -> bool:
+            sql = _ANY_WRITE.format(condition=condition)
+            return bool(list(self.session.rows(sql, since=now - self._lookback, until=now)))
+
         try:
-            (row,) = self.session.rows(_TEXTS, since=now - self._lookback, until=now)
+            withheld = not any_write(_HAS_TEXT) and any_write()
         except Denied as error:
             return error.gap("system.query.history", _grant("query"))
-        if integer(row, "writes") and not integer(row, "shown"):
+        if withheld:
             detail = "system.query.history shows the agent the text of no statement."
             return StatedGap("redacted_sql", detail, databricks.SHOW_TEXT)
         return None
