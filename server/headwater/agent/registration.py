@@ -33,6 +33,7 @@ class Registered(Struct, frozen=True):
     schema: str | None
     kind: str
     shards: tuple[str, ...]
+    sources: tuple[str, ...]
     history: HistoryRules
     last_sync: LastSync | None
     sync_requested_at: datetime | None
@@ -98,7 +99,8 @@ def _namespaces(settings: DatastoreSettings, found: Sequence[str]) -> list[str]:
 
 
 def _stated(settings: DatastoreSettings) -> dict[str, Any]:
-    optional = {key: value for key in ("kind", "shards", "history") if (value := getattr(settings, key)) is not None}
+    keys = "kind", "shards", "sources", "history"
+    optional = {key: value for key in keys if (value := getattr(settings, key)) is not None}
     return {"database": settings.database, "schema": settings.schema, **optional}
 
 

@@ -1,11 +1,13 @@
 """`headwater datastore`: register, list and remove datastores."""
 
+from typing import Any
+
 import click
 
 from headwater.cli.options import json_option, print_json, print_table, printable, with_client
 from headwater.client import Client, segment
 
-_COLUMNS = ("name", "namespaces", "database", "schema", "path", "kind", "shards", "sources")
+_COLUMNS = ("name", "namespaces", "database", "schema", "path", "kind", "shards", "sources", "last sync")
 
 
 @click.group()
@@ -49,6 +51,7 @@ def list_(client: Client, as_json: bool) -> None:
     if as_json:
         print_json({"items": items})
     elif items:
+        items = [item | {"last sync": _summary(item["last_sync"])} for item in items]
         columns = [column for column in _COLUMNS if any(item.get(column) for item in items)]
         print_table([column.title() for column in columns], ([item.get(c) for c in columns] for item in items))
     else:
@@ -66,3 +69,10 @@ def remove(client: Client, name: str, as_json: bool) -> None:
         print_json({"removed": name})
     else:
         click.echo(f"Removed {printable(name)}.")
+
+
+def _summary(sync: dict[str, Any] | None) -> str | None:
+    if not sync:
+        return None
+    state = f"failed: {sync['errors'][0][:80]}" if sync["errors"] else "ok" if sync["ended_at"] else "unfinished"
+    return f"{sync['started_at'][:16].replace('T', ' ')} UTC, {state}"

@@ -102,6 +102,8 @@ def test_a_sync_registers_its_datastore_and_is_shown_there(house, hw, me, tmp_pa
     assert last["counts"] == {"containers": 2, "fields": 1, "routines": 0, "statements": 2, "new_statements": 1}
     since, until = (datetime.fromisoformat(last["window"][end]) for end in ("since", "until"))
     assert (until - since, last["errors"], house.drawn()) == (timedelta(days=1), [], {"s.v", "s.b"})
+    (line,) = (line for line in command(hw, "datastore", "list").stdout.splitlines() if line.startswith(me))
+    assert f"{until:%Y-%m-%d %H:%M} UTC, ok" in line
     assert until == datetime.fromisoformat(last["started_at"]) < datetime.fromisoformat(last["ended_at"])
 
 
@@ -195,6 +197,14 @@ def test_the_files_rules_for_history_reach_the_server(house, hw, me):
     assert (house.drawn(), unreported) == ({"s.v"}, ["d.s.b"])
     house.sync()
     assert hw.get(f"/datastores/{me}")["history"]["audit"]
+
+
+def test_a_registration_follows_the_file(house, hw, me):
+    house.sync()
+    house.sync(kind="enrichment", shards=["events_*"], sources=["raw"], namespaces=[f"postgresql://ALIAS-{me}"])
+    found = hw.get(f"/datastores/{me}")
+    assert (found["kind"], found["shards"], found["sources"]) == ("enrichment", ["events_*"], ["raw"])
+    assert found["namespaces"] == [house.namespace, f"postgres://alias-{me}:5432"]
 
 
 def test_a_name_that_another_system_has_is_refused(house, hw, me):

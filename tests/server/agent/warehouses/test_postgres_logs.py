@@ -78,6 +78,15 @@ def test_a_record_that_is_half_written_waits(follower, tmp_path, cut):
     assert follower.lines() == [2]
 
 
+def test_what_is_written_during_a_sync_is_left_for_the_next(follower, tmp_path):
+    append(tmp_path / "pg.csv", write(1))
+    found = []
+    for stretch in follower.stretches():
+        append(tmp_path / "pg.csv", write(2 + len(found)))
+        found += stretch.read()
+    assert ([one.position for one in found], follower.lines()) == ([1], [2, 3])
+
+
 def test_an_error_logged_after_the_sync_fails_its_own_statement_and_no_other(follower, tmp_path):
     append(tmp_path / "a.csv", record(1, "delete from a") + record(1, "delete from b", "b.1"))
     assert [(one.id, one.failed) for one in follower.read()] == [("a.1:1", False), ("b.1:1", False)]

@@ -26,6 +26,7 @@ _HEAD = 512
 class LogFile:
     def __init__(self, stream: io.BufferedIOBase) -> None:
         self._stream = stream
+        self.is_compressed = isinstance(stream, gzip.GzipFile)
         head = stream.readline(_HEAD)
         first = _FIRST.match(head)
         self.is_empty = len(head) < _HEAD and not head.endswith(b"\n")

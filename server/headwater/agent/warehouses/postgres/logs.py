@@ -164,6 +164,8 @@ class _Piece:
                 except RowError as error:
                     yield RowError(f"{listed.path.name} at byte {offset}: {error}")
                 offset = end
+                if offset >= listed.size and not self._file.is_compressed:
+                    break  # or a busy server's log would never end
                 if offset - start >= STRETCH_BYTES:
                     size, self.ended = None, False
                     break

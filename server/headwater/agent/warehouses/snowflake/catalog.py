@@ -67,6 +67,7 @@ _PRESENT = {
 class Catalog:
     def __init__(self, query: Query, listing: Listing, role: str) -> None:
         self._query, self._listing, self._role = query, listing, role
+        self._seen: list[Row] = []  # the databases in scope that the role may use
         self._undefined: dict[tuple[str, str, str], set[str]] = {}  # names by type, database and schema
 
     def read_account_usage(self) -> None:
@@ -127,7 +128,10 @@ class Catalog:
             if names:
                 rows = partial(self._definitions, kind, database, schema, names)
                 listing.read(f"the {kind.lower()}s of {place}", rows, catalog.view, remedy, remedy)
-        streams = partial(self._show, "STREAMS IN ACCOUNT", paged=False)
+        within = "ACCOUNT"
+        if listing.scope.database and self._seen:
+            within = f"DATABASE {_quoted(self._seen[0]['name'])}"
+        streams = partial(self._show, f"STREAMS IN {within}", paged=False)
         listing.read("streams", streams, snowflake.stream, f"GRANT SELECT on the streams TO ROLE {role}.")
         listing.expect_containers(f"Check `database` and `schema`, and GRANT USAGE on them TO ROLE {role}.")
 
@@ -140,11 +144,12 @@ class Catalog:
             lambda row, _: found.append(row),
             f"GRANT USAGE on the databases TO ROLE {self._role}.",
         )
-        return [
+        self._seen = [
             row
             for row in found
             if (row["name"].upper() == wanted.upper() if wanted else row["name"].upper() != "SNOWFLAKE")
         ]
+        return self._seen
 
     def _in_account(self, view: _View) -> Iterator[Row]:
         scope = self._listing.scope
