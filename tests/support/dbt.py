@@ -38,8 +38,8 @@ def manifest(*nodes, project="p", version=12, schema="s", adapter="postgres", mi
     for node in by_name.values():
         needs = [*_references(node), *node.pop("needs", ())]
         node["depends_on"] = {"nodes": [by_name[name]["unique_id"] for name in needs]}
-        if "raw_code" in node and node.setdefault("compiled_code", _compiled(node, by_name)) is None:
-            del node["compiled_code"]
+        if "raw_code" in node and "compiled_code" not in node:
+            node["compiled_code"] = _compiled(node, by_name)
         section = {"source": "sources", "exposure": "exposures"}.get(node["resource_type"], "nodes")
         whole.setdefault(section, {})[node["unique_id"]] = node
     return whole | sections
@@ -84,6 +84,8 @@ def _last(node):
 
 
 def _references(node):
+    if "{%" in node.get("raw_code", ""):  # real Jinja, which comes with its own compiled_code
+        return []
     return [name for _, name, _, _ in Formatter().parse(node.get("raw_code", "")) if name]
 
 

@@ -88,7 +88,9 @@ def _compare_one(
     second = None
     if new.sql:
         second, missed = head.outline(new)
-        result.missed |= {key: missed} if missed else {}
+        lost = ((table, name) for table in new.inputs for name in head.lost.get(table, ()))
+        missed.update((table, name) for table, name in lost if name in new.unseen_names and name not in after.columns)
+        result.missed[key] = missed
     if old is None:
         return change
     before = base.reading(key)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from headwater_parsers.changes.incremental import as_first_run
+from headwater_parsers.changes.incremental import as_first_run, names_in_later_runs
 from headwater_parsers.changes.outlines import digest
 from headwater_parsers.changes.revision import Definition, Revision
 from headwater_parsers.changes.texts import dotted_names, with_production_names, words_of
@@ -162,6 +162,7 @@ def _revision(
             literal_inputs=tuple(sorted(named - declared)),
             columns=tuple(f.name for f in asset.fields if not f.nested) if asset.fields_complete else None,
             checksum=checksum,
+            unseen_names=names_in_later_runs(node.build.template or ""),
             is_source=unique_id.startswith("source."),
             is_exposure=unique_id.startswith("exposure."),
             tier=asset.tier,

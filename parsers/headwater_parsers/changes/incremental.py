@@ -8,6 +8,9 @@ from headwater_parsers.changes.texts import words_of
 _COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 _TAG = re.compile(r"\{%[-+]?\s*(\w+)(.*?)[-+]?%\}", re.DOTALL)
 _EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
+_NOT_OF_INPUTS = re.compile(
+    r"\bselect\b(?:(?!\bselect\b).)*?\{\{\s*this\s*\}\}|\{\{.*?\}\}|--[^\n]*|'[^']*'", re.DOTALL | re.IGNORECASE
+)
 _CONDITION = re.compile(r"\s*\(?\s*(not\s+)?is_incremental\(\s*\)\s*\)?\s*")
 
 
@@ -19,13 +22,24 @@ def as_first_run(sql: str, template: str, dialect: str | None) -> tuple[str, str
     later_runs = []
     for before, later, first in _branches(_COMMENT.sub("", template)):
         later_runs.append(words_of(_EXPRESSION.sub(lambda found: "".join(found[0].split()), later), dialect))
-        if later.strip() and not _TAG.search(later + first) and not _EXPRESSION.search(first):
+        if (
+            later.strip()
+            and not _EXPRESSION.match(later.strip())
+            and not _TAG.search(later + first)
+            and not _EXPRESSION.search(first)
+        ):
             # The words just before the branch tell it from the same words elsewhere.
             lead = _EXPRESSION.split(_TAG.sub("{{}}", before))[-1].split()[-4:]
             pattern = rf"({_pattern(' '.join(lead))})\s*{_pattern(later)}"
             if match := re.search(pattern, sql, re.DOTALL):
                 sql = f"{sql[: match.end(1)]}\n{first}\n{sql[match.end() :]}"
     return sql, digest(later_runs)
+
+
+def names_in_later_runs(template: str) -> frozenset[str]:
+    """The words, in lower case, that may be columns of its inputs in branches that CI does not compile."""
+    branches = (later for _, later, _ in _branches(_COMMENT.sub("", template)))
+    return frozenset(word for one in branches for word in re.findall(r"\w+", _NOT_OF_INPUTS.sub(" ", one).lower()))
 
 
 def _branches(template: str) -> list[tuple[str, str, str]]:

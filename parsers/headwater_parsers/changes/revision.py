@@ -16,6 +16,7 @@ class Definition(Struct, frozen=True, kw_only=True):
     literal_inputs: tuple[Ref, ...] = ()  # those that it names outright, and so does not follow when they move
     columns: tuple[str, ...] | None = None  # all of them, where they are known without SQL
     checksum: str = ""  # of whatever else decides its rows
+    unseen_names: frozenset[str] = frozenset()  # words of SQL that it also runs, and that is not at hand
     moved_to: str | None = None  # the name that it will have instead of `ref`
     obstacle: str | None = None  # why it cannot be compared
     is_source: bool = False

@@ -59,15 +59,22 @@ def thread_of(host: Host, number: int | None, environment: Mapping[str, str]) ->
 
 
 def keep_comment(thread: Thread, subject: str, write: Callable[[int], str], *, only_if_there: bool) -> Outcome:
-    """`write` is given the room in bytes. Raises AgentError."""
-    marker = f"<!-- headwater check {hashlib.sha256(subject.encode()).hexdigest()[:12]} -->\n"
+    """`write` is given the room in bytes. Raises AgentError.
+
+    A subject is a kind and a name. A run that could not even read the name shares its comment with any of that kind.
+    """
+    kind, _, name = subject.partition(" ")
+    start = f"<!-- headwater check {kind} "
+    marker = f"{start}{hashlib.sha256(name.encode()).hexdigest()[:12]} -->\n" if name else f"{start}-->\n"
+    openings = (marker.strip(), f"{start}-->" if name else start)
     body = marker + write(thread.most_characters - len(marker))
     pace = Pace(_PATIENCE)
     # A POST whose answer was lost may have been carried out, so it is only repeated after looking again.
     with Http(thread.api, pace, thread.headers, timeout=30) as http:
 
         def attempt() -> Outcome:
-            marked = [one for one in _comments(http, thread) if str(one.get("body")).startswith(marker.strip())]
+            every = list(_comments(http, thread))
+            marked = [one for opening in openings for one in every if str(one.get("body")).startswith(opening)]
             own = _own(marked, http, thread) if marked else None
             if own and own["body"].strip() == body.strip():
                 return "unchanged"

@@ -73,8 +73,8 @@ class Production:
         self._assets: dict[Ref, Asset | None] = {}
         self._columns: dict[Ref, tuple[str, ...] | None] = {}
 
-    def datastores(self) -> dict[str, Scope]:
-        found = self._client.items("/datastores")
+    def datastores(self, only: str | None) -> dict[str, Scope]:
+        found = [self._client.get(f"/datastores/{segment(only)}")] if only else self._client.items("/datastores")
         return {one["name"]: Scope(one["namespaces"][0], one.get("database"), one.get("schema")) for one in found}
 
     def dbt_project(self, publisher: str) -> list[PublishedAsset] | None:

@@ -83,9 +83,7 @@ def _namespace(
         return known
     if not production:
         return platform_of_adapter(manifest.adapter).scheme or manifest.adapter or "sql"
-    datastores = production.datastores()
-    if datastore and datastore not in datastores:
-        raise CannotCheck(datastore, f"the server has no such datastore; it has {', '.join(datastores) or 'none'}")
+    datastores = production.datastores(datastore)
     if datastore:
         return datastores[datastore].namespace
     try:

@@ -12,6 +12,8 @@ from headwater.check.views import view_revisions
 from headwater.client import Client, ServerError
 from headwater_parsers.changes.comparison import Unchecked, compare
 
+_SQL = (".sql", ".ddl", ".hql")
+
 
 @dataclass(frozen=True)
 class Request:
@@ -24,10 +26,14 @@ class Request:
 
 def run_check(request: Request, client: Client | None) -> Verdict:
     manifest = manifest_in(request.paths[0]) if len(request.paths) == 1 else None
-    subject = "dbt" if manifest else f"views {request.datastore or ''}".strip()
+    are_views = all(path.suffix.lower() in _SQL for path in request.paths)
+    subject = f"views {request.datastore or ''}".strip() if are_views else "dbt"
     try:
-        if not manifest:
+        if are_views:
             return _check_views(subject, request, client)
+        if not manifest:
+            other = next(path for path in request.paths if path.suffix.lower() not in _SQL)
+            raise CannotCheck(str(other), "give one dbt manifest.json or a folder that holds it, or else .sql files")
         head = open_project(manifest)
         subject = f"dbt {head.manifest.project}"
         base = open_project(manifest_in(request.base) or request.base) if request.base else None
@@ -59,9 +65,6 @@ def _check_project(
 
 
 def _check_views(subject: str, request: Request, client: Client | None) -> Verdict:
-    for path in request.paths:
-        if path.is_dir() or path.suffix.lower() not in (".sql", ".ddl", ".hql"):
-            raise CannotCheck(str(path), "give one dbt manifest.json or its folder, or else .sql files")
     if not client:
         raise CannotCheck("the SQL files", "only a server knows what reads them; leave out --no-server")
     production = Production(client)

@@ -66,10 +66,7 @@ def view_revisions(
 
 
 def _dialect(production: Production, datastore: str | None) -> str | None:
-    datastores = production.datastores()
-    if datastore and datastore not in datastores:
-        raise CannotCheck(datastore, f"the server has no such datastore; it has {', '.join(datastores) or 'none'}")
-    scopes = [datastores[datastore]] if datastore else datastores.values()
+    scopes = production.datastores(datastore).values()
     dialects = {dialect for scope in scopes if (dialect := platform_of(scope.namespace).dialect)}
     if len(dialects) > 1:
         raise CannotCheck(

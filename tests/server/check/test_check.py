@@ -1,0 +1,244 @@
+"""`headwater check` against a real server."""
+
+import gzip
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from headwater.check.run import Request, run_check
+from headwater.cli.main import main
+from headwater.client import Client
+from headwater.demo import NAMESPACES, SHOP
+from headwater.loading import load_files
+from tests.support.dbt import manifest, model, save, source
+from tests.support.events import derived, event
+from tests.support.forges import GitHub
+from tests.support.server import free_port
+
+BASE = SHOP / "manifest.json.gz"
+RENAME = "fct_orders", "t.order_total,", "t.order_total as total,"
+
+
+def run(*arguments, **environment):
+    return CliRunner().invoke(main, ["check", *map(str, arguments)], env=environment, catch_exceptions=False)
+
+
+def shop_in_ci(folder, *edits):
+    """The shop's manifest as CI compiles it: into an empty schema of its own, and with these edits to its models."""
+    text = (
+        gzip.decompress(BASE.read_bytes()).decode().replace('\\"analytics', '\\"ci_17').replace('"analytics', '"ci_17')
+    )
+    written = json.loads(text)
+    orders = written["nodes"]["model.shop.fct_orders"]
+    orders["compiled_code"], branch, _ = orders["compiled_code"].partition("where o.ordered_at >")
+    assert branch
+    for name, old, new in edits:
+        node = written["nodes"][f"model.shop.{name}"]
+        assert old in node["compiled_code"]
+        node |= {key: node[key].replace(old, new) for key in ("raw_code", "compiled_code")}
+    return save(folder, manifest=written)[0]
+
+
+def findings(result, among="findings"):
+    return {one["asset"]["name"]: (one["effect"], one["reason"]) for one in json.loads(result.stdout)[among]}
+
+
+def test_a_rename_in_the_shop_gets_one_comment_that_names_all_that_it_breaks(fresh, tmp_path):
+    fresh.register("shop", *NAMESPACES, database="shop")
+    files = "airflow.jsonl.gz", "postgresql.csv.gz", "columns.csv", "views.csv", BASE.name
+    with Client(fresh.url) as client:
+        assert load_files(client, [SHOP / name for name in files], "shop").ok
+    names = {asset["name"] for asset in fresh.items("/assets", datastore="shop")} | {"revenue_dashboard"}
+    create = "key", "create", "ci", "--role", "viewer", "--json", "--database-url", fresh.database_url
+    made = CliRunner().invoke(main, create)
+    server = {"HEADWATER_URL": fresh.url, "HEADWATER_API_KEY": json.loads(made.stdout)["key"]}
+    outside = {"shop.legacy.v_open_order_value", "shop.legacy.customer_balance", "shop.reports.daily_revenue"}
+    changed = {"shop.analytics.fct_orders", "shop.analytics.orders_export", "revenue_dashboard"}
+    models = {"shop.analytics_marts.customers", "shop.analytics.revenue_by_region"}
+    behind_models = {"shop.reports.top_customers", "shop.scratch.vip_emails"}
+
+    with GitHub() as github:
+
+        def check(*edits, flags=()):
+            head = shop_in_ci(tmp_path, *edits)
+            result = run(head, *flags, "--comment", "github", "--fail-on", "tier1", **server, **github.environment)
+            return result.exit_code, [{name for name in names if f"`{name}`" in body} for body in github.own]
+
+        assert check(("fct_orders", "select o.order_id,", "-- the key\nSELECT\n  o.order_id ,")) == (0, [])
+        assert check(RENAME, flags=("--base", BASE)) == (1, [changed | outside | models | behind_models])
+        first_row = next(line for line in github.own[0].splitlines() if line.startswith("| `"))
+        assert first_row.startswith("| `shop.analytics_marts.customers` table | **1** | `growth@example.com` |")
+        assert "ci_17" not in github.own[0]
+        assert check(RENAME, ("dim_customers", "o.order_total", "o.total")) == (0, [changed | outside])
+        assert check() == (0, [set()])
+        assert (len(github.seen("^POST")), len(github.seen("^PATCH"))) == (1, 2)
+
+
+def test_two_manifests_need_no_server_but_one_that_is_named_must_answer(tmp_path):
+    head, down = shop_in_ci(tmp_path, RENAME), f"127.0.0.1:{free_port()}"
+    alone = run(head, "--base", BASE, "--no-server", "--json", "--fail-on", "breaking", "--url", down)
+    assert (alone.exit_code, findings(alone)) == (1, {
+        "shop.analytics_marts.customers": ("breaks", "names"),
+        "shop.analytics.revenue_by_region": ("breaks", "fed"),
+        "revenue_dashboard": ("may_break", "opaque"),
+    })  # fmt: skip
+    unanswered = run(head, "--base", BASE, "--url", down)
+    assert unanswered.exit_code == 3
+    for words in ("could not check", "cannot reach a server", "`shop.analytics_marts.customers`"):
+        assert words in unanswered.stdout
+    with Client(down, patience=0) as client:
+        unnamed = run_check(Request([head], BASE, server_is_optional=True), client)
+    assert (unnamed.exit_code(()), unnamed.asked_server, len(unnamed.findings)) == (0, False, 3)
+
+
+@pytest.fixture
+def project(hw, me, pg, tmp_path):
+    """Loads production's models, and gives a function that checks CI's against them."""
+    hw.register(me, pg)
+
+    def deploy(*nodes):
+        with Client(hw.url) as client:
+            assert load_files(client, save(tmp_path / "prod", manifest=manifest(*nodes, project=me)), me).ok
+
+        def check(*changed, flags=()):
+            (head,) = save(tmp_path / "target", manifest=manifest(*changed, project=me, schema="ci"))
+            return run(head, "--url", hw.url, "--json", *flags)
+
+        return check
+
+    return deploy
+
+
+def reads(hw, t, upstream, field, downstream, **more):
+    hw.emit(event([t(upstream)], [derived(t(downstream), out=[(t(upstream), field)])], **more))
+    hw.settle()
+
+
+def test_a_changed_value_fails_only_the_gate_for_tier_1(hw, project, t):
+    check = project(model("a", "select 1 as x, 2 as y"))
+    reads(hw, t, "a", "x", "report")
+    reads(hw, t, "a", "y", "unrelated")
+    hw.write("PATCH", f"/assets/{hw.asset(t('report'))['id']}", {"tier": 1})
+    edited = model("a", "select 5 as x, 2 as y")
+    result = check(edited, flags=("--fail-on", "breaking"))
+    assert (result.exit_code, findings(result)) == (
+        0,
+        {"d.s.report": ("changes", "fed"), "d.s.a": ("changes", "edited")},
+    )
+    assert check(edited, flags=("--fail-on", "tier1")).exit_code == 1
+
+
+def test_stale_paths_are_listed_apart_and_fail_nothing(hw, project, t, me):
+    check = project(model("a", "select 1 as x, 2 as y"))
+    reads(hw, t, "a", "x", "report", job=me)
+    reads(hw, t, "other", "x", "report", job=me, minute=1)
+    result = check(model("a", "select 2 as y"), flags=("--fail-on", "breaking"))
+    assert (result.exit_code, findings(result), list(findings(result, "stale"))) == (0, {}, ["d.s.report"])
+
+
+def test_a_dropped_model_breaks_its_readers_outside_and_gaps_are_shown(hw, project, t, me):
+    check = project(model("a"), model("b", "select x from {a}"))
+    reads(hw, t, "b", "x", "report")
+    hw.history(me, "insert into d.s.mystery selec x frm d.s.b")
+    hw.settle()
+    result = check(model("a"))
+    assert findings(result) == {"d.s.report": ("breaks", "names")}
+    assert "cannot parse" in json.loads(result.stdout)["gaps"][0]["detail"]
+
+
+def test_the_servers_inventory_tells_what_a_star_held(hw, project, t, me):
+    check = project(source("raw"), model("a", "select * from {raw}"))
+    reads(hw, t, "a", "y", "report")
+    narrowed = source("raw"), model("a", "select x from {raw}")
+    assert check(*narrowed).exit_code == 3
+    hw.inventory(me, {"d.raw.raw": "x y"}, complete=False)
+    hw.settle()
+    assert findings(check(*narrowed)) == {"d.s.report": ("breaks", "names")}
+
+
+def test_a_seeds_columns_come_from_its_file(hw, project, t, me, tmp_path):
+    def seed(checksum):
+        return model("codes", "", "seed", "seed", checksum={"checksum": checksum}, original_file_path="codes.csv")
+
+    check = project(seed("1"), model("a", "select label from {codes}"))
+    hw.inventory(me, {"d.s.codes": "code label"}, complete=False)
+    hw.settle()
+    (tmp_path / "codes.csv").write_text("code,title\n1,One\n")
+    assert findings(check(seed("2"), model("a", "select label from {codes}")))["d.s.a"] == ("breaks", "names")
+
+
+def test_what_could_not_be_checked_has_its_own_exit_code(hw, project, me, tmp_path):
+    def reasons(result):
+        assert result.exit_code == 3
+        return " ".join(one["reason"] for one in json.loads(result.stdout)["unchecked"])
+
+    (unknown,) = save(tmp_path / "unknown", manifest=manifest(model("a"), project=f"{me}_other"))
+    (cut,) = save(tmp_path / "cut", manifest=unknown.read_text()[:-40])
+    (base,) = save(tmp_path / "base", manifest=manifest(model("a", "select 1 as y"), project=f"{me}_other"))
+    flags = "--url", hw.url, "--json", "--datastore", me
+    assert "holds no production manifest" in reasons(run(unknown, *flags))
+    assert "does not know this table" in reasons(run(unknown, "--base", base, *flags))
+    assert "cut short" in reasons(run(cut, *flags))
+    assert "cannot be read" in reasons(run(tmp_path / "absent.json", *flags))
+    assert "no compiled SQL" in reasons(project(model("a"))(model("a", compiled_code=None)))
+
+
+def test_a_comment_that_cannot_be_posted_is_not_a_pass(tmp_path):
+    (head,) = save(tmp_path, manifest=manifest(model("a")))
+    with GitHub() as github:
+        result = run(
+            head, "--base", head, "--no-server", "--comment", "github", **github.environment | {"GITHUB_TOKEN": "old"}
+        )
+    assert (result.exit_code, "401" in result.stderr) == (4, True)
+
+
+@pytest.fixture
+def views(hw, me, pg, tmp_path, monkeypatch):
+    hw.register(me, pg)
+    tables = {"d.s.orders": "id total status", "d.s.open": "id total", "d.s.sums": "n", "d.s.ids": "id"}
+    definitions = {
+        "d.s.open": " SELECT orders.id, orders.total FROM s.orders WHERE (orders.status = 'open'::text);",
+        "d.s.sums": "select sum(total) as n from s.open",
+        "d.s.ids": "create view s.ids as select id from s.open",
+    }
+    hw.inventory(me, tables, definitions)
+    hw.settle()
+    monkeypatch.chdir(tmp_path)
+
+    def check(*flags, **files):
+        for name, sql in files.items():
+            if sql:
+                (tmp_path / f"{name}.sql").write_text(sql)
+        return run(*(f"{name}.sql" for name in files), "--url", hw.url, "--datastore", me, "--json", *flags)
+
+    return check
+
+
+OPEN = "drop view if exists s.open; create view s.open as select id, {} from s.orders where status = 'open';"
+
+
+def test_a_views_file_is_compared_with_what_the_server_holds(views):
+    assert json.loads(views(open=OPEN.format("total") + "grant select on s.open to bi").stdout)["changes"] == []
+    assert findings(views(open=OPEN.format("total as gross"))) == {"d.s.sums": ("breaks", "names")}
+    carried = views(open=OPEN.format("total as gross"), sums="select sum(gross) as n from s.open")
+    assert (carried.exit_code, findings(carried)) == (0, {})
+
+
+def test_a_deleted_file_drops_its_view(views, tmp_path):
+    both = {"d.s.sums": ("breaks", "names"), "d.s.ids": ("breaks", "names")}
+    assert findings(views(open=None)) == both
+    (tmp_path / "base").mkdir()
+    (tmp_path / "base" / "reporting.sql").write_text(OPEN.format("total"))
+    assert findings(views("--base", "base", reporting=None)) == both
+
+
+def test_sql_that_is_no_tracked_view_is_not_passed(views):
+    assert views(new="create view s.new as select id from s.orders").exit_code == 0
+    for sql in (
+        "alter table s.orders drop column total",
+        "select 1 as x",
+        "create view s.open as selec ((",
+        "select '",
+    ):
+        assert views(migration=sql).exit_code == 3
