@@ -211,7 +211,8 @@ CREATE TABLE tally (
     runs        bigint NOT NULL DEFAULT 0,
     assets      bigint NOT NULL DEFAULT 0,
     connections bigint NOT NULL DEFAULT 0,
-    gaps        bigint NOT NULL DEFAULT 0
+    gaps        bigint NOT NULL DEFAULT 0,
+    shape       uuid NOT NULL DEFAULT gen_random_uuid()  -- changes with any claim, asset, connection or gap
 );
 INSERT INTO tally DEFAULT VALUES;
 

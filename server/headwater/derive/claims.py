@@ -51,6 +51,7 @@ async def write_claims(batch: Batch, parsed: Sequence[Parsed]) -> None:
     await link.each("claims.add_gaps", rows.gaps)
     batch.gaps_changed |= bool(rows.gaps)
 
+    batch.reshaped |= bool(batch.names)
     await regroup(batch)
     batch.pairs.update((up, down) for up, down in await link.each("claims.add_evidence", rows.flows))
     await refresh_assets(batch)
@@ -61,6 +62,7 @@ async def _connect(batch: Batch) -> None:
     link = batch.link
     for old_up, old_down, up, down in await link.among("claims.redraw", batch.moved):
         batch.pairs.update(((old_up, old_down), (up, down)))
+    batch.reshaped |= bool(batch.pairs)
     changes = await link.each("claims.connect", batch.pairs)
     batch.new_connections += sum(row["change"] for row in changes)
     await link.among("claims.count_connections", batch.moved.union(*((up, down) for up, down, _ in changes)))

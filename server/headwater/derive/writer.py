@@ -120,6 +120,8 @@ async def _tally(batch: Batch) -> None:
         await batch.link.run("work.tally", *counts)
     if batch.gaps_changed:
         await batch.link.run("work.tally_gaps")
+    elif batch.reshaped:
+        await batch.link.run("work.reshape")
 
 
 async def start_rebuild(link: Link, *, sweep_names: bool = False) -> None:

@@ -1,6 +1,7 @@
 """The paths between two datastores, in either direction and through any others."""
 
 from datetime import datetime
+from functools import partial
 
 from msgspec import Struct
 
@@ -9,6 +10,7 @@ from headwater.questions.assets import assets_by_id, datastore_named
 from headwater.questions.connections import Lens, Pair
 from headwater.questions.documents import Graph
 from headwater.questions.places import MOST_CROSSINGS, Place, Places
+from headwater.questions.remembered import remembered
 from headwater.questions.walk import Rules, Size, Terrain, Walk
 from headwater.store.database import Link
 
@@ -24,6 +26,16 @@ async def between(link: Link, name: str, other: str, query: BetweenQuery) -> Gra
     one, two = (await datastore_named(link, name)).id, await places.named(other)
     if one == two:
         raise Invalid(f"both datastores are {name[:200]!r}; its own lineage is under /groups")
+    choose = partial(_choose, terrain, places, one, two, query.limit)
+    key = "between", one, two, query.limit
+    shown, pairs, truncated = await remembered(link, key, query.as_of, choose, lambda chosen: len(chosen[1]))
+    return Graph(list((await assets_by_id(link, shown)).values()), await terrain.describe(pairs), truncated)
+
+
+async def _choose(
+    terrain: Terrain, places: Places, one: Place, two: Place, limit: int
+) -> tuple[list[int], list[Pair], bool]:
+    """The assets and connections to draw, and whether there are more."""
     shown: dict[int, None] = {}
     pairs: dict[Pair, None] = {}
     truncated = False
@@ -35,12 +47,11 @@ async def between(link: Link, name: str, other: str, query: BetweenQuery) -> Gra
         for asset in back.trails:
             if asset not in shown:
                 path = dict.fromkeys((*outward.trails[asset].path(), *back.trails[asset].path()[::-1]))
-                if len(shown) + sum(step not in shown for step in path) > query.limit:
+                if len(shown) + sum(step not in shown for step in path) > limit:
                     truncated = True
                     break
                 shown |= path
-    connections = await terrain.describe(pair for pair in pairs if pair[0] in shown and pair[1] in shown)
-    return Graph(list((await assets_by_id(link, shown)).values()), connections, truncated)
+    return list(shown), [pair for pair in pairs if pair[0] in shown and pair[1] in shown], truncated
 
 
 async def _paths(terrain: Terrain, places: Places, origin: Place, goal: Place) -> tuple[Walk, Walk, bool]:

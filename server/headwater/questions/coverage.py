@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, get_args
 
 from msgspec import Meta, Struct
@@ -17,7 +17,8 @@ from headwater.questions.assets import assets_by_id, datastore_named, details_by
 from headwater.questions.documents import Asset, Gap, Page, Paging
 from headwater.questions.gaps import gaps_by_id
 from headwater.questions.paging import page_of
-from headwater.questions.ranking import ranked
+from headwater.questions.ranking import radii, ranked
+from headwater.questions.remembered import remembered
 from headwater.store.database import Link, Row
 from headwater.store.details import Detail
 from headwater.store.registry import load_datastores
@@ -101,7 +102,7 @@ async def list_containers(link: Link, name: str, query: ListQuery) -> Page[Asset
 
 async def list_external(link: Link, query: ListQuery) -> Page[Radius]:
     rows = await _external(link, await _scope(link, query), query)
-    return await ranked(link, [row["id"] for row in rows], query.paging, query.as_of)
+    return await radii(link, await ranked(link, [row["id"] for row in rows], query.as_of), query.paging)
 
 
 async def list_counted_gaps(link: Link, query: GapListQuery) -> Page[Gap]:
@@ -112,7 +113,8 @@ async def list_counted_gaps(link: Link, query: GapListQuery) -> Page[Gap]:
 
 async def list_lookalikes(link: Link, query: ListQuery) -> Page[Lookalike]:
     scope = await _scope(link, query)
-    rows = [row for row in await link.rows("coverage.lookalikes") if not scope or scope.name in row["datastores"]]
+    pairs = await remembered(link, "lookalikes", None, partial(link.rows, "coverage.lookalikes"), len)
+    rows = [row for row in pairs if not scope or scope.name in row["datastores"]]
     page, after = page_of(rows, query.paging)
     return Page([Lookalike(*row) for row in page], after)
 
@@ -131,7 +133,9 @@ async def _scope(link: Link, query: CoverageQuery) -> Scope | None:
 
 
 async def _external(link: Link, scope: Scope | None, query: CoverageQuery) -> list[Row]:
-    return await link.rows("coverage.external", query.as_of, scope and scope.id, _tier_number(query))
+    filters = scope and scope.id, _tier_number(query)
+    read = partial(link.rows, "coverage.external", query.as_of, *filters)
+    return await remembered(link, ("external", *filters), query.as_of, read, len)
 
 
 async def _gaps(link: Link, scope: Scope | None, query: CoverageQuery) -> list[Row]:
@@ -140,6 +144,11 @@ async def _gaps(link: Link, scope: Scope | None, query: CoverageQuery) -> list[R
 
 async def _containers(link: Link, scope: Scope | None, query: CoverageQuery) -> list[_Container]:
     """Counts and lists are both made from these, so they cannot disagree. The most important come first."""
+    key = "containers", scope and scope.id, query.tier, query.sources
+    return await remembered(link, key, query.as_of, partial(_sort_containers, link, scope, query), len)
+
+
+async def _sort_containers(link: Link, scope: Scope | None, query: CoverageQuery) -> list[_Container]:
     rows = await link.rows("coverage.containers", query.as_of, scope and scope.id, _tier_number(query))
     asked = tuple(filter(None, map(str.strip, (query.sources or "").split(","))))
     patterns = {one.id: Patterns(one.sources + asked) for one in (await load_datastores(link)).by_id.values()}

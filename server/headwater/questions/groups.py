@@ -1,6 +1,7 @@
 """A datastore's lineage as connected groups, each drawn in parts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 from typing import Annotated
@@ -12,6 +13,7 @@ from headwater.questions.assets import asset_id, assets_by_id, datastore_named
 from headwater.questions.connections import Lens, Pair
 from headwater.questions.documents import Graph, Paging
 from headwater.questions.paging import Offset, cursor_at, position
+from headwater.questions.remembered import remembered
 from headwater.questions.walk import MOST_ASSETS, Terrain, Walk, advance
 from headwater.store.database import Link
 
@@ -25,23 +27,29 @@ class GroupQuery(Paging, frozen=True, kw_only=True):
     as_of: datetime | None = None
 
 
+@dataclass(frozen=True)
+class _Survey:
+    """A datastore's containers, with all that feeds them or that they feed."""
+
+    own: Collection[int]
+    feeds: Mapping[int, Sequence[int]]
+    beside: Mapping[int, Sequence[int]]  # in either direction
+    groups: list[list[int]]
+    truncated: bool
+
+    def size(self) -> int:
+        return len(self.own) + sum(map(len, self.beside.values()))
+
+
 async def groups_of(link: Link, name: str, query: GroupQuery) -> Groups:
     scope = await datastore_named(link, name)
     focus = await asset_id(link, query.asset) if query.asset else None
     start = position(query.cursor, Offset, 0)
     terrain = Terrain(link, Lens(query.as_of), fields=query.fields)
-    own = dict.fromkeys(await link.value("maps.containers", query.as_of, scope.id))
-    walks = [Walk(terrain, "upstream", own), Walk(terrain, "downstream", own)]
-    await advance(walks, limit=len(own) + MOST_ASSETS)
-    pairs = walks[0].pairs | walks[1].pairs
-    beside: dict[int, list[int]] = {}
-    for up, down in pairs:
-        beside.setdefault(up, []).append(down)
-        beside.setdefault(down, []).append(up)
-    if focus is None:
-        found = sorted(_groups([asset for asset in own if asset in beside], beside), key=len, reverse=True)
-    else:
-        found = list(_groups([focus], beside)) if focus in own or focus in beside else []
+    survey = await remembered(link, ("groups", scope.id), query.as_of, lambda: _survey(terrain, scope.id), _Survey.size)
+    own, found = survey.own, survey.groups
+    if focus is not None:
+        found = list(_groups([focus], survey.beside)) if focus in own or focus in survey.beside else []
 
     page: list[list[int]] = []
     group_of: dict[int, int] = {}
@@ -50,7 +58,7 @@ async def groups_of(link: Link, name: str, query: GroupQuery) -> Groups:
             break
         group_of |= dict.fromkeys(members[: query.assets], len(page))
         page.append(members)
-    drawn: list[Pair] = [pair for pair in pairs if pair[0] in group_of and pair[1] in group_of]
+    drawn: list[Pair] = [(up, down) for up in group_of for down in survey.feeds.get(up, ()) if down in group_of]
     graphs = [Graph([], [], len(members) > query.assets) for members in page]
     for number, asset in (await assets_by_id(link, group_of)).items():
         graphs[group_of[number]].assets.append(asset)
@@ -61,7 +69,21 @@ async def groups_of(link: Link, name: str, query: GroupQuery) -> Groups:
         for members, graph in zip(page, graphs, strict=True)
     ]
     after = cursor_at(start + len(page)) if start + len(page) < len(found) else None
-    return Groups(items, after, len(found), any(walk.truncated for walk in walks))
+    return Groups(items, after, len(found), survey.truncated)
+
+
+async def _survey(terrain: Terrain, datastore: int) -> _Survey:
+    own = dict.fromkeys(await terrain.link.value("maps.containers", terrain.lens.as_of, datastore))
+    walks = [Walk(terrain, "upstream", own), Walk(terrain, "downstream", own)]
+    await advance(walks, limit=len(own) + MOST_ASSETS)
+    feeds: dict[int, list[int]] = {}
+    beside: dict[int, list[int]] = {}
+    for up, down in walks[0].pairs | walks[1].pairs:
+        feeds.setdefault(up, []).append(down)
+        beside.setdefault(up, []).append(down)
+        beside.setdefault(down, []).append(up)
+    groups = sorted(_groups([asset for asset in own if asset in beside], beside), key=len, reverse=True)
+    return _Survey(own.keys(), feeds, beside, groups, any(walk.truncated for walk in walks))
 
 
 def _groups(anchors: Sequence[int], beside: Mapping[int, Sequence[int]]) -> Iterator[list[int]]:

@@ -13,6 +13,7 @@ from headwater.questions.connections import Lens, Pair
 from headwater.questions.documents import Paging
 from headwater.questions.paging import page_of
 from headwater.questions.places import MOST_CROSSINGS, Place, Places
+from headwater.questions.remembered import remembered
 from headwater.questions.walk import Direction, Rules, Terrain, Walk
 from headwater.store.database import Link
 from headwater.store.registry import load_datastores
@@ -96,6 +97,11 @@ class _Side:
 
 
 async def map_of(link: Link, name: str, query: MapQuery) -> DatastoreMap:
+    key = "map", name, query.depth, query.limit, query.cursor
+    return await remembered(link, key, query.as_of, lambda: _draw(link, name, query), lambda drawn: len(drawn.flows))
+
+
+async def _draw(link: Link, name: str, query: MapQuery) -> DatastoreMap:
     scope, scopes = await datastore_named(link, name), (await load_datastores(link)).by_id
     terrain, places = Terrain(link, Lens(query.as_of)), Places(link)
     sides = [_Side(terrain, places, scope.id, "upstream"), _Side(terrain, places, scope.id, "downstream")]

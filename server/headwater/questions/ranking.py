@@ -1,8 +1,9 @@
 """Rank assets by their blast radius."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
+from operator import itemgetter
 from typing import Literal
 
 from headwater.questions.answers import Radius
@@ -10,9 +11,11 @@ from headwater.questions.assets import assets_by_id, datastore_named
 from headwater.questions.documents import Page, Paging
 from headwater.questions.paging import page_of
 from headwater.questions.reach import downstream_counts
+from headwater.questions.remembered import remembered
 from headwater.store.database import Link
 
 Order = Literal["downstream", "tier_1"]
+Ranked = list[tuple[int, int, int]]  # assets, each with how many are downstream and how many of those are of tier 1
 
 
 class RankingQuery(Paging, frozen=True, kw_only=True):
@@ -25,19 +28,25 @@ class RankingQuery(Paging, frozen=True, kw_only=True):
 
 async def blast_radii(link: Link, query: RankingQuery) -> Page[Radius]:
     datastore = (await datastore_named(link, query.datastore)).id if query.datastore else None
-    feeders = await link.value("answers.feeders", query.as_of, datastore, query.external, query.unowned)
-    return await ranked(link, feeders, query, query.as_of, query.sort)
+    filters = datastore, query.external, query.unowned
+
+    async def order() -> Ranked:
+        return await ranked(link, await link.value("answers.feeders", query.as_of, *filters), query.as_of, query.sort)
+
+    return await radii(link, await remembered(link, ("ranking", *filters, query.sort), query.as_of, order, len), query)
 
 
-async def ranked(
-    link: Link, assets: Iterable[int], paging: Paging, as_of: datetime | None, sort: Order = "downstream"
-) -> Page[Radius]:
-    ((upstreams, downstreams, tier_1),) = await link.rows("answers.whole_graph", as_of)
-    counts = await asyncio.to_thread(downstream_counts, tuple(upstreams), tuple(downstreams), frozenset(tier_1))
+async def ranked(link: Link, assets: Iterable[int], as_of: datetime | None, sort: Order = "downstream") -> Ranked:
+    async def count() -> Mapping[int, tuple[int, int]]:
+        ((upstreams, downstreams, tier_1),) = await link.rows("answers.whole_graph", as_of)
+        return await asyncio.to_thread(downstream_counts, upstreams, downstreams, set(tier_1))
 
-    def rank(asset: int) -> tuple[int, int, int]:
-        downstream, important = counts[asset]
-        return (-important, -downstream, asset) if sort == "tier_1" else (-downstream, -important, asset)
+    counts = await remembered(link, "radii", as_of, count, len)
+    first, second = (2, 1) if sort == "tier_1" else (1, 2)
+    return sorted(((asset, *counts[asset]) for asset in sorted(assets)), key=itemgetter(first, second), reverse=True)
 
-    page, after = page_of(sorted(assets, key=rank), paging)
-    return Page([Radius(one, *counts[asset]) for asset, one in (await assets_by_id(link, page)).items()], after)
+
+async def radii(link: Link, order: Ranked, paging: Paging) -> Page[Radius]:
+    page, after = page_of(order, paging)
+    assets = await assets_by_id(link, (asset for asset, _, _ in page))
+    return Page([Radius(assets[asset], downstream, tier_1) for asset, downstream, tier_1 in page], after)

@@ -1,15 +1,13 @@
 """Count what lies downstream of every asset at once, which a walk from each would take far too long to do."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 # Sets of assets are the bits of an integer. Taking them in blocks holds memory to a kilobyte an asset.
 _BLOCK = 8192
 
 
-@lru_cache(maxsize=2)
 def downstream_counts(
-    upstreams: tuple[int, ...], downstreams: tuple[int, ...], marked: frozenset[int], block: int = _BLOCK
+    upstreams: Sequence[int], downstreams: Sequence[int], marked: Container[int], block: int = _BLOCK
 ) -> Mapping[int, tuple[int, int]]:
     """For each asset of these connections: how many others it feeds at any depth, and how many of them are marked."""
     feeds: dict[int, list[int]] = {asset: [] for asset in (*upstreams, *downstreams)}
@@ -17,7 +15,9 @@ def downstream_counts(
         feeds[upstream].append(downstream)
     cycles = list(_cycles(feeds))
     cycle_of = {asset: number for number, cycle in enumerate(cycles) for asset in cycle}
-    onward = [tuple({cycle_of[far] for asset in cycle for far in feeds[asset]}) for cycle in cycles]
+    feeders: list[list[int]] = [[] for _ in cycles]
+    for upstream, downstream in zip(upstreams, downstreams, strict=True):
+        feeders[cycle_of[downstream]].append(cycle_of[upstream])
     order = [asset for cycle in cycles for asset in cycle]
     counts, marks = [0] * len(cycles), [0] * len(cycles)
     for low in range(0, len(order), block):
@@ -26,14 +26,12 @@ def downstream_counts(
             reached[cycle_of[asset]] |= 1 << bit
             wanted |= (asset in marked) << bit
         for number in range(cycle_of[order[low]], len(cycles)):
-            bits = reached[number]
-            for far in onward[number]:
-                if more := reached[far]:
-                    bits |= more
-            if bits:
-                reached[number] = bits
+            if bits := reached[number]:
                 counts[number] += bits.bit_count()
                 marks[number] += (bits & wanted).bit_count()
+                for feeder in feeders[number]:
+                    reached[feeder] |= bits
+                reached[number] = 0
     return {asset: (counts[number] - 1, marks[number] - (asset in marked)) for asset, number in cycle_of.items()}
 
 

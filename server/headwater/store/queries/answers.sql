@@ -1,5 +1,8 @@
 -- Reads behind impact, root causes, the ranking and the finding of names. A null filter is no filter.
 
+-- name: shape
+SELECT md5(concat(shape, ARRAY(SELECT (id, name, namespaces, sources) FROM datastore ORDER BY id))) FROM tally;
+
 -- name: with_gaps
 SELECT DISTINCT asset FROM open_gap WHERE asset = ANY ($1::bigint[]);
 
@@ -87,12 +90,13 @@ WHERE own.key IS NOT NULL;
 -- name: whole_graph
 SELECT coalesce(array_agg(upstream), '{}'), coalesce(array_agg(downstream), '{}'),
     ARRAY(SELECT id FROM asset WHERE tier = 1)
-FROM (SELECT * FROM drawn_at($1) ORDER BY 1, 2) c;
+FROM drawn_at($1);
 
 -- name: feeders
 SELECT ARRAY(
     SELECT id FROM asset a
-    WHERE id IN (SELECT upstream FROM drawn_at($1)) AND ($2::integer IS NULL OR datastore = $2)
+    WHERE CASE WHEN $1::timestamptz IS NULL THEN downstream_count > 0 ELSE id IN (SELECT upstream FROM drawn_at($1)) END
+        AND ($2::integer IS NULL OR datastore = $2)
         AND ($3::boolean IS NULL OR external = $3) AND ($4::boolean IS NULL OR (owners = '{}') = $4)
 );
 

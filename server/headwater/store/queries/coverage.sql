@@ -1,7 +1,7 @@
 -- Reads behind coverage. A null filter is no filter, and tier 0 stands for no tier.
 
 -- name: containers
-WITH chosen AS (
+WITH chosen AS NOT MATERIALIZED (
     SELECT * FROM asset
     WHERE live AND datastore IS NOT NULL AND ($2::integer IS NULL OR datastore = $2)
         AND ($3::integer IS NULL OR coalesce(tier, 0) = $3)
@@ -10,7 +10,7 @@ WITH chosen AS (
         bool_or(p.source <> 'history') AS by_another
     FROM evidence e JOIN pattern p ON p.id = e.pattern
     WHERE e.drawn AND CASE WHEN $1::timestamptz IS NULL THEN p.live ELSE counts_at(p, $1) END
-        AND e.downstream IN (SELECT id FROM chosen)
+        AND ($2 IS NULL OR e.downstream = ANY (ARRAY(SELECT id FROM chosen)))
     GROUP BY 1
 ), said AS (
     -- A definition is a writer too, even one that reads no table.
@@ -20,7 +20,8 @@ WITH chosen AS (
     FROM name n JOIN claim c ON c.name = n.id JOIN pattern p ON p.id = c.pattern
     WHERE c.key IN ('written', 'defined', 'hierarchy')
         AND (c.key <> 'hierarchy' OR (p.source = 'dbt' AND c.value ~ '\["(source|seed)",'))
-        AND CASE WHEN $1 IS NULL THEN p.live ELSE counts_at(p, $1) END AND n.asset IN (SELECT id FROM chosen)
+        AND CASE WHEN $1 IS NULL THEN p.live ELSE counts_at(p, $1) END
+        AND ($2 IS NULL OR n.asset = ANY (ARRAY(SELECT id FROM chosen)))
     GROUP BY 1
 ), gapped AS (
     SELECT DISTINCT asset AS id FROM open_gap

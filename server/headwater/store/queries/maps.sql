@@ -1,7 +1,9 @@
 -- Reads behind a datastore's map, its groups and the paths between two.
 
 -- name: places
-SELECT id, datastore, namespace, anomalies, external FROM asset WHERE id = ANY ($1::bigint[]);
+-- The assets of a datastore that was just deleted still name it.
+SELECT id, CASE WHEN datastore = ANY (ARRAY(SELECT id FROM datastore)) THEN datastore END, namespace, anomalies, external
+FROM asset WHERE id = ANY ($1::bigint[]);
 
 -- name: crossings
 -- The connections out of, or else into, a datastore or the assets of a namespace that are in none.

@@ -61,7 +61,10 @@ ON CONFLICT (pattern) DO UPDATE SET not_before = excluded.not_before;
 UPDATE tally SET events = events + $1, runs = runs + $2, assets = assets + $3, connections = connections + $4;
 
 -- name: tally_gaps
-UPDATE tally SET gaps = (SELECT count(DISTINCT id) FROM open_gap);
+UPDATE tally SET gaps = (SELECT count(DISTINCT id) FROM open_gap), shape = DEFAULT;
+
+-- name: reshape
+UPDATE tally SET shape = DEFAULT;
 
 -- name: analyses
 SELECT key, body FROM analysis WHERE key = ANY ($1::bytea[]);
@@ -99,7 +102,7 @@ DELETE FROM declaration WHERE publisher IN (SELECT key FROM publisher WHERE sour
 DELETE FROM publisher WHERE source = 'job';
 UPDATE publisher SET applied_until = NULL, complete_until = NULL;
 UPDATE name SET asset = NULL;
-UPDATE tally SET runs = 0, assets = 0, connections = 0, gaps = 0;
+UPDATE tally SET runs = 0, assets = 0, connections = 0, gaps = 0, shape = DEFAULT;
 
 -- name: all_publishers
 SELECT key FROM publisher;

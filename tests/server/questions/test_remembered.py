@@ -1,0 +1,53 @@
+"""Answers about much of the graph are kept through repeats, and never through a change."""
+
+import asyncpg
+
+from tests.support.events import checked, derived, event
+
+
+async def test_a_repeat_keeps_the_graphs_shape_and_anything_new_changes_it(hw, t, me):
+    async def shape_after(minute, upstream):
+        hw.emit(event([upstream], [t("b")], job=me, minute=minute))
+        hw.settle()
+        link = await asyncpg.connect(hw.database_url)
+        try:
+            return await link.fetchval("SELECT shape FROM tally")
+        finally:
+            await link.close()
+
+    first, repeat = await shape_after(0, t("a")), await shape_after(1, t("a"))
+    assert first == repeat != await shape_after(2, t("other"))
+
+
+def test_each_kind_of_change_shows_at_once(hw, t, me, pg, sql, connect, mark):
+    def count(name):
+        return hw.get("/coverage", datastore=me)[name]
+
+    connect("a>b outside.x>a")
+    assert (count("with_field_lineage"), count("unowned"), count("external")) == (0, 2, 1)
+    hw.emit(event([t("a")], [derived(t("b"), y=[(t("a"), "x")])]))
+    assert count("with_field_lineage") == 1
+    sql("insert into b (y) select * from a")
+    assert count("with_field_lineage") == 0
+    exclusion = hw.write("POST", "/exclusions", {"gap": hw.gaps(t("b"))[0]["id"], "reason": "known"})
+    assert count("with_field_lineage") == 1
+    hw.write("DELETE", f"/exclusions/{exclusion['id']}")
+    assert count("with_field_lineage") == 0
+    mark("a", owners=["ops"])
+    assert count("unowned") == 1
+
+    def feeder():
+        (card,) = hw.get(f"/datastores/{me}/map")["upstream"]
+        return card["datastore"]
+
+    assert feeder() is None
+    other = hw.register(f"{me}-outside", pg, database="outside")
+    assert (feeder(), count("external")) == (other, 0)
+    hw.write("DELETE", f"/datastores/{other}")
+    assert hw.send("GET", f"/datastores/{me}/map")[1]["upstream"][0]["datastore"] is None
+
+
+def test_a_repeat_that_brings_an_anomaly_back_shows(hw, t, me, sql):
+    for minute, passed in enumerate((False, True, False, True)):
+        hw.emit(event([checked(t("a"), unique=passed)], [t("b")], job=me, minute=minute))
+        assert hw.get(f"/datastores/{me}/map")["anomalies"] == (not passed)
