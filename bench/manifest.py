@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from bench.report import show
 from bench.stage import Stage, staged
 from headwater.client import Client
 from headwater.loading import load_files
@@ -71,14 +72,11 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--depth", type=int, default=20, help="models in a chain of `select *`")
     options = parser.parse_args(arguments)
     few, many = options.models
-    seconds = []
     with staged() as stage:
-        for models in (few, many):
-            project = Project(models, options.depth)
-            seconds.append(_load(stage, project))
-            print(f"{models:>7,} models, {len(project.truth):>7,} field connections: {seconds[-1]:6.1f} s", flush=True)
+        seconds = [_load(stage, Project(models, options.depth)) for models in (few, many)]
     ratio = seconds[1] / seconds[0]
-    print(f"{many / few:g} times the models took {ratio:.1f} times as long")
+    figures = {f"{models:,} models, s": taken for models, taken in zip((few, many), seconds, strict=True)}
+    show("A dbt manifest, until its column lineage is derived", figures | {f"ratio ({many / few:g} is linear)": ratio})
     if ratio > MOST_RATIO * many / few:
         raise SystemExit("that is worse than linear")
 

@@ -76,9 +76,10 @@ def _compare_one(
     if obstacle := new.obstacle or (old and old.obstacle):
         raise UnreadableError("unchecked", obstacle)
     same = old is not None and _same_text(old, new, base.revision, head.revision)
-    change = replace(change, rows=bool(old and old.checksum != new.checksum), inherited=same and not new.moved_to)
-    if same and (reshaped.isdisjoint(new.inputs) or not new.sql) and not (change.rows and not new.sql):
-        return replace(change, inherited=False)
+    change = replace(change, rows=bool(old and old.checksum != new.checksum))
+    if same and (reshaped.isdisjoint(new.inputs) if new.sql else not change.rows):
+        return change
+    change = replace(change, inherited=same and not (change.rows or change.moved_to))
     head.differing.add(key)
     after = head.reading(key)
     if after.fault:

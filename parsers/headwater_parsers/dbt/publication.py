@@ -50,7 +50,8 @@ def publication_of(
         connections=tuple(connection for node in nodes for connection in project.beyond_the_sql(node)),
         assets=(*map(project.asset, nodes), *project.stand_ins()),
         gaps=tuple(gap for node in nodes for gap in project.gaps(node)),
-        time=manifest.generated_at,
+        # Loaded with its catalog, a manifest outranks itself loaded alone, in either order.
+        time=manifest.generated_at and manifest.generated_at + timedelta(microseconds=bool(catalogs)),
     )
 
 

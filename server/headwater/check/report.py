@@ -104,7 +104,7 @@ def _why(finding: Finding) -> str:
         case "opaque":
             return f"may break: reads {via}, and which columns is unknown"
         case "edited":
-            return "is edited"
+            return "its own definition changes"
     return f"{'may break: ' if finding.effect == 'may_break' else ''}is fed by {via}"
 
 

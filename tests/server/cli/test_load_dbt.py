@@ -90,7 +90,8 @@ def test_a_catalog_closes_the_gap_of_a_star_over_a_seed(hw, load, project, drawn
     nodes = model("seed", "", "seed", "seed"), model("b", "select * from {seed}")
     load(manifest=project(*nodes))
     assert [gap["cause"] for gap in hw.gaps(t("b"))] == ["unknown_schema"]
-    load(manifest=(later := project(*nodes, minute=1)), catalog=catalog(later, seed="x y"))
+    load(manifest=project(*nodes), catalog=catalog(project(*nodes), seed="x y"))
+    load(manifest=project(*nodes))
     assert (drawn(), hw.gaps(t("b"))) == ({("d.s.seed", "d.s.b"): same("x", "y")}, [])
 
 
