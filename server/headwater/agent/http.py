@@ -37,10 +37,11 @@ class Http:
         *,
         timeout: float = 120,
         throttled_seconds: float = 0,  # the pause after a 429 that has no Retry-After
+        plain: bool = False,  # no credential is sent, so any host may be reached without TLS
     ) -> None:
         self.headers = {"User-Agent": f"headwater/{__version__}", "Accept": "application/json", **(headers or {})}
         self._pace, self._throttled_seconds = pace, throttled_seconds
-        url = checked_url(url)
+        url = checked_url(url, plain)
         # A transport of its own takes no proxy from the environment.
         direct = httpx.HTTPTransport(verify=url.startswith("https:")) if is_local(url) else None
         self._client = httpx.Client(base_url=url, timeout=httpx.Timeout(timeout, connect=15), transport=direct)
@@ -85,7 +86,7 @@ class Http:
         raise Transient(message, retry_seconds(response.headers.get("Retry-After"), default))
 
 
-def checked_url(url: str) -> str:
+def checked_url(url: str, plain: bool = False) -> str:
     """An address that credentials may be sent to. With no scheme it is https."""
     url = url.strip() if "://" in url else f"https://{url.strip()}"
     try:
@@ -94,7 +95,7 @@ def checked_url(url: str) -> str:
         raise AgentError("the address is not a URL; it should look like https://example.com") from None
     if address.userinfo:
         raise AgentError(f"the address of {address.host} holds a login; give credentials in their own settings")
-    if not address.host or not (address.scheme == "https" or (address.scheme == "http" and is_local(url))):
+    if not address.host or not (address.scheme == "https" or (address.scheme == "http" and (plain or is_local(url)))):
         raise AgentError(f"{redacted(url)} needs https:// and a host, since credentials are sent to it")
     return str(address).rstrip("/")
 

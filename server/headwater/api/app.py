@@ -18,6 +18,7 @@ from headwater.api import openapi
 from headwater.api.routes import ENDPOINTS, health
 from headwater.api.routing import problem
 from headwater.api.services import Services, running
+from headwater.marquez import routes as marquez
 from headwater.settings import Settings
 from headwater.web import Site
 
@@ -34,6 +35,7 @@ def create_app(settings: Settings, site: Site | None = None) -> Starlette:
     routes = [Route(PREFIX + endpoint.path, endpoint, methods=[endpoint.method]) for endpoint in ENDPOINTS]
     routes += [Route(endpoint.path, endpoint, methods=[endpoint.method]) for endpoint in health.routes]
     routes += [Route("/healthz", health.alive), Route("/readyz", health.ready), Route("/openapi.json", _openapi)]
+    routes += [Route("/marquez/{rest:path}", marquez.Routes())]
     cors = Middleware(
         CORSMiddleware, allow_origins=settings.cors_origins, allow_methods=["*"], allow_headers=["Authorization"]
     )

@@ -24,6 +24,7 @@ COMMANDS = {
     "map": "headwater.cli.surveys:map_",
     "export": "headwater.cli.surveys:export",
     "mark": "headwater.cli.mark:mark",
+    "import-marquez": "headwater.cli.import_marquez:import_marquez",
     "datastore": "headwater.cli.datastores:datastore",
     "key": "headwater.cli.keys:key",
     "check": "headwater.cli.check:check",
