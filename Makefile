@@ -10,7 +10,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 WEB := $(BIN)/python scripts/web_app.py
 CHROMIUM ?= chromium
 
-.PHONY: help run web chromium test lint bench lock
+.PHONY: help run install web chromium test lint lint-python lint-web bench lock
 # Two installs into one environment would trample each other.
 .NOTPARALLEL:
 
@@ -25,6 +25,8 @@ help:
 run: web
 	$(BIN)/headwater serve --demo $(ARGS)
 
+install: .venv/.everything
+
 web: .venv/.runtime
 	@$(WEB) build
 
@@ -36,11 +38,15 @@ test: .venv/.everything web $(CHROMIUM)
 	$(WEB) test
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
 
-lint: .venv/.everything
+lint: lint-python lint-web
+
+lint-python: .venv/.everything
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-web: .venv/.runtime
 	$(WEB) lint typecheck
 
 bench: .venv/.everything
