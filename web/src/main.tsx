@@ -1,4 +1,16 @@
+import { QueryClientProvider } from "@tanstack/react-query";
+import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
+import { cache } from "./api/queries";
+import { App } from "./shell/App";
+import { applyChosenTheme } from "./shell/ThemeButton";
+import "./styles/index.css";
 
-const root = document.getElementById("app");
-if (root) createRoot(root).render(<h1>Headwater</h1>);
+applyChosenTheme();
+createRoot(document.getElementById("app") as HTMLElement).render(
+  <StrictMode>
+    <QueryClientProvider client={cache}>
+      <App />
+    </QueryClientProvider>
+  </StrictMode>,
+);

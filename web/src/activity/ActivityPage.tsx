@@ -1,0 +1,34 @@
+import { Sheet, useTitle } from "../ui/Page";
+import { Tabs } from "../ui/Tabs";
+import { EventList } from "./EventList";
+import { JobList } from "./JobList";
+import { RunList } from "./RunList";
+
+const TABS = {
+  runs: { label: "Runs", Content: RunList },
+  jobs: { label: "Jobs", Content: JobList },
+  events: { label: "Events", Content: EventList },
+};
+
+export function ActivityPage({ tab }: { tab: keyof typeof TABS }) {
+  const { label, Content } = TABS[tab];
+  useTitle(label);
+  return (
+    <>
+      <header className="page-head">
+        <h1>Activity</h1>
+        <Tabs
+          label="Activity"
+          tabs={Object.entries(TABS).map(([path, one]) => ({
+            label: one.label,
+            href: `/${path}`,
+            current: path === tab,
+          }))}
+        />
+      </header>
+      <Sheet>
+        <Content />
+      </Sheet>
+    </>
+  );
+}

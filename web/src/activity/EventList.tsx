@@ -1,0 +1,96 @@
+import { useState } from "react";
+import { Link } from "wouter";
+import { usePages } from "../api/queries";
+import type { StoredEvent } from "../api/types";
+import { runAddress } from "../shell/address";
+import { Code } from "../ui/Code";
+import { InParts } from "../ui/InParts";
+import { LoadedList } from "../ui/Loaded";
+import { Section } from "../ui/Page";
+import { Table } from "../ui/Table";
+import { Time } from "../ui/Time";
+import { count } from "../ui/words";
+import { Wiring } from "./Wiring";
+
+/** An event is whatever its producer sent, so nothing about its shape is taken for granted. */
+function textAt(value: unknown, ...path: string[]): string | undefined {
+  const found = path.reduce((holder, key) => (holder as Record<string, unknown> | undefined)?.[key], value);
+  return typeof found === "string" ? found : undefined;
+}
+const lengthOf = (value: unknown) => (Array.isArray(value) ? value.length : 0);
+
+function EventItem({ stored: { event, time, run, key } }: { stored: StoredEvent }) {
+  const [open, setOpen] = useState(false);
+  const sent = event as Record<string, unknown>;
+  const job = textAt(sent, "job", "name");
+  const type = textAt(sent, "eventType") ?? (job ? "job" : "dataset");
+  return (
+    <li>
+      <details onToggle={(toggled) => setOpen(toggled.currentTarget.open)}>
+        <summary className="event">
+          <span className={`badge ${type === "FAIL" ? "bad" : type === "COMPLETE" ? "good" : ""}`}>{type}</span>
+          <span>{job ?? textAt(sent, "dataset", "name")}</span>
+          <span className="muted">
+            {count(lengthOf(sent.inputs), "input")}, {count(lengthOf(sent.outputs), "output")}
+            {key && `, sent with ${key}`}
+          </span>
+          <Time at={time} exact />
+        </summary>
+        {open && (
+          <div className="stack">
+            {run && <Link href={runAddress(run)}>Open its run</Link>}
+            <Code text={JSON.stringify(event, null, 2)} />
+          </div>
+        )}
+      </details>
+    </li>
+  );
+}
+
+/** What has arrived, newest first and as it comes, under what was refused and why. */
+export function EventList({ run }: { run?: string }) {
+  const pages = usePages("/events", { run, limit: 50 }, { every: run ? undefined : 3000 });
+  const refusals = pages.first?.refusals ?? [];
+  const seen = new Map<string, number>();
+  // A key that outlasts newer arrivals keeps an opened event open.
+  function keyOf({ time, run, event }: StoredEvent) {
+    const key = `${time} ${run} ${textAt(event, "eventType")}`;
+    return `${key} ${seen.set(key, (seen.get(key) ?? 0) + 1).get(key)}`;
+  }
+  return (
+    <>
+      {refusals.length > 0 && (
+        <Section title="Refused">
+          <InParts items={refusals} size={5}>
+            {(rows) => (
+              <Table
+                rows={rows}
+                id={(_, at) => `${at}`}
+                columns={[
+                  { title: "When", kind: "tight", cell: (row) => <Time at={row.time} /> },
+                  { title: "Reason", cell: (row) => <span className="error-text">{row.reason}</span> },
+                  { title: "Job", cell: (row) => row.job ?? "–" },
+                  { title: "Key", cell: (row) => row.key ?? "–" },
+                ]}
+              />
+            )}
+          </InParts>
+        </Section>
+      )}
+      <LoadedList pages={pages} empty={run ? null : <Wiring title="No event has been stored yet" />}>
+        {(events) => (
+          <Section
+            title={run ? "Events" : "Stored"}
+            aside={!run && <span className="muted">Updates as events arrive</span>}
+          >
+            <ul className="box list dense">
+              {events.map((stored) => (
+                <EventItem key={keyOf(stored)} stored={stored} />
+              ))}
+            </ul>
+          </Section>
+        )}
+      </LoadedList>
+    </>
+  );
+}

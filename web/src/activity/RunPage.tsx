@@ -1,0 +1,93 @@
+import { Link } from "wouter";
+import type { Answer } from "../api/client";
+import { usePages, useRead } from "../api/queries";
+import { AssetById } from "../assets/AssetById";
+import { ImpactReport } from "../assets/ImpactReport";
+import { address, runAddress } from "../shell/address";
+import { Code } from "../ui/Code";
+import { Facts } from "../ui/Facts";
+import { InParts } from "../ui/InParts";
+import { Loaded, LoadedList } from "../ui/Loaded";
+import { Page, Section } from "../ui/Page";
+import { Time } from "../ui/Time";
+import { duration, number } from "../ui/words";
+import { EventList } from "./EventList";
+import { RunState } from "./RunState";
+import { RunTable } from "./RunTable";
+
+function Datasets({ ids }: { ids: string[] }) {
+  if (!ids.length) return <span className="muted">None named</span>;
+  return (
+    <InParts items={ids} size={20}>
+      {(shown) => (
+        <ul>
+          {shown.map((id) => (
+            <li key={id}>
+              <AssetById id={id} />
+            </li>
+          ))}
+        </ul>
+      )}
+    </InParts>
+  );
+}
+
+function AtRisk({ id }: { id: string }) {
+  return (
+    <Section title="What this puts at risk">
+      <Loaded query={useRead("/runs/{id}/impact", { id })}>
+        {(impact) => (
+          <>
+            {impact.presumed && (
+              <p className="muted">It named no output, so those of its job's earlier runs stand in.</p>
+            )}
+            <ImpactReport impact={impact} />
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}
+
+function RunDetails({ run }: { run: Answer<"/runs/{id}"> }) {
+  const children = usePages("/runs", { parent: run.id });
+  const { namespace, name } = run.job;
+  return (
+    <Page title={name} aside={<RunState run={run} />}>
+      {run.error && <p className="note bad reason">{run.error}</p>}
+      <div className="box padded columns">
+        <Facts
+          of={{
+            Job: <Link href={address(["runs"], { namespace, job: name })}>{name}</Link>,
+            Namespace: namespace,
+            "Run id": <code>{run.run_id}</code>,
+            "Query id": run.query_id && <code>{run.query_id}</code>,
+            "Part of": run.parent && <Link href={runAddress(run.parent)}>Its parent run</Link>,
+            Started: <Time at={run.started_at} exact />,
+            Took: duration(run.started_at, run.ended_at),
+            Rows: run.rows !== null && number(run.rows),
+          }}
+        />
+        <Facts of={{ Inputs: <Datasets ids={run.inputs} />, Outputs: <Datasets ids={run.outputs} /> }} />
+      </div>
+      {(run.sql || run.statements.length > 0) && (
+        <Section title="SQL">
+          <Code sql text={run.sql ?? run.statements.map((statement) => statement.sql).join(";\n\n")} />
+        </Section>
+      )}
+      {(run.state === "FAIL" || run.state === "ABORT") && <AtRisk id={run.id} />}
+      <LoadedList pages={children} empty={null}>
+        {(runs) => (
+          <Section title="Runs within it">
+            <RunTable runs={runs} />
+          </Section>
+        )}
+      </LoadedList>
+      <EventList run={run.id} />
+    </Page>
+  );
+}
+
+export function RunPage({ id }: { id: string }) {
+  return <Loaded query={useRead("/runs/{id}", { id })}>{(run) => <RunDetails run={run} />}</Loaded>;
+}

@@ -1,0 +1,38 @@
+import { Link } from "wouter";
+import type { Run } from "../api/types";
+import { runAddress } from "../shell/address";
+import { Table } from "../ui/Table";
+import { Time } from "../ui/Time";
+import { duration, number } from "../ui/words";
+import { RunState } from "./RunState";
+
+export function RunTable({ runs, asset }: { runs: Run[]; asset?: string }) {
+  return (
+    <Table
+      rows={runs}
+      id={(run) => run.id}
+      columns={[
+        { title: "State", kind: "tight", cell: (run) => <RunState run={run} /> },
+        {
+          title: "Job",
+          cell: (run) => (
+            <>
+              <Link href={runAddress(run.id)}>{run.job.name}</Link> <span className="muted">{run.job.namespace}</span>
+              {run.error && <p className="clamped error-text">{run.error}</p>}
+            </>
+          ),
+        },
+        asset !== undefined && {
+          title: "It",
+          kind: "tight",
+          cell: (run) => (run.outputs.includes(asset) ? "wrote" : "read"),
+        },
+        { title: "Started", kind: "tight", cell: (run) => <Time at={run.started_at ?? run.ended_at} exact /> },
+        { title: "Took", kind: "figure", cell: (run) => duration(run.started_at, run.ended_at) },
+        { title: "Inputs", kind: "figure", cell: (run) => number(run.inputs.length) },
+        { title: "Outputs", kind: "figure", cell: (run) => number(run.outputs.length) },
+        { title: "Rows", kind: "figure", cell: (run) => (run.rows === null ? "–" : number(run.rows)) },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,1909 @@
+// Generated from the server's OpenAPI document by `npm run types`. Do not edit.
+export interface paths {
+    "/assets": {
+        parameters: {
+        };
+        get: operations["list_assets"];
+    };
+    "/assets/{id}": {
+        parameters: {
+        };
+        get: operations["get_asset"];
+        patch: operations["change_asset"];
+    };
+    "/assets/{id}/graph": {
+        parameters: {
+        };
+        get: operations["get_graph"];
+    };
+    "/assets/{id}/impact": {
+        parameters: {
+        };
+        get: operations["get_impact"];
+        post: operations["ask_impact"];
+    };
+    "/assets/{id}/relationships": {
+        parameters: {
+        };
+        get: operations["get_relationships"];
+    };
+    "/assets/{id}/root-cause": {
+        parameters: {
+        };
+        get: operations["get_root_causes"];
+    };
+    "/assets/{id}/trace": {
+        parameters: {
+        };
+        get: operations["get_trace"];
+    };
+    "/badges": {
+        parameters: {
+        };
+        get: operations["get_badges"];
+    };
+    "/connections": {
+        parameters: {
+        };
+        get: operations["list_connections"];
+        post: operations["add_connection"];
+    };
+    "/connections/{id}": {
+        parameters: {
+        };
+        get: operations["get_connection"];
+        delete: operations["delete_connection"];
+    };
+    "/coverage": {
+        parameters: {
+        };
+        get: operations["get_coverage"];
+    };
+    "/coverage/external": {
+        parameters: {
+        };
+        get: operations["list_external_references"];
+    };
+    "/coverage/gaps": {
+        parameters: {
+        };
+        get: operations["list_counted_gaps"];
+    };
+    "/coverage/{count}": {
+        parameters: {
+        };
+        get: operations["list_counted_containers"];
+    };
+    "/datastores": {
+        parameters: {
+        };
+        get: operations["list_datastores"];
+        post: operations["register_datastore"];
+    };
+    "/datastores/{name}": {
+        parameters: {
+        };
+        get: operations["get_datastore"];
+        delete: operations["delete_datastore"];
+        patch: operations["change_datastore"];
+    };
+    "/datastores/{name}/between/{other}": {
+        parameters: {
+        };
+        get: operations["get_between"];
+    };
+    "/datastores/{name}/groups": {
+        parameters: {
+        };
+        get: operations["get_groups"];
+    };
+    "/datastores/{name}/map": {
+        parameters: {
+        };
+        get: operations["get_map"];
+    };
+    "/datastores/{name}/sync": {
+        parameters: {
+        };
+        put: operations["report_sync"];
+        post: operations["request_sync"];
+    };
+    "/events": {
+        parameters: {
+        };
+        get: operations["list_events"];
+    };
+    "/exclusions": {
+        parameters: {
+        };
+        get: operations["list_exclusions"];
+        post: operations["add_exclusion"];
+    };
+    "/exclusions/{id}": {
+        parameters: {
+        };
+        delete: operations["undo_exclusion"];
+    };
+    "/gaps": {
+        parameters: {
+        };
+        get: operations["list_gaps"];
+    };
+    "/jobs": {
+        parameters: {
+        };
+        get: operations["list_jobs"];
+    };
+    "/runs": {
+        parameters: {
+        };
+        get: operations["list_runs"];
+    };
+    "/runs/{id}": {
+        parameters: {
+        };
+        get: operations["get_run"];
+    };
+    "/runs/{id}/impact": {
+        parameters: {
+        };
+        get: operations["get_run_impact"];
+    };
+    "/search": {
+        parameters: {
+        };
+        get: operations["search"];
+    };
+    "/status": {
+        parameters: {
+        };
+        get: operations["get_status"];
+    };
+}
+export type webhooks = Record<string, never>;
+export interface components {
+    schemas: {
+        Affected: {
+            asset: components["schemas"]["Asset"];
+            distance: number;
+            path: string[];
+            fields: string[];
+            certain: boolean;
+            stale: boolean;
+            direct: boolean;
+            uses: string[];
+            reached_by: string[];
+            all_fields: boolean;
+            more_fields: boolean;
+        };
+        Asset: {
+            id: string;
+            namespace: string;
+            name: string;
+            type: string;
+            datastore: string | null;
+            external: boolean;
+            missing: boolean;
+            tier: number | null;
+            owners: string[];
+            anomalies: number;
+            upstream_count: number;
+            downstream_count: number;
+            feeds_tier_1: boolean;
+        };
+        AssetChange: {
+            tier?: number | null;
+            owners?: string[] | null;
+            tags?: string[] | null;
+            domain?: string | null;
+        };
+        AssetField: {
+            name: string;
+            type: string | null;
+            description: string | null;
+            quality: components["schemas"]["Quality"] | null;
+        };
+        AssetInFull: {
+            id: string;
+            namespace: string;
+            name: string;
+            type: string;
+            datastore: string | null;
+            external: boolean;
+            missing: boolean;
+            tier: number | null;
+            owners: string[];
+            anomalies: number;
+            upstream_count: number;
+            downstream_count: number;
+            feeds_tier_1: boolean;
+            fields: components["schemas"]["AssetField"][];
+            fields_complete: boolean;
+            aliases: components["schemas"]["Ref"][];
+            tags: string[];
+            description: string | null;
+            domain: string | null;
+            url: string | null;
+            last_run: components["schemas"]["Run"] | null;
+            quality: components["schemas"]["Quality"] | null;
+        };
+        Badges: {
+            asset: string;
+            gaps: number;
+            last_run: components["schemas"]["Run"] | null;
+            fields: number;
+        };
+        Card: {
+            id: string;
+            datastore: string | null;
+            namespace: string;
+            linked: number;
+            total: number;
+            via: string[];
+            anomalies: number;
+            red: boolean;
+            capped: boolean;
+            distance: number;
+            external: boolean;
+            holds: "assets" | "files" | "tables" | "topics";
+        };
+        Check: {
+            name: string;
+            field: string | null;
+            passed: boolean;
+        };
+        Connection: {
+            id: string;
+            upstream: string;
+            downstream: string;
+            sources: components["schemas"]["Source"][];
+            first_seen: string;
+            last_seen: string;
+            confirmed: boolean;
+            inferred: boolean;
+            stale: boolean;
+            fields?: components["schemas"]["FieldConnection"][];
+        };
+        ConnectionInFull: {
+            id: string;
+            upstream: string;
+            downstream: string;
+            sources: components["schemas"]["Source"][];
+            first_seen: string;
+            last_seen: string;
+            confirmed: boolean;
+            inferred: boolean;
+            stale: boolean;
+            fields?: components["schemas"]["FieldConnection"][];
+            evidence: components["schemas"]["Evidence"][];
+            evidence_truncated: boolean;
+        };
+        Counts: {
+            events: number;
+            runs: number;
+            assets: number;
+            connections: number;
+            gaps: number;
+        };
+        Coverage: {
+            containers?: number;
+            with_lineage?: number;
+            without_lineage?: number;
+            with_field_lineage?: number;
+            without_field_lineage?: number;
+            unowned?: number;
+            history_only?: number;
+            sources?: number;
+            unmanaged?: number;
+            external?: number;
+            gaps?: number;
+            table_coverage?: number | null;
+            field_coverage?: number | null;
+            by_tier: {
+                [key: string]: components["schemas"]["Tally"];
+            };
+            by_datastore: {
+                [key: string]: components["schemas"]["Tally"];
+            };
+            gaps_by_cause: {
+                [key: string]: number;
+            };
+        };
+        Datastore: {
+            name: string;
+            namespaces: string[];
+            database: string | null;
+            schema: string | null;
+            path: string | null;
+            kind: "enrichment" | "source";
+            shards: string[];
+            history: components["schemas"]["HistoryRules"];
+            sources: string[];
+            containers: number;
+            inventoried_at: string | null;
+            last_sync: components["schemas"]["Sync"] | null;
+            sync_requested_at: string | null;
+            created_at: string;
+        };
+        DatastoreChange: {
+            namespaces?: string[];
+            database?: string | null;
+            schema?: string | null;
+            path?: string | null;
+            kind?: "enrichment" | "source";
+            shards?: string | string[] | null;
+            history?: components["schemas"]["HistoryRules"] | null;
+            sources?: string[];
+        };
+        DatastoreMap: {
+            id: string;
+            datastore: string;
+            linked: number;
+            total: number;
+            anomalies: number;
+            holds: "assets" | "files" | "tables" | "topics";
+            upstream: components["schemas"]["Card"][];
+            downstream: components["schemas"]["Card"][];
+            upstream_count: number;
+            downstream_count: number;
+            flows: components["schemas"]["MapFlow"][];
+            next: string | null;
+        };
+        End: {
+            id?: string | null;
+            namespace?: string | null;
+            name?: string | null;
+        };
+        EventPage: {
+            items: components["schemas"]["StoredEvent"][];
+            next: string | null;
+            refusals: components["schemas"]["Refusal"][];
+        };
+        Evidence: {
+            source: components["schemas"]["Source"];
+            job: components["schemas"]["Ref"] | null;
+            first_seen: string;
+            last_seen: string;
+            retired_at: string | null;
+            count: number;
+            confirmed: boolean;
+            inferred: boolean;
+            stale: boolean;
+            fields: components["schemas"]["FieldConnection"][];
+            runs: components["schemas"]["Run"][];
+            statements: components["schemas"]["headwater.questions.documents.Statement"][];
+            sql?: string | null;
+            note?: string | null;
+        };
+        Exclusion: {
+            reason: string;
+            connection?: string | null;
+            upstream_field?: string | null;
+            downstream_field?: string | null;
+            gap?: string | null;
+            alias?: components["schemas"]["Ref"] | null;
+            datasets?: components["schemas"]["Ref"] | null;
+            jobs?: components["schemas"]["Ref"] | null;
+            id: string;
+            created_by: string;
+            created_at: string;
+        };
+        FieldConnection: {
+            upstream: string;
+            downstream: string | null;
+            kind: "direct" | "indirect";
+            subtype: string | null;
+            expression: string | null;
+            stale: boolean;
+        };
+        FieldPair: {
+            upstream: string;
+            downstream?: string | null;
+            kind?: ("direct" | "indirect") | null;
+            subtype?: string | null;
+            expression?: string | null;
+        };
+        Gap: {
+            id: string;
+            cause: string;
+            asset: string | null;
+            detail: string;
+            remedy: string;
+            source: components["schemas"]["Source"] | null;
+            job: components["schemas"]["Ref"] | null;
+            last_seen: string | null;
+            asset_name?: string | null;
+        };
+        Graph: {
+            assets: components["schemas"]["Asset"][];
+            connections: components["schemas"]["Connection"][];
+            truncated?: boolean;
+        };
+        GraphPage: {
+            assets: components["schemas"]["Asset"][];
+            connections: components["schemas"]["Connection"][];
+            truncated?: boolean;
+            next?: string | null;
+        };
+        Grounds: {
+            connection: string;
+            source: components["schemas"]["Source"];
+            first_seen: string;
+            last_seen: string;
+            count: number;
+            stale: boolean;
+            sql: string | null;
+            user: string | null;
+            note: string | null;
+        };
+        Group: {
+            size: number;
+            own: number;
+            graph: components["schemas"]["Graph"];
+            anchor: string;
+            id: string;
+        };
+        Groups: {
+            items: components["schemas"]["Group"][];
+            next: string | null;
+            total: number;
+            truncated: boolean;
+        };
+        HistoryRules: {
+            audit?: boolean;
+            users?: components["schemas"]["Patterns"];
+            schemas?: components["schemas"]["Patterns"];
+            tables?: components["schemas"]["Patterns"];
+        };
+        Hop: {
+            upstream: string;
+            downstream: string;
+            stale: boolean;
+        };
+        Impact: {
+            items: components["schemas"]["Affected"][];
+            gaps: components["schemas"]["Gap"][];
+            truncated: boolean;
+            origins: components["schemas"]["Asset"][];
+            fields: string[];
+            unknown_fields: string[];
+            hops: components["schemas"]["Hop"][];
+            nearby_gaps: components["schemas"]["Gap"][];
+            gaps_truncated: boolean;
+        };
+        ImpactQuestion: {
+            fields?: string[];
+            as_of?: string | null;
+            limit?: number;
+            allow_unknown?: boolean;
+        };
+        Job: {
+            namespace: string;
+            name: string;
+            type: string | null;
+            integration: string | null;
+            description: string | null;
+            owners: string[];
+            tags: string[];
+            last_seen: string;
+            last_run: components["schemas"]["Run"];
+        };
+        ManualConnection: {
+            upstream: components["schemas"]["End"];
+            downstream: components["schemas"]["End"];
+            fields?: components["schemas"]["FieldPair"][];
+            note?: string | null;
+        };
+        MapFlow: {
+            side: "downstream" | "upstream";
+            upstream: string;
+            downstream: string;
+            connections: number;
+            red: boolean;
+        };
+        Match: {
+            asset: components["schemas"]["Asset"];
+            fields: string[];
+        };
+        NewExclusion: {
+            reason: string;
+            connection?: string | null;
+            upstream_field?: string | null;
+            downstream_field?: string | null;
+            gap?: string | null;
+            alias?: components["schemas"]["Ref"] | null;
+            datasets?: components["schemas"]["Ref"] | null;
+            jobs?: components["schemas"]["Ref"] | null;
+        };
+        Page_Asset_: {
+            items: components["schemas"]["Asset"][];
+            next?: string | null;
+        };
+        Page_Badges_: {
+            items: components["schemas"]["Badges"][];
+            next?: string | null;
+        };
+        Page_Datastore_: {
+            items: components["schemas"]["Datastore"][];
+            next?: string | null;
+        };
+        Page_Exclusion_: {
+            items: components["schemas"]["Exclusion"][];
+            next?: string | null;
+        };
+        Page_Gap_: {
+            items: components["schemas"]["Gap"][];
+            next?: string | null;
+        };
+        Page_Job_: {
+            items: components["schemas"]["Job"][];
+            next?: string | null;
+        };
+        Page_Match_: {
+            items: components["schemas"]["Match"][];
+            next?: string | null;
+        };
+        Page_Radius_: {
+            items: components["schemas"]["Radius"][];
+            next?: string | null;
+        };
+        Page_Run_: {
+            items: components["schemas"]["Run"][];
+            next?: string | null;
+        };
+        Patterns: {
+            include?: string[];
+            exclude?: string[];
+        };
+        ProblemDocument: {
+            type: string;
+            title: string;
+            status: number;
+            detail: string;
+        };
+        Quality: {
+            score: number;
+            checks: components["schemas"]["Check"][];
+            anomalies: components["schemas"]["Check"][];
+        };
+        Radius: {
+            asset: components["schemas"]["Asset"];
+            downstream: number;
+            tier_1: number;
+        };
+        Ref: {
+            namespace: string;
+            name: string;
+        };
+        Refusal: {
+            time: string;
+            reason: string;
+            job: string | null;
+            key: string | null;
+        };
+        Registration: {
+            name: string;
+            namespaces: string[];
+            database?: string | null;
+            schema?: string | null;
+            path?: string | null;
+            kind?: ("enrichment" | "source") | null;
+            shards?: string | string[] | null;
+            history?: components["schemas"]["HistoryRules"] | null;
+            sources?: string[];
+        };
+        Relationships: {
+            asset: components["schemas"]["Asset"];
+            parents: components["schemas"]["Relative"][];
+            children: components["schemas"]["Relative"][];
+            truncated: boolean;
+        };
+        Relative: {
+            type: string;
+            name: string;
+            tree: "domain" | "publisher" | "storage";
+            asset?: components["schemas"]["Asset"] | null;
+        };
+        RootCauses: {
+            items: components["schemas"]["Trouble"][];
+            next: string | null;
+            own: components["schemas"]["Trouble"] | null;
+            asset: string;
+            assets: components["schemas"]["Asset"][];
+            truncated: boolean;
+        };
+        Run: {
+            id: string;
+            run_id: string;
+            job: components["schemas"]["Ref"];
+            state: "ABORT" | "COMPLETE" | "FAIL" | "RUNNING";
+            started_at: string | null;
+            ended_at: string | null;
+            parent: string | null;
+            inputs: string[];
+            outputs: string[];
+            rows: number | null;
+            error: string | null;
+        };
+        RunImpact: {
+            items: components["schemas"]["Affected"][];
+            gaps: components["schemas"]["Gap"][];
+            truncated: boolean;
+            origins: components["schemas"]["Asset"][];
+            fields: string[];
+            unknown_fields: string[];
+            hops: components["schemas"]["Hop"][];
+            nearby_gaps: components["schemas"]["Gap"][];
+            gaps_truncated: boolean;
+            run: components["schemas"]["Run"];
+            presumed: boolean;
+        };
+        RunInFull: {
+            id: string;
+            run_id: string;
+            job: components["schemas"]["Ref"];
+            state: "ABORT" | "COMPLETE" | "FAIL" | "RUNNING";
+            started_at: string | null;
+            ended_at: string | null;
+            parent: string | null;
+            inputs: string[];
+            outputs: string[];
+            rows: number | null;
+            error: string | null;
+            sql: string | null;
+            query_id: string | null;
+            statements: components["schemas"]["headwater.questions.documents.Statement"][];
+        };
+        Source: {
+            type: "bi" | "catalog" | "computed" | "dbt" | "history" | "job" | "manual" | "openlineage" | "scan" | "view";
+            name: string;
+        };
+        Status: {
+            version: string;
+            pending: number;
+            counts: components["schemas"]["Counts"];
+            role: "admin" | "manager" | "producer" | "viewer";
+        };
+        StoredEvent: {
+            time: string;
+            run: string | null;
+            key: string | null;
+            event: Record<string, never>;
+        };
+        Sync: {
+            started_at: string;
+            ended_at?: string | null;
+            window?: components["schemas"]["Window"] | null;
+            counts?: {
+                [key: string]: number;
+            };
+            errors?: string[];
+            resume?: Record<string, never>;
+        };
+        Tally: {
+            containers?: number;
+            with_lineage?: number;
+            without_lineage?: number;
+            with_field_lineage?: number;
+            without_field_lineage?: number;
+            unowned?: number;
+            history_only?: number;
+            sources?: number;
+            unmanaged?: number;
+            external?: number;
+            gaps?: number;
+            table_coverage?: number | null;
+            field_coverage?: number | null;
+        };
+        Trace: {
+            assets: components["schemas"]["Asset"][];
+            connections: components["schemas"]["Connection"][];
+            truncated?: boolean;
+            asset: string;
+            field: string | null;
+            field_known: boolean;
+            as_of: string | null;
+            gaps: components["schemas"]["Gap"][];
+            gaps_truncated: boolean;
+            runs: components["schemas"]["Run"][];
+            written_by: {
+                [key: string]: string;
+            };
+            evidence: components["schemas"]["Grounds"][];
+            evidence_truncated: boolean;
+        };
+        Trouble: {
+            asset: components["schemas"]["Asset"];
+            distance: number;
+            reason: "anomaly" | "failed" | "late";
+            run: components["schemas"]["Run"] | null;
+            reasons: ("anomaly" | "failed" | "late")[];
+            detail: string;
+            path: string[];
+            stale: boolean;
+        };
+        Window: {
+            since: string;
+            until: string;
+        };
+        "headwater.questions.documents.Statement": {
+            id: string | null;
+            datastore: string;
+            time: string;
+            user: string | null;
+            sql: string;
+            failed: boolean;
+        };
+    };
+    responses: never;
+    parameters: never;
+    requestBodies: never;
+    headers: never;
+    pathItems: never;
+}
+export type $defs = Record<string, never>;
+export interface operations {
+    list_assets: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                namespace?: string;
+                name?: string;
+                q?: string;
+                datastore?: string;
+                external?: boolean;
+                missing?: boolean;
+                tier?: number;
+                feeds_tier_1?: boolean;
+                owner?: string;
+                sort?: "links";
+                format?: "csv" | "json";
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Asset_"];
+                    "text/csv": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_asset: {
+        parameters: {
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AssetInFull"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    change_asset: {
+        parameters: {
+            path: {
+                id: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AssetChange"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AssetInFull"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_graph: {
+        parameters: {
+            query?: {
+                direction?: "both" | "downstream" | "upstream";
+                depth?: number;
+                limit?: number;
+                field?: string;
+                fields?: boolean;
+                source?: "bi" | "catalog" | "computed" | "dbt" | "history" | "job" | "manual" | "openlineage" | "scan" | "view";
+                as_of?: string;
+                format?: "csv" | "dot" | "json" | "mermaid";
+            };
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Graph"];
+                    "text/csv": string;
+                    "text/vnd.mermaid": string;
+                    "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_impact: {
+        parameters: {
+            query?: {
+                as_of?: string;
+                limit?: number;
+                field?: string;
+                format?: "csv" | "dot" | "json" | "mermaid";
+            };
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Impact"];
+                    "text/csv": string;
+                    "text/vnd.mermaid": string;
+                    "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    ask_impact: {
+        parameters: {
+            path: {
+                id: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ImpactQuestion"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Impact"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_relationships: {
+        parameters: {
+            query?: {
+                format?: "csv" | "dot" | "json" | "mermaid";
+            };
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Relationships"];
+                    "text/csv": string;
+                    "text/vnd.mermaid": string;
+                    "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_root_causes: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                as_of?: string;
+                format?: "csv" | "dot" | "json" | "mermaid";
+            };
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RootCauses"];
+                    "text/csv": string;
+                    "text/vnd.mermaid": string;
+                    "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_trace: {
+        parameters: {
+            query?: {
+                field?: string;
+                as_of?: string;
+                filters?: boolean;
+                evidence?: boolean;
+                limit?: number;
+                format?: "csv" | "dot" | "html" | "json" | "mermaid";
+            };
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Trace"];
+                    "text/csv": string;
+                    "text/vnd.mermaid": string;
+                    "text/vnd.graphviz": string;
+                    "text/html": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_badges: {
+        parameters: {
+            query: {
+                assets: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Badges_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_connections: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                datastore?: string;
+                source?: "bi" | "catalog" | "computed" | "dbt" | "history" | "job" | "manual" | "openlineage" | "scan" | "view";
+                fields?: boolean;
+                as_of?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GraphPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    add_connection: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ManualConnection"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Connection"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_connection: {
+        parameters: {
+            query?: {
+                as_of?: string;
+            };
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConnectionInFull"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    delete_connection: {
+        parameters: {
+            query?: {
+                upstream_field?: string;
+                downstream_field?: string;
+            };
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_coverage: {
+        parameters: {
+            query?: {
+                datastore?: string;
+                tier?: "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9" | "none";
+                sources?: string;
+                as_of?: string;
+                format?: "csv" | "json";
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Coverage"];
+                    "text/csv": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_external_references: {
+        parameters: {
+            query?: {
+                datastore?: string;
+                tier?: "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9" | "none";
+                sources?: string;
+                as_of?: string;
+                limit?: number;
+                cursor?: string;
+                format?: "csv" | "json";
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Radius_"];
+                    "text/csv": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_counted_gaps: {
+        parameters: {
+            query?: {
+                datastore?: string;
+                tier?: "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9" | "none";
+                sources?: string;
+                as_of?: string;
+                limit?: number;
+                cursor?: string;
+                cause?: string;
+                format?: "csv" | "json";
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Gap_"];
+                    "text/csv": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_counted_containers: {
+        parameters: {
+            query?: {
+                datastore?: string;
+                tier?: "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9" | "none";
+                sources?: string;
+                as_of?: string;
+                limit?: number;
+                cursor?: string;
+                format?: "csv" | "json";
+            };
+            path: {
+                count: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Asset_"];
+                    "text/csv": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_datastores: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Datastore_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    register_datastore: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Registration"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Datastore"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_datastore: {
+        parameters: {
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Datastore"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    delete_datastore: {
+        parameters: {
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    change_datastore: {
+        parameters: {
+            path: {
+                name: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["DatastoreChange"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Datastore"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_between: {
+        parameters: {
+            query?: {
+                fields?: boolean;
+                limit?: number;
+                as_of?: string;
+                format?: "csv" | "dot" | "json" | "mermaid";
+            };
+            path: {
+                name: string;
+                other: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Graph"];
+                    "text/csv": string;
+                    "text/vnd.mermaid": string;
+                    "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_groups: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                asset?: string;
+                assets?: number;
+                fields?: boolean;
+                as_of?: string;
+                format?: "csv" | "dot" | "json" | "mermaid";
+            };
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Groups"];
+                    "text/csv": string;
+                    "text/vnd.mermaid": string;
+                    "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_map: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                depth?: number;
+                as_of?: string;
+                format?: "csv" | "dot" | "json" | "mermaid";
+            };
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DatastoreMap"];
+                    "text/csv": string;
+                    "text/vnd.mermaid": string;
+                    "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    report_sync: {
+        parameters: {
+            path: {
+                name: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Sync"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    request_sync: {
+        parameters: {
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Datastore"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_events: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                run?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_exclusions: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Exclusion_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    add_exclusion: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewExclusion"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Exclusion"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    undo_exclusion: {
+        parameters: {
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_gaps: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                asset?: string;
+                datastore?: string;
+                cause?: string;
+                format?: "csv" | "json";
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Gap_"];
+                    "text/csv": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_jobs: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                namespace?: string;
+                q?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Job_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_runs: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                namespace?: string;
+                job?: string;
+                run_id?: string;
+                asset?: string;
+                state?: "ABORT" | "COMPLETE" | "FAIL" | "RUNNING";
+                parent?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Run_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_run: {
+        parameters: {
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunInFull"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_run_impact: {
+        parameters: {
+            query?: {
+                as_of?: string;
+                limit?: number;
+                format?: "csv" | "dot" | "json" | "mermaid";
+            };
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunImpact"];
+                    "text/csv": string;
+                    "text/vnd.mermaid": string;
+                    "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    search: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                namespace?: string;
+                name?: string;
+                q?: string;
+                datastore?: string;
+                external?: boolean;
+                missing?: boolean;
+                tier?: number;
+                feeds_tier_1?: boolean;
+                owner?: string;
+                sort?: "links";
+                format?: "csv" | "json";
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Match_"];
+                    "text/csv": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_status: {
+        parameters: {
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Status"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+}

@@ -1,0 +1,36 @@
+import type { components } from "./schema";
+
+/** The server sends every member of a document, including those that a request may leave out. */
+export type Sent<T> = T extends object ? { [K in keyof T]-?: Sent<T[K]> } : T;
+type Document<Name extends keyof components["schemas"]> = Sent<components["schemas"][Name]>;
+
+export type Affected = Document<"Affected">;
+export type Asset = Document<"Asset">;
+export type AssetField = Document<"AssetField">;
+export type AssetInFull = Document<"AssetInFull">;
+export type Badges = Document<"Badges">;
+export type Card = Document<"Card">;
+export type Connection = Document<"Connection">;
+export type Coverage = Document<"Coverage">;
+export type Datastore = Document<"Datastore">;
+export type DatastoreMap = Document<"DatastoreMap">;
+export type Evidence = Document<"Evidence">;
+export type FieldConnection = Document<"FieldConnection">;
+export type Gap = Document<"Gap">;
+export type Graph = Document<"Graph">;
+export type Group = Document<"Group">;
+export type Impact = Document<"Impact">;
+export type Match = Document<"Match">;
+export type Quality = Document<"Quality">;
+export type Relative = Document<"Relative">;
+export type Run = Document<"Run">;
+export type Source = Document<"Source">;
+export type Status = Document<"Status">;
+export type StoredEvent = Document<"StoredEvent">;
+export type Tally = Document<"Tally">;
+export type Trace = Document<"Trace">;
+export type Trouble = Document<"Trouble">;
+
+export type Direction = "upstream" | "downstream";
+export const DIRECTIONS: Direction[] = ["upstream", "downstream"];
+export const opposite = (direction: Direction): Direction => (direction === "upstream" ? "downstream" : "upstream");

@@ -1,0 +1,59 @@
+import { Link } from "wouter";
+import { RunLink } from "../activity/RunState";
+import type { AssetInFull } from "../api/types";
+import { datastoreAddress } from "../shell/address";
+import { Facts } from "../ui/Facts";
+import { count, number, spaced } from "../ui/words";
+import { Score } from "./Marks";
+
+/** A source chooses the address, so only a web one becomes a link. */
+function OutsideLink({ url }: { url: string }) {
+  if (!/^https?:\/\//i.test(url)) return url;
+  return (
+    <a href={url} target="_blank" rel="noreferrer">
+      {url}
+    </a>
+  );
+}
+
+const none = <span className="muted">None</span>;
+
+export function AssetFacts({ asset }: { asset: AssetInFull }) {
+  const { datastore, quality, last_run } = asset;
+  return (
+    <Facts
+      of={{
+        Description: asset.description,
+        Type: spaced(asset.type),
+        Datastore: datastore ? (
+          <Link href={datastoreAddress(datastore)}>{datastore}</Link>
+        ) : (
+          asset.external && "None: it is an external reference"
+        ),
+        Namespace: asset.namespace,
+        Tier: asset.tier ?? <span className="muted">{asset.feeds_tier_1 ? "None, but it feeds tier 1" : "None"}</span>,
+        Owners: asset.owners.join(", ") || none,
+        Domain: asset.domain,
+        Tags: asset.tags.join(", "),
+        Connections: `${number(asset.upstream_count)} upstream, ${number(asset.downstream_count)} downstream`,
+        "Last run": last_run && <RunLink run={last_run} job />,
+        Quality: quality && (
+          <>
+            <Score quality={quality} /> of {count(quality.checks.length, "check")} pass
+          </>
+        ),
+        Anomalies: quality?.anomalies.map(({ name, field }) => (field ? `${name} on ${field}` : name)).join(", "),
+        "Also named": asset.aliases.length > 0 && (
+          <ul>
+            {asset.aliases.map(({ namespace, name }) => (
+              <li key={`${namespace} ${name}`}>
+                {name} <span className="muted">in {namespace}</span>
+              </li>
+            ))}
+          </ul>
+        ),
+        Link: asset.url && <OutsideLink url={asset.url} />,
+      }}
+    />
+  );
+}

@@ -1,0 +1,57 @@
+import { Wiring } from "../activity/Wiring";
+import { usePages } from "../api/queries";
+import { DatastoreSelect } from "../datastores/DatastoreSelect";
+import { useQueryString } from "../shell/address";
+import { CsvButton } from "../ui/CsvButton";
+import { useDebounced } from "../ui/debounce";
+import { Empty } from "../ui/Empty";
+import { LoadedList } from "../ui/Loaded";
+import { Select } from "../ui/Select";
+import { TextFilter } from "../ui/TextFilter";
+import { AssetTable } from "./AssetTable";
+
+const TIERS = Array.from({ length: 9 }, (_, at): [string, string] => [`${at + 1}`, `Tier ${at + 1}`]);
+
+/** All assets, or those of one datastore, with a search and filters. */
+export function AssetList({ datastore }: { datastore?: string }) {
+  const query = useQueryString();
+  const q = useDebounced(query.q?.trim());
+  const params = {
+    q,
+    datastore: datastore ?? query.datastore,
+    tier: Number(query.tier) || undefined,
+    external: query.only === "external" || undefined,
+    missing: query.only === "missing" || undefined,
+    feeds_tier_1: query.only === "feeding" || undefined,
+  };
+  const pages = usePages("/search", { ...params, sort: q ? undefined : "links" }, { keep: true });
+  const empty = Object.values(params).some(Boolean) ? (
+    <Empty title="No asset matches">Each word must be in an asset's name or in one of its fields.</Empty>
+  ) : (
+    <Wiring title="There are no assets yet" />
+  );
+  return (
+    <>
+      <div className="row">
+        <TextFilter label="Filter by name or field" />
+        {!datastore && <DatastoreSelect />}
+        <Select label="Tier" name="tier" any="Any tier" options={TIERS} />
+        <Select
+          label="Kind"
+          name="only"
+          any="Every asset"
+          options={[
+            ["external", "External references"],
+            ["missing", "Missing"],
+            ["feeding", "Feeding tier 1"],
+          ]}
+        />
+        <span className="push" />
+        <CsvButton route="/assets" params={params} name="assets" />
+      </div>
+      <LoadedList pages={pages} empty={empty}>
+        {(matches) => <AssetTable matches={matches} />}
+      </LoadedList>
+    </>
+  );
+}

@@ -1,0 +1,72 @@
+import { Pencil } from "lucide-react";
+import { useState } from "react";
+import { Link } from "wouter";
+import { usePages } from "../api/queries";
+import type { AssetInFull } from "../api/types";
+import { LabelsDialog } from "../editing/LabelsDialog";
+import { assetAddress } from "../shell/address";
+import { useMay } from "../shell/session";
+import { InParts } from "../ui/InParts";
+import { LoadedList } from "../ui/Loaded";
+import { Section } from "../ui/Page";
+import { Table } from "../ui/Table";
+import { AssetFacts } from "./AssetFacts";
+import { GapList } from "./GapList";
+import { Score } from "./Marks";
+
+function Fields({ asset }: { asset: AssetInFull }) {
+  if (!asset.fields.length) {
+    return <p className="muted">None are known. They come from an inventory, a CREATE statement or a schema facet.</p>;
+  }
+  return (
+    <InParts items={asset.fields}>
+      {(fields) => (
+        <Table
+          rows={fields}
+          id={(field) => field.name}
+          columns={[
+            { title: "Field", cell: ({ name }) => <Link href={assetAddress(asset.id, { field: name })}>{name}</Link> },
+            { title: "Type", cell: ({ type }) => <code>{type}</code> },
+            fields.some((field) => field.description) && { title: "Description", cell: (field) => field.description },
+            { title: "Quality", kind: "figure", cell: ({ quality }) => <Score quality={quality} /> },
+          ]}
+        />
+      )}
+    </InParts>
+  );
+}
+
+export function DetailsTab({ asset }: { asset: AssetInFull }) {
+  const [editing, setEditing] = useState(false);
+  const gaps = usePages("/gaps", { asset: asset.id });
+  const edit = useMay().edit && (
+    <button type="button" className="button" onClick={() => setEditing(true)}>
+      <Pencil /> Edit tier and owners
+    </button>
+  );
+  const partial = !asset.fields_complete && asset.fields.length > 0 && (
+    <span className="muted">It may have others</span>
+  );
+  return (
+    <>
+      <div className="columns">
+        <Section title="About" aside={edit}>
+          <div className="box padded">
+            <AssetFacts asset={asset} />
+          </div>
+        </Section>
+        <Section title="Fields" aside={partial}>
+          <Fields asset={asset} />
+        </Section>
+      </div>
+      <LoadedList pages={gaps} empty={null}>
+        {(items) => (
+          <Section title="Gaps">
+            <GapList gaps={items} of={asset.id} />
+          </Section>
+        )}
+      </LoadedList>
+      {editing && <LabelsDialog asset={asset} onClose={() => setEditing(false)} />}
+    </>
+  );
+}

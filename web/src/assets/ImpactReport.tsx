@@ -1,0 +1,95 @@
+import { useMemo } from "react";
+import type { Affected, Impact } from "../api/types";
+import { Empty } from "../ui/Empty";
+import { InParts } from "../ui/InParts";
+import { Section } from "../ui/Page";
+import { Stat } from "../ui/Stat";
+import { Table } from "../ui/Table";
+import { count, number } from "../ui/words";
+import { MarkedAsset, Owners, Place } from "./AssetTable";
+import { GapList } from "./GapList";
+import { wordsOf } from "./matches";
+import { Through } from "./Through";
+
+function fieldsOf({ all_fields, fields, more_fields }: Affected): string {
+  return all_fields || !fields.length ? "All" : fields.join(", ") + (more_fields ? ", and perhaps more" : "");
+}
+
+function AffectedTable({ impact, items }: { impact: Impact; items: Affected[] }) {
+  const assets = useMemo(() => new Map(impact.items.map(({ asset }) => [asset.id, asset])), [impact]);
+  return (
+    <Table
+      rows={items}
+      id={({ asset }) => asset.id}
+      columns={[
+        {
+          title: "Asset",
+          cell: ({ asset, certain, stale }) => (
+            <div className="row">
+              <MarkedAsset asset={asset} />
+              {!certain && (
+                <span className="badge warn" title="Every path to it crosses lineage that is not known">
+                  uncertain
+                </span>
+              )}
+              {stale && <span className="badge warn">stale</span>}
+            </div>
+          ),
+        },
+        impact.fields.length > 0 && { title: "Fields", cell: fieldsOf },
+        { title: "Hops", kind: "figure", cell: ({ distance }) => distance },
+        { title: "Through", cell: ({ path }) => <Through path={path} assets={assets} /> },
+        { title: "Datastore", cell: ({ asset }) => <Place asset={asset} /> },
+        { title: "Owners", cell: ({ asset }) => <Owners asset={asset} /> },
+      ]}
+    />
+  );
+}
+
+export function ImpactReport({ impact, filter = "" }: { impact: Impact; filter?: string }) {
+  const { items, gaps, nearby_gaps } = impact;
+  const words = wordsOf(filter);
+  const matching = items.filter(({ asset }) => {
+    const text = [asset.name, ...asset.owners].join(" ").toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+  const tally = (holds: (item: Affected) => boolean) => number(items.filter(holds).length);
+  return (
+    <>
+      {impact.truncated && <p className="note warn">This answer was cut at {count(items.length, "asset")}.</p>}
+      {impact.unknown_fields.length > 0 && (
+        <p className="note warn">Nothing shows that this asset has a field {impact.unknown_fields.join(", ")}.</p>
+      )}
+      {items.length ? (
+        <>
+          <div className="stats">
+            <Stat label="Assets affected" value={`${number(items.length)}${impact.truncated ? "+" : ""}`} />
+            <Stat label="Of tier 1" value={tally(({ asset }) => asset.tier === 1)} />
+            <Stat label="Read it directly" value={tally(({ direct }) => direct)} />
+            <Stat label="Owners to tell" value={number(new Set(items.flatMap(({ asset }) => asset.owners)).size)} />
+          </div>
+          {matching.length ? (
+            <InParts items={matching}>{(shown) => <AffectedTable impact={impact} items={shown} />}</InParts>
+          ) : (
+            <Empty title="None of them matches the filter" />
+          )}
+        </>
+      ) : (
+        <Empty title="Nothing is known to lie downstream">
+          A reader appears here once a run, a query, a definition or a person reports it.
+        </Empty>
+      )}
+      {gaps.length > 0 && (
+        <Section title="Gaps on the way">
+          <GapList gaps={gaps} />
+        </Section>
+      )}
+      {nearby_gaps.length > 0 && (
+        <Section title="Gaps nearby, which may hide other readers">
+          <GapList gaps={nearby_gaps} />
+        </Section>
+      )}
+      {impact.gaps_truncated && <p className="muted">There are more gaps than are listed.</p>}
+    </>
+  );
+}

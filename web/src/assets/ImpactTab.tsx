@@ -1,0 +1,27 @@
+import { useRead } from "../api/queries";
+import type { AssetInFull } from "../api/types";
+import { useQueryString } from "../shell/address";
+import { AsOf, useAsOf } from "../ui/AsOf";
+import { CsvButton } from "../ui/CsvButton";
+import { Loaded } from "../ui/Loaded";
+import { Select } from "../ui/Select";
+import { TextFilter } from "../ui/TextFilter";
+import { ImpactReport } from "./ImpactReport";
+
+export function ImpactTab({ asset }: { asset: AssetInFull }) {
+  const { field, q } = useQueryString();
+  const params = { id: asset.id, field, as_of: useAsOf() };
+  const impact = useRead("/assets/{id}/impact", params);
+  return (
+    <>
+      <div className="row">
+        <Select label="Field" name="field" any="The whole asset" options={asset.fields.map((one) => one.name)} />
+        <AsOf />
+        <TextFilter label="Filter by name or owner" />
+        <span className="push" />
+        <CsvButton route="/assets/{id}/impact" params={params} name={`impact of ${asset.name}`} />
+      </div>
+      <Loaded query={impact}>{(answer) => <ImpactReport impact={answer} filter={q} />}</Loaded>
+    </>
+  );
+}

@@ -1,0 +1,83 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { useRead } from "../api/queries";
+import type { Asset, Relative } from "../api/types";
+import { assetAddress, datastoreAddress } from "../shell/address";
+import { grouped } from "../ui/grouped";
+import { Loaded } from "../ui/Loaded";
+import { Section } from "../ui/Page";
+import { spaced } from "../ui/words";
+import { shortName } from "./names";
+import { TypeIcon } from "./TypeIcon";
+
+const TREES = { storage: "Where it is stored", publisher: "Where it is published", domain: "Its domain" };
+
+interface LevelProps {
+  of: Pick<Relative, "type" | "name" | "asset">;
+  href?: string;
+  here?: boolean;
+  children?: ReactNode;
+}
+
+function Level({
+  of: { type, name, asset },
+  href = asset ? assetAddress(asset.id) : undefined,
+  here,
+  children,
+}: LevelProps) {
+  const label = asset ? shortName(asset) : name;
+  return (
+    <li>
+      <div className="row" aria-current={here}>
+        <TypeIcon type={type} />
+        {here ? <strong>{label}</strong> : href ? <Link href={href}>{label}</Link> : label}
+        <span className="muted">{spaced(type)}</span>
+        {asset && (
+          <span className="badge">{asset.owners.length ? `Owned by ${asset.owners.join(", ")}` : "No owner"}</span>
+        )}
+      </div>
+      {children && <ul>{children}</ul>}
+    </li>
+  );
+}
+
+function Tree({ asset, above, below }: { asset: Asset; above: Relative[]; below: Relative[] }) {
+  const own = (
+    <Level of={{ ...asset, asset }} here>
+      {below.map((child) => (
+        <Level
+          key={`${child.type} ${child.name}`}
+          of={child}
+          href={child.type === "field" ? assetAddress(asset.id, { field: child.name }) : undefined}
+        />
+      ))}
+    </Level>
+  );
+  const nest = (inner: ReactNode, parent: Relative) => (
+    <Level of={parent} href={parent.type === "datastore" ? datastoreAddress(parent.name) : undefined}>
+      {inner}
+    </Level>
+  );
+  return <ul className="box tree">{above.reduceRight(nest, own)}</ul>;
+}
+
+export function RelationshipsTab({ asset }: { asset: Asset }) {
+  return (
+    <Loaded query={useRead("/assets/{id}/relationships", { id: asset.id })}>
+      {({ parents, children, truncated }) => {
+        const [above, below] = [grouped(parents, (one) => one.tree), grouped(children, (one) => one.tree)];
+        const trees = (Object.keys(TREES) as Relative["tree"][]).filter((tree) => above.has(tree) || below.has(tree));
+        return (
+          <div className="columns">
+            {(trees.length ? trees : (["publisher"] as const)).map((tree) => (
+              <Section key={tree} title={TREES[tree]}>
+                <Tree asset={asset} above={above.get(tree) ?? []} below={below.get(tree) ?? []} />
+                {truncated && tree === "publisher" && <p className="muted">It may hold more than is listed.</p>}
+              </Section>
+            ))}
+          </div>
+        );
+      }}
+    </Loaded>
+  );
+}

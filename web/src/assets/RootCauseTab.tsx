@@ -1,0 +1,69 @@
+import { RunLink } from "../activity/RunState";
+import { usePages } from "../api/queries";
+import type { Asset, Trouble } from "../api/types";
+import { AsOf, useAsOf } from "../ui/AsOf";
+import { Empty } from "../ui/Empty";
+import { LoadedList } from "../ui/Loaded";
+import { Section } from "../ui/Page";
+import { count } from "../ui/words";
+import { MarkedAsset } from "./AssetTable";
+import { Through } from "./Through";
+
+function Troubles({ troubles, assets }: { troubles: Trouble[]; assets: ReadonlyMap<string, Asset> }) {
+  return (
+    <ul className="box list">
+      {troubles.map(({ asset, reasons, detail, distance, path, run, stale }) => (
+        <li key={asset.id}>
+          <div className="row">
+            <MarkedAsset asset={asset} />
+            {reasons.map((reason) => (
+              <span key={reason} className={`badge ${reason === "late" ? "warn" : "bad"}`}>
+                {reason}
+              </span>
+            ))}
+            {stale && <span className="badge warn">stale path</span>}
+            <span className="push">{run && <RunLink run={run} job />}</span>
+          </div>
+          <p className="indented sentence reason">{detail}</p>
+          {distance > 0 && (
+            <p className="indented muted">
+              {count(distance, "hop")} upstream{distance > 1 && ", through "}
+              {distance > 1 && <Through path={path} assets={assets} />}
+              {asset.owners.length > 0 && `. Owned by ${asset.owners.join(", ")}`}
+            </p>
+          )}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function RootCauseTab({ asset }: { asset: Asset }) {
+  const pages = usePages("/assets/{id}/root-cause", { id: asset.id, as_of: useAsOf(), limit: 1000 });
+  const assets = new Map(pages.first?.assets.map((one) => [one.id, one]));
+  const empty = (
+    <Empty title="Nothing upstream is in trouble">
+      No asset upstream has a failed run or an active anomaly, and none has missed its usual run.
+    </Empty>
+  );
+  return (
+    <>
+      <div className="row">
+        <AsOf />
+      </div>
+      {pages.first?.truncated && <p className="note warn">There is more upstream than was searched.</p>}
+      {pages.first?.own && (
+        <Section title="This asset">
+          <Troubles troubles={[pages.first.own]} assets={assets} />
+        </Section>
+      )}
+      <LoadedList pages={pages} empty={empty}>
+        {(troubles) => (
+          <Section title="Upstream, nearest first">
+            <Troubles troubles={troubles} assets={assets} />
+          </Section>
+        )}
+      </LoadedList>
+    </>
+  );
+}

@@ -1,0 +1,125 @@
+import { Link } from "wouter";
+import { RunLink } from "../activity/RunState";
+import { useRead } from "../api/queries";
+import type { Asset, AssetInFull, Trace } from "../api/types";
+import { StepInputs } from "../lineage/StepInputs";
+import { doubtsOf, sourceBadges } from "../lineage/sources";
+import { inFlowOrder, stepsInto } from "../lineage/steps";
+import { assetAddress, useQueryString } from "../shell/address";
+import { AsOf, useAsOf } from "../ui/AsOf";
+import { Code } from "../ui/Code";
+import { CsvButton } from "../ui/CsvButton";
+import { Empty } from "../ui/Empty";
+import { grouped } from "../ui/grouped";
+import { InParts } from "../ui/InParts";
+import { Loaded } from "../ui/Loaded";
+import { Section } from "../ui/Page";
+import { Select } from "../ui/Select";
+import { count } from "../ui/words";
+import { AssetLink } from "./AssetName";
+import { MarkedAsset } from "./AssetTable";
+import { GapList } from "./GapList";
+
+function Stops({ trace }: { trace: Trace }) {
+  const { as_of } = useQueryString();
+  const assets = new Map(trace.assets.map((asset) => [asset.id, asset]));
+  const runs = new Map(trace.runs.map((run) => [run.id, run]));
+  const arriving = grouped(trace.connections, (connection) => connection.downstream);
+  const order = inFlowOrder(trace).reverse();
+  const evidence = (id: string, connection: string) => assetAddress(id, { connection, as_of });
+
+  const byField = (id: string) =>
+    stepsInto(id, arriving.get(id) ?? []).map((step) => (
+      <div key={step.field} className="stack indented">
+        <strong>{step.field ?? "As a whole"}</strong>
+        {step.expression && <Code text={step.expression} sql />}
+        <StepInputs
+          step={step}
+          assets={assets}
+          link={(connection, name) => <Link href={evidence(id, connection)}>{name}</Link>}
+        />
+      </div>
+    ));
+  const byTable = (id: string) =>
+    arriving.get(id)?.map((connection) => (
+      <div key={connection.id} className="row indented">
+        <span className="muted">from</span>
+        <AssetLink asset={assets.get(connection.upstream) as Asset} />
+        <Link className="badge accent" title="Show the evidence" href={evidence(id, connection.id)}>
+          {sourceBadges(connection).join(", ")}
+        </Link>
+        {doubtsOf(connection).map((doubt) => (
+          <span key={doubt} className="badge warn">
+            {doubt}
+          </span>
+        ))}
+      </div>
+    ));
+
+  return (
+    <InParts items={order}>
+      {(shown) => (
+        <ol className="steps roomy">
+          {shown.map((id) => {
+            const run = runs.get(trace.written_by[id] ?? "");
+            return (
+              <li key={id} className={id === trace.asset ? "here" : undefined}>
+                <div className="row">
+                  <MarkedAsset asset={assets.get(id) as Asset} />
+                  {!arriving.has(id) && <span className="badge good">origin</span>}
+                  {run && (
+                    <span className="push muted">
+                      Written by <RunLink run={run} job />
+                    </span>
+                  )}
+                </div>
+                {trace.field ? byField(id) : byTable(id)}
+              </li>
+            );
+          })}
+        </ol>
+      )}
+    </InParts>
+  );
+}
+
+export function TraceTab({ asset }: { asset: AssetInFull }) {
+  const params = { id: asset.id, field: useQueryString().field, as_of: useAsOf() };
+  return (
+    <>
+      <div className="row">
+        <Select label="Field" name="field" any="The whole asset" options={asset.fields.map((one) => one.name)} />
+        <AsOf />
+        <span className="push" />
+        <CsvButton route="/assets/{id}/trace" params={params} name={`trace of ${asset.name}`} />
+      </div>
+      <Loaded query={useRead("/assets/{id}/trace", params)}>
+        {(trace) => (
+          <>
+            {trace.truncated && (
+              <p className="note warn">This trace was cut at {count(trace.assets.length, "asset")}.</p>
+            )}
+            {!trace.field_known && (
+              <p className="note warn">Nothing shows that this asset has a field {trace.field}.</p>
+            )}
+            {trace.connections.length ? (
+              <Section title={`Back through ${count(trace.assets.length - 1, "asset")}, to where the data begins`}>
+                <Stops trace={trace} />
+              </Section>
+            ) : (
+              <Empty title="Nothing is known to lie upstream">
+                Either the data begins here, or whatever writes it does not report to Headwater.
+              </Empty>
+            )}
+            {trace.gaps.length > 0 && (
+              <Section title="Gaps on the way">
+                <GapList gaps={trace.gaps} />
+                {trace.gaps_truncated && <p className="muted">There are more gaps than are listed.</p>}
+              </Section>
+            )}
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}

@@ -1,0 +1,39 @@
+import {
+  BookOpen,
+  Box,
+  Boxes,
+  ChartColumn,
+  Columns3,
+  Database,
+  Eye,
+  File,
+  Folder,
+  Globe,
+  Layers,
+  LayoutDashboard,
+  type LucideIcon,
+  Radio,
+  Table2,
+} from "lucide-react";
+
+// Types are open-ended, so the first pattern that fits decides.
+const ICONS: [RegExp, LucideIcon][] = [
+  [/table$/, Table2],
+  [/view$/, Eye],
+  [/file|stage/, File],
+  [/topic|stream/, Radio],
+  [/dashboard/, LayoutDashboard],
+  [/report|sheet|page|analysis|chart/, ChartColumn],
+  [/workbook|notebook/, BookOpen],
+  [/model|data.?source/, Boxes],
+  [/datastore|database/, Database],
+  [/schema/, Layers],
+  [/folder|project|workspace|site/, Folder],
+  [/namespace|domain/, Globe],
+  [/field/, Columns3],
+];
+
+export function TypeIcon({ type }: { type: string }) {
+  const Icon = ICONS.find(([pattern]) => pattern.test(type.toLowerCase()))?.[1] ?? Box;
+  return <Icon className="type-icon" />;
+}

@@ -1,0 +1,41 @@
+// Search results, as the options of a search box.
+import type { Params } from "../api/client";
+import { useRead } from "../api/queries";
+import type { Asset, Match } from "../api/types";
+import type { Option } from "../ui/Combobox";
+import { useDebounced } from "../ui/debounce";
+import { AssetName } from "./AssetName";
+import { placeOf } from "./names";
+
+const FIELDS_AN_ASSET = 3;
+const NONE: Match[] = [];
+
+export const wordsOf = (text: string) => text.toLowerCase().split(/\s+/).filter(Boolean);
+
+export function useMatches(text: string, params: Params<"/search">) {
+  const q = useDebounced(text.trim());
+  const query = useRead("/search", { ...params, q }, { enabled: q !== "" });
+  // Results for older text are withheld, or Enter would go to one of them.
+  const current = q === text.trim();
+  return {
+    matches: (current && query.data?.items) || NONE,
+    state: { busy: !current || query.isFetching, error: query.error },
+  };
+}
+
+export function matchOptions(matches: Match[], text: string, pick: (asset: Asset, field?: string) => void): Option[] {
+  const words = wordsOf(text);
+  return matches.flatMap(({ asset, fields }) => {
+    const byName = !fields.length || words.every((word) => asset.name.toLowerCase().includes(word));
+    return [...(byName ? [undefined] : []), ...fields.slice(0, FIELDS_AN_ASSET)].map((field) => ({
+      key: `${asset.id} ${field ?? ""}`,
+      pick: () => pick(asset, field),
+      content: (
+        <>
+          <AssetName asset={asset} field={field} />
+          <span className="place">{placeOf(asset)}</span>
+        </>
+      ),
+    }));
+  });
+}

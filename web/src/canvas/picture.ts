@@ -1,0 +1,51 @@
+// The whole canvas as a PNG: its own markup and the app's styles, drawn by the browser inside an SVG image.
+import font from "@fontsource-variable/inter/files/inter-latin-wght-normal.woff2";
+import type { Rect } from "@xyflow/react";
+import { currentTheme } from "../shell/ThemeButton";
+
+const MARGIN = 64;
+const MOST_SIDE = 16_000; // browsers refuse a larger canvas
+const MOST_AREA = 60e6;
+
+function dataAddress(content: Blob): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result as string);
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(content);
+  });
+}
+
+/** An image can fetch nothing, so the font goes inside it. */
+async function styles(): Promise<string> {
+  const rules = [...document.styleSheets].flatMap((sheet) => [...sheet.cssRules]);
+  const face = await dataAddress(await (await fetch(font)).blob());
+  return [
+    `@font-face { font-family: "Inter Variable"; font-weight: 100 900; src: url(${face}); }`,
+    ...rules.filter((rule) => !(rule instanceof CSSFontFaceRule)).map((rule) => rule.cssText),
+  ].join("\n");
+}
+
+export async function picture(viewport: HTMLElement, bounds: Rect): Promise<Blob> {
+  const width = Math.ceil(bounds.width + 2 * MARGIN);
+  const height = Math.ceil(bounds.height + 2 * MARGIN);
+  const content = viewport.cloneNode(true) as HTMLElement;
+  content.style.transform = `translate(${MARGIN - bounds.x}px, ${MARGIN - bounds.y}px)`;
+  const frame = document.createElement("div");
+  frame.className = "react-flow picture";
+  frame.append(content);
+  const xml = new XMLSerializer();
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" data-theme="${currentTheme()}">
+    <style>${xml.serializeToString(new Text(await styles()))}</style>
+    <foreignObject width="100%" height="100%">${xml.serializeToString(frame)}</foreignObject></svg>`;
+
+  const image = new Image();
+  // XML has no way to write control characters, which a name may hold.
+  const legal = svg.replace(/[^\t\n\r\x20-\ufffd]/g, "\ufffd");
+  image.src = await dataAddress(new Blob([legal], { type: "image/svg+xml" }));
+  await image.decode();
+  const scale = Math.min(2, MOST_SIDE / Math.max(width, height), Math.sqrt(MOST_AREA / (width * height)));
+  const canvas = new OffscreenCanvas(Math.ceil(width * scale), Math.ceil(height * scale));
+  canvas.getContext("2d")?.drawImage(image, 0, 0, canvas.width, canvas.height);
+  return canvas.convertToBlob();
+}

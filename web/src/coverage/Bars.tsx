@@ -1,0 +1,63 @@
+import { Link } from "wouter";
+import type { Tally } from "../api/types";
+import { number, percent } from "../ui/words";
+
+const KINDS = { fields: "Field lineage", tables: "Table lineage only", none: "No lineage" };
+
+export const BarKey = () => (
+  <span className="row muted small">
+    {Object.entries(KINDS).map(([kind, label]) => (
+      <span key={kind} className="row">
+        <span className={`bar-key ${kind}`} />
+        {label}
+      </span>
+    ))}
+  </span>
+);
+
+/** Each row's containers, by how much is known of their lineage. */
+export function CoverageBars({ rows }: { rows: { label: string; href: string; tally: Tally }[] }) {
+  return (
+    <ul className="box bars">
+      {rows.map(({ label, href, tally }) => {
+        const parts = {
+          fields: tally.with_field_lineage,
+          tables: tally.with_lineage - tally.with_field_lineage,
+          none: tally.without_lineage,
+        };
+        const kinds = (Object.keys(KINDS) as (keyof typeof KINDS)[]).filter((kind) => parts[kind] > 0);
+        const told = kinds.map((kind) => `${KINDS[kind]}: ${number(parts[kind])}`);
+        return (
+          <li key={label}>
+            <Link href={href}>{label}</Link>
+            <span className="bar" role="img" aria-label={told.join(", ")}>
+              {kinds.map((kind, at) => (
+                <span key={kind} className={kind} style={{ flexGrow: parts[kind] }} title={told[at]} />
+              ))}
+            </span>
+            <span>
+              {percent(tally.table_coverage)} <span className="muted">of {number(tally.containers)}</span>
+            </span>
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+export function CountBars({ rows }: { rows: { label: string; href: string; count: number }[] }) {
+  const most = Math.max(...rows.map((row) => row.count));
+  return (
+    <ul className="box bars">
+      {rows.map(({ label, href, count }) => (
+        <li key={label}>
+          <Link href={href}>{label}</Link>
+          <span className="bar">
+            <span className="gaps" style={{ width: `${(100 * count) / most}%` }} />
+          </span>
+          <span>{number(count)}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}

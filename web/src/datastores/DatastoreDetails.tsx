@@ -1,0 +1,60 @@
+import { Link } from "wouter";
+import type { Datastore } from "../api/types";
+import { address } from "../shell/address";
+import { Facts } from "../ui/Facts";
+import { Section } from "../ui/Page";
+import { Time } from "../ui/Time";
+import { duration, moment, number, spaced } from "../ui/words";
+
+export function DatastoreDetails({ datastore }: { datastore: Datastore }) {
+  const sync = datastore.last_sync;
+  const counts = Object.entries(sync?.counts ?? {}).map(([what, amount]) => `${number(amount)} ${spaced(what)}`);
+  return (
+    <div className="columns">
+      <Section
+        title="About"
+        aside={<Link href={address(["coverage"], { datastore: datastore.name })}>Its coverage</Link>}
+      >
+        <div className="box padded">
+          <Facts
+            of={{
+              Namespaces: datastore.namespaces.join(", "),
+              Database: datastore.database,
+              Schema: datastore.schema,
+              Path: datastore.path,
+              Kind: datastore.kind,
+              Shards: datastore.shards.join(", "),
+              Containers: number(datastore.containers),
+              Inventory: <Time at={datastore.inventoried_at} exact />,
+              Registered: <Time at={datastore.created_at} exact />,
+            }}
+          />
+        </div>
+      </Section>
+      <Section title="Last sync">
+        <div className="box padded stack">
+          {sync ? (
+            <Facts
+              of={{
+                Began: <Time at={sync.started_at} exact />,
+                Took: sync.ended_at ? duration(sync.started_at, sync.ended_at) : "It has not ended",
+                History: sync.window && `${moment(sync.window.since)} to ${moment(sync.window.until)}`,
+                Read: counts.join(", "),
+              }}
+            />
+          ) : (
+            <p className="muted">
+              No agent has synced it. Name it in <code>headwater.toml</code> and run <code>headwater agent</code> to
+              collect its tables, views and query history.
+            </p>
+          )}
+          {[...new Set(sync?.errors)].map((error) => (
+            <p key={error} className="note bad reason">
+              {error}
+            </p>
+          ))}
+        </div>
+      </Section>
+    </div>
+  );
+}

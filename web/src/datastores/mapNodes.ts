@@ -1,0 +1,63 @@
+// Turns an unfolded map and its layout into the nodes and edges of a canvas.
+import type { Edge, Node } from "@xyflow/react";
+import { type DatastoreMap, DIRECTIONS } from "../api/types";
+import { placed } from "../canvas/cards";
+import { arrowPath, wirePath } from "../canvas/curves";
+import { CARD_GAP, type Layout, type Plan, type Point } from "../canvas/layout";
+import type { FlowData } from "./MapCards";
+import { HOME, routesThrough, type unfold } from "./mapScene";
+
+type Unfolded = ReturnType<typeof unfold>;
+
+const CARD = { width: 284, height: 96 };
+const LABEL = { width: 36, height: 18 };
+
+export function mapPlan({ partners, flows }: Unfolded): Plan {
+  return {
+    card: CARD,
+    gap: 120,
+    cards: [HOME, ...partners.map((partner) => partner.id)],
+    wires: flows.map(({ id, upstream, downstream }) => ({ id, from: upstream, to: downstream, label: LABEL })),
+  };
+}
+
+export function mapNodes(map: DatastoreMap, { partners, flows, more }: Unfolded, layout: Layout, selected?: string) {
+  const lit = selected && layout.cards[selected] ? routesThrough(flows, selected) : undefined;
+  const look = (id: string) => (lit ? (lit.has(id) ? "lit" : "dim") : "");
+  const cards = [
+    { id: HOME, type: "home", data: { map } },
+    ...partners.map((partner) => ({ id: partner.id, type: "partner", data: { partner, home: map.datastore } })),
+  ];
+  const nodes = cards.flatMap((card): Node[] => {
+    const position = layout.cards[card.id];
+    const className = `${look(card.id)} ${card.id === selected ? "chosen" : ""}`;
+    return position ? [{ ...card, ...placed(position, CARD), className, zIndex: 4 }] : [];
+  });
+
+  for (const side of DIRECTIONS.filter((one) => more[one] > 0)) {
+    const column = partners.flatMap((partner) => (partner.side === side && layout.cards[partner.id]) || []);
+    if (!column.length) continue;
+    const x = Math[side === "upstream" ? "max" : "min"](...column.map((point) => point.x));
+    const y = Math.max(...column.filter((point) => point.x === x).map((point) => point.y)) + CARD.height + CARD_GAP;
+    const size = { width: CARD.width, height: 30 };
+    nodes.push({
+      id: `more ${side}`,
+      type: "more",
+      data: { side, more: more[side] },
+      ...placed({ x, y }, size),
+      zIndex: 4,
+    });
+  }
+
+  const edges = flows.flatMap(({ id, upstream, downstream, connections, red }): Edge<FlowData>[] => {
+    const [route, from, to] = [layout.wires[id], layout.cards[upstream], layout.cards[downstream]];
+    if (!route || !from || !to) return [];
+    const relative = ({ x, y }: Point) => ({ x: x - from.x, y: y - from.y });
+    const end = relative({ x: to.x, y: to.y + CARD.height / 2 });
+    const stretches = route.through.map((point, at) => ({ ...relative(point), width: (at % 2 ? CARD : LABEL).width }));
+    const path = wirePath({ x: CARD.width, y: CARD.height / 2 }, end, stretches);
+    const data = { path, arrow: arrowPath(end), label: relative(route.label), connections, red, look: look(id) };
+    return [{ id, type: "flow", source: upstream, target: downstream, data, zIndex: red || lit?.has(id) ? 2 : 1 }];
+  });
+  return { nodes, edges };
+}

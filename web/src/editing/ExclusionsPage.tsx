@@ -1,0 +1,76 @@
+import { type Answer, write } from "../api/client";
+import { useEdit } from "../api/edits";
+import { usePages } from "../api/queries";
+import { AssetById } from "../assets/AssetById";
+import { useMay } from "../shell/session";
+import { Empty } from "../ui/Empty";
+import { Refusal } from "../ui/Failure";
+import { LoadedList } from "../ui/Loaded";
+import { Page } from "../ui/Page";
+import { Table } from "../ui/Table";
+import { Time } from "../ui/Time";
+
+function Subject({ of }: { of: Answer<"/exclusions">["items"][number] }) {
+  if (of.connection) {
+    const [upstream = "", downstream = ""] = of.connection.split("-");
+    return (
+      <div className="row">
+        <AssetById id={upstream} field={of.upstream_field ?? undefined} /> →
+        <AssetById id={downstream} field={of.downstream_field ?? undefined} />
+      </div>
+    );
+  }
+  const ref = of.alias ?? of.datasets ?? of.jobs;
+  if (!ref) return "A gap";
+  return (
+    <>
+      {of.alias ? "The alias" : of.datasets ? "Datasets like" : "Jobs like"} <code>{ref.name}</code> in{" "}
+      <code>{ref.namespace}</code>
+    </>
+  );
+}
+
+export function ExclusionsPage() {
+  const may = useMay();
+  const pages = usePages("/exclusions", {});
+  const undo = useEdit((id: string) => write("delete", "/exclusions/{id}", { id }));
+  const empty = (
+    <Empty title="Nothing is excluded">
+      A manager can exclude a wrong connection from its evidence, or a gap from where it is listed. Each is kept here
+      with its reason, and can be undone.
+    </Empty>
+  );
+  return (
+    <Page title="Exclusions">
+      <Refusal reason={undo.error?.message} />
+      <LoadedList pages={pages} empty={empty}>
+        {(rows) => (
+          <Table
+            rows={rows}
+            id={(row) => row.id}
+            columns={[
+              { title: "Left out", cell: (row) => <Subject of={row} /> },
+              { title: "Reason", cell: (row) => row.reason },
+              { title: "By", cell: (row) => row.created_by },
+              { title: "When", kind: "tight", cell: (row) => <Time at={row.created_at} /> },
+              may.edit && {
+                title: "",
+                kind: "tight",
+                cell: (row) => (
+                  <button
+                    type="button"
+                    className="button"
+                    disabled={undo.isPending}
+                    onClick={() => undo.mutate(row.id)}
+                  >
+                    Undo
+                  </button>
+                ),
+              },
+            ]}
+          />
+        )}
+      </LoadedList>
+    </Page>
+  );
+}

@@ -1,0 +1,42 @@
+import { Plus } from "lucide-react";
+import { useState } from "react";
+import { type Asset, DIRECTIONS, type Direction } from "../api/types";
+import { ConnectDialog } from "../editing/ConnectDialog";
+import { useMay } from "../shell/session";
+import { useActions } from "./model";
+
+interface Props {
+  asset: Asset;
+  field?: string;
+  /** The drawing's own way to show a side, for buttons that stand outside it. */
+  onAdded?: (direction: Direction, connection: string) => void;
+}
+
+export function ConnectButtons({ asset, field, onAdded }: Props) {
+  const actions = useActions();
+  const [direction, setDirection] = useState<Direction>();
+  if (!useMay().edit) return null;
+  function added(side: Direction, connection: string) {
+    if (onAdded) return onAdded(side, connection);
+    actions.reach(asset.id, side, "one");
+    actions.showConnection(connection);
+  }
+  return (
+    <>
+      {DIRECTIONS.map((side) => (
+        <button key={side} type="button" className="button" onClick={() => setDirection(side)}>
+          <Plus /> Add {side}
+        </button>
+      ))}
+      {direction && (
+        <ConnectDialog
+          asset={asset}
+          field={field}
+          direction={direction}
+          onAdded={(connection) => added(direction, connection)}
+          onClose={() => setDirection(undefined)}
+        />
+      )}
+    </>
+  );
+}

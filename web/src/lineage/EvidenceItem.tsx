@@ -1,0 +1,48 @@
+import { RunLink } from "../activity/RunState";
+import type { Evidence } from "../api/types";
+import { Code } from "../ui/Code";
+import { Time } from "../ui/Time";
+import { count } from "../ui/words";
+import { doubtsOf, SOURCE_TYPES } from "./sources";
+
+/** What one source says of a connection: who, when, in which runs and by what SQL. */
+export function EvidenceItem({ evidence, open }: { evidence: Evidence; open: boolean }) {
+  const { source, statements, retired_at } = evidence;
+  const sql = evidence.sql ?? statements.map((statement) => statement.sql.trim().replace(/;$/, "")).join(";\n\n");
+  const users = [...new Set(statements.flatMap((statement) => statement.user ?? []))];
+  return (
+    <li>
+      <div className="row">
+        <span className="badge accent">{SOURCE_TYPES[source.type]}</span>
+        <strong>{source.name}</strong>
+        {(retired_at ? ["retired"] : doubtsOf(evidence)).map((word) => (
+          <span key={word} className="badge warn">
+            {word}
+          </span>
+        ))}
+      </div>
+      <p className="muted">
+        {source.type === "manual" ? `Added by ${source.name} ` : `Seen ${count(evidence.count, "time")}, last `}
+        <Time at={evidence.last_seen} />
+        {users.length > 0 && `, run by ${users.join(", ")}`}
+        {retired_at && ", retired "}
+        {retired_at && <Time at={retired_at} />}
+      </p>
+      {evidence.note && <blockquote>{evidence.note}</blockquote>}
+      {evidence.runs.length > 0 && (
+        <div className="row">
+          <span className="muted">Runs</span>
+          {evidence.runs.map((run) => (
+            <RunLink key={run.id} run={run} />
+          ))}
+        </div>
+      )}
+      {sql && (
+        <details open={open}>
+          <summary>{source.type === "bi" ? "Definition" : "SQL"}</summary>
+          <Code text={sql} sql />
+        </details>
+      )}
+    </li>
+  );
+}

@@ -1,0 +1,118 @@
+import { useState } from "react";
+import { useRead } from "../api/queries";
+import type { FieldConnection } from "../api/types";
+import { AssetById } from "../assets/AssetById";
+import { DeleteDialog } from "../editing/DeleteDialog";
+import { ExcludeDialog } from "../editing/ExcludeDialog";
+import { useMay } from "../shell/session";
+import { useAsOf } from "../ui/AsOf";
+import { Facts } from "../ui/Facts";
+import { InParts } from "../ui/InParts";
+import { Loaded } from "../ui/Loaded";
+import { Section } from "../ui/Page";
+import { Time } from "../ui/Time";
+import { EvidenceItem } from "./EvidenceItem";
+import { useActions } from "./model";
+import { FieldKind } from "./StepInputs";
+import { DOUBTS, doubtsOf } from "./sources";
+
+type Removal = { how: "delete" | "exclude"; field?: FieldConnection };
+const nameOf = (field: FieldConnection) => `${field.upstream} → ${field.downstream ?? "the whole table"}`;
+
+function RemovalDialog({ id, how, field, onClose }: Removal & { id: string; onClose: () => void }) {
+  const actions = useActions();
+  const which = { upstream_field: field?.upstream, downstream_field: field?.downstream ?? undefined };
+  const shared = {
+    what: field ? nameOf(field) : "this connection",
+    onClose,
+    onDone: field ? undefined : () => actions.focus({}),
+  };
+  return how === "delete" ? (
+    <DeleteDialog params={{ id, ...which }} {...shared} />
+  ) : (
+    <ExcludeDialog order={{ connection: id, ...which }} {...shared} />
+  );
+}
+
+export function EvidencePanel({ id, readOnly }: { id: string; readOnly: boolean }) {
+  const asOf = useAsOf();
+  const query = useRead("/connections/{id}", { id, as_of: asOf });
+  const editable = useMay().edit && !readOnly && !asOf;
+  const [removal, setRemoval] = useState<Removal>();
+  return (
+    <Loaded query={query}>
+      {(connection) => {
+        const manual = connection.evidence.filter((one) => one.source.type === "manual" && !one.retired_at);
+        const byHand = new Set(manual.flatMap((one) => one.fields.map(nameOf)));
+        return (
+          <>
+            <Facts
+              of={{
+                From: <AssetById id={connection.upstream} />,
+                To: <AssetById id={connection.downstream} />,
+                "First seen": <Time at={connection.first_seen} />,
+                "Last seen": <Time at={connection.last_seen} />,
+              }}
+            />
+            {doubtsOf(connection).map((doubt) => (
+              <p key={doubt} className="note warn sentence">
+                <strong>{doubt}.</strong> {DOUBTS[doubt]}.
+              </p>
+            ))}
+            {editable && (
+              <div className="row">
+                {manual.length > 0 && (
+                  <button type="button" className="button" onClick={() => setRemoval({ how: "delete" })}>
+                    Delete manual connection
+                  </button>
+                )}
+                <button type="button" className="button" onClick={() => setRemoval({ how: "exclude" })}>
+                  Exclude as wrong
+                </button>
+              </div>
+            )}
+            <Section title="Evidence">
+              <ul className="box list">
+                {connection.evidence.map((evidence, at) => (
+                  <EvidenceItem key={at} evidence={evidence} open={at === 0} />
+                ))}
+              </ul>
+              {connection.evidence_truncated && <p className="muted">There is older evidence besides.</p>}
+            </Section>
+            <Section title="Field connections">
+              {!connection.fields.length && <p className="muted">No source says which fields this carries.</p>}
+              <InParts items={connection.fields}>
+                {(fields) => (
+                  <ul className="box list dense">
+                    {fields.map((field) => (
+                      <li key={nameOf(field)}>
+                        <div className="row">
+                          <span>{nameOf(field)}</span>
+                          <FieldKind via={field} />
+                          {editable && (
+                            <button
+                              type="button"
+                              className="link push"
+                              aria-label={`${byHand.has(nameOf(field)) ? "Delete" : "Exclude"} ${nameOf(field)}`}
+                              onClick={() =>
+                                setRemoval({ how: byHand.has(nameOf(field)) ? "delete" : "exclude", field })
+                              }
+                            >
+                              {byHand.has(nameOf(field)) ? "Delete" : "Exclude"}
+                            </button>
+                          )}
+                        </div>
+                        {field.expression && <code className="muted">{field.expression}</code>}
+                      </li>
+                    ))}
+                  </ul>
+                )}
+              </InParts>
+            </Section>
+            {removal && <RemovalDialog id={id} {...removal} onClose={() => setRemoval(undefined)} />}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

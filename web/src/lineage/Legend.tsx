@@ -1,0 +1,27 @@
+import { DOUBTS } from "./sources";
+
+const LINES: Record<string, string> = { confirmed: "Its evidence is live and complete", ...DOUBTS };
+
+export function Legend() {
+  return (
+    <details className="box legend">
+      <summary>Legend</summary>
+      <ul>
+        {Object.entries(LINES).map(([kind, meaning]) => (
+          <li key={kind}>
+            <svg width="32" height="10" className={`wire ${kind}`} aria-hidden="true">
+              <path className="line" d="M1 5H31" />
+            </svg>
+            <strong>{kind}</strong>
+            <span className="muted">{meaning}</span>
+          </li>
+        ))}
+        <li>
+          <span className="swatch" />
+          <strong>external</strong>
+          <span className="muted">In no registered datastore</span>
+        </li>
+      </ul>
+    </details>
+  );
+}

@@ -1,0 +1,42 @@
+import type { ReactNode } from "react";
+import type { Asset, FieldConnection } from "../api/types";
+import { shortName } from "../assets/names";
+import { spaced } from "../ui/words";
+import type { Step } from "./steps";
+
+export function FieldKind({ via }: { via: FieldConnection | undefined }) {
+  if (!via) return <span className="badge warn">no field lineage</span>;
+  const subtype = via.subtype && via.subtype !== "IDENTITY" ? spaced(via.subtype.toLowerCase()) : undefined;
+  const words = [via.kind === "indirect" && "indirect", subtype].filter(Boolean).join(": ");
+  return (
+    <>
+      {words && <span className="badge">{words}</span>}
+      {via.stale && <span className="badge warn">stale</span>}
+    </>
+  );
+}
+
+interface Props {
+  step: Step;
+  assets: ReadonlyMap<string, Asset>;
+  /** Wraps an input's name in whatever leads to its evidence. */
+  link: (connection: string, name: string) => ReactNode;
+}
+
+export function StepInputs({ step, assets, link }: Props) {
+  return (
+    <ul className="inputs">
+      {step.inputs.map(({ connection, via }) => {
+        const from = assets.get(connection.upstream);
+        const name = [from && shortName(from), via?.upstream].filter(Boolean).join(".");
+        return (
+          <li key={`${connection.id} ${via?.upstream}`} className="row">
+            <span className="muted">from</span>
+            {link(connection.id, name)}
+            <FieldKind via={via} />
+          </li>
+        );
+      })}
+    </ul>
+  );
+}

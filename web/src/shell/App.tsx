@@ -1,0 +1,55 @@
+import { Link } from "wouter";
+import { usePathname } from "wouter/use-browser-location";
+import { ActivityPage } from "../activity/ActivityPage";
+import { RunPage } from "../activity/RunPage";
+import { Problem } from "../api/client";
+import { storedKey } from "../api/key";
+import { useRead } from "../api/queries";
+import { AssetPage } from "../assets/AssetPage";
+import { AssetsPage } from "../assets/AssetsPage";
+import { CoveragePage } from "../coverage/CoveragePage";
+import { DatastorePage } from "../datastores/DatastorePage";
+import { DatastoresPage } from "../datastores/DatastoresPage";
+import { ExclusionsPage } from "../editing/ExclusionsPage";
+import { Empty } from "../ui/Empty";
+import { Loaded } from "../ui/Loaded";
+import { Boundary } from "./Boundary";
+import { OverviewPage } from "./OverviewPage";
+import { SignIn } from "./SignIn";
+import { RoleContext } from "./session";
+import { TopBar } from "./TopBar";
+
+function Routed({ parts }: { parts: string[] }) {
+  const [page = "", name, view = "", other] = parts.map(decodeURIComponent);
+  if (page === "") return <OverviewPage />;
+  if (page === "assets") return name ? <AssetPage id={name} tab={view} /> : <AssetsPage />;
+  if (page === "datastores") return name ? <DatastorePage name={name} view={view} other={other} /> : <DatastoresPage />;
+  if (page === "coverage") return <CoveragePage />;
+  if (page === "runs" && name) return <RunPage id={name} />;
+  if (page === "runs" || page === "jobs" || page === "events") return <ActivityPage tab={page} />;
+  if (page === "exclusions") return <ExclusionsPage />;
+  return (
+    <Empty title="There is no page at this address">
+      <Link href="/">Go to the overview</Link>
+    </Empty>
+  );
+}
+
+export function App() {
+  const parts = usePathname().split("/").slice(1);
+  const status = useRead("/status", {}, { every: 10_000 });
+  if (status.error instanceof Problem && status.error.status === 401) {
+    return <SignIn reason={storedKey() ? status.error.message : undefined} />;
+  }
+  if (!status.data) return <Loaded query={status}>{() => null}</Loaded>;
+  return (
+    <RoleContext value={status.data.role}>
+      <TopBar page={parts[0] ?? ""} status={status.data} />
+      <main id="content" tabIndex={-1}>
+        <Boundary key={parts.slice(0, 2).join("/")}>
+          <Routed parts={parts} />
+        </Boundary>
+      </main>
+    </RoleContext>
+  );
+}

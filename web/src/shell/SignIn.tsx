@@ -1,0 +1,52 @@
+import { useMutation } from "@tanstack/react-query";
+import { useState } from "react";
+import { request } from "../api/client";
+import { keepKey } from "../api/key";
+import { cache } from "../api/queries";
+import icon from "../icon.svg";
+import { Refusal } from "../ui/Failure";
+import { useTitle } from "../ui/Page";
+
+export function SignIn({ reason }: { reason?: string }) {
+  const [key, setKey] = useState("");
+  const [remember, setRemember] = useState(true);
+  const signIn = useMutation({
+    async mutationFn(given: string) {
+      if (!/^[!-~]+$/.test(given))
+        throw new Error("That is not a key: a key has only plain letters, digits and signs.");
+      await request("/assets", { limit: 1 }, {}, given);
+      keepKey(given, remember);
+      await cache.resetQueries();
+    },
+  });
+  useTitle("Sign in");
+  return (
+    <main className="sign-in">
+      <form
+        className="box form"
+        onSubmit={(event) => {
+          event.preventDefault();
+          signIn.mutate(key.trim());
+        }}
+      >
+        <img src={icon} alt="" width={36} height={36} />
+        <h1>Sign in to Headwater</h1>
+        <label>
+          API key
+          <input type="password" required autoComplete="off" value={key} onChange={(e) => setKey(e.target.value)} />
+        </label>
+        <label className="check">
+          <input type="checkbox" checked={remember} onChange={(event) => setRemember(event.target.checked)} />
+          Stay signed in on this browser
+        </label>
+        <Refusal reason={signIn.error?.message ?? reason} />
+        <button type="submit" className="button primary" disabled={signIn.isPending}>
+          Sign in
+        </button>
+        <p className="muted small">
+          An admin makes a key with <code>headwater key create NAME --role viewer</code>.
+        </p>
+      </form>
+    </main>
+  );
+}

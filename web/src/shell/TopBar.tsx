@@ -1,0 +1,59 @@
+import { LogOut } from "lucide-react";
+import { Link } from "wouter";
+import { forgetKey, storedKey } from "../api/key";
+import { cache } from "../api/queries";
+import type { Status } from "../api/types";
+import icon from "../icon.svg";
+import { IconButton } from "../ui/IconButton";
+import { number } from "../ui/words";
+import { GlobalSearch } from "./GlobalSearch";
+import { ThemeButton } from "./ThemeButton";
+
+const SECTIONS = [
+  { label: "Assets", pages: ["assets"] },
+  { label: "Datastores", pages: ["datastores"] },
+  { label: "Coverage", pages: ["coverage"] },
+  { label: "Activity", pages: ["runs", "jobs", "events"] },
+  { label: "Exclusions", pages: ["exclusions"] },
+];
+
+function signOut() {
+  forgetKey();
+  cache.resetQueries();
+}
+
+export function TopBar({ page, status }: { page: string; status: Status }) {
+  return (
+    <header className="top-bar">
+      <a className="skip button" href="#content">
+        Skip to the content
+      </a>
+      <Link href="/" className="brand">
+        <img src={icon} alt="" width={22} height={22} />
+        Headwater
+      </Link>
+      <nav aria-label="Sections">
+        {SECTIONS.map(({ label, pages }) => (
+          <Link key={label} href={`/${pages[0]}`} aria-current={pages.includes(page) ? "page" : undefined}>
+            {label}
+          </Link>
+        ))}
+      </nav>
+      {status.pending > 0 && (
+        <span className="badge warn" title="Input that is stored, and not yet in the graph">
+          {number(status.pending)} pending
+        </span>
+      )}
+      <GlobalSearch />
+      <ThemeButton />
+      {storedKey() && (
+        <>
+          <span className="badge" title="The role of your key">
+            {status.role}
+          </span>
+          <IconButton icon={LogOut} label="Sign out" onClick={signOut} />
+        </>
+      )}
+    </header>
+  );
+}

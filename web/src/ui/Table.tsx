@@ -1,0 +1,44 @@
+import type { ReactNode } from "react";
+
+export interface Column<Row> {
+  title: string;
+  cell: (row: Row) => ReactNode;
+  /** `figure` aligns right; `tight` takes only the room that it needs. */
+  kind?: "figure" | "tight";
+}
+
+interface Props<Row> {
+  rows: Row[];
+  columns: (Column<Row> | false)[];
+  id: (row: Row, index: number) => string;
+}
+
+export function Table<Row>({ rows, columns, id }: Props<Row>) {
+  const shown = columns.filter((column) => column !== false);
+  return (
+    <div className="box table">
+      <table>
+        <thead>
+          <tr>
+            {shown.map(({ title, kind }) => (
+              <th key={title} scope="col" className={kind}>
+                {title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row, index) => (
+            <tr key={id(row, index)}>
+              {shown.map(({ title, kind, cell }) => (
+                <td key={title} className={kind}>
+                  {cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}

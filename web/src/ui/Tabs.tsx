@@ -1,0 +1,23 @@
+import { Link } from "wouter";
+import { number } from "./words";
+
+export interface Tab {
+  label: string;
+  href: string;
+  current: boolean;
+  count?: number;
+}
+
+/** Each tab is a link, as each has an address. */
+export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }) {
+  return (
+    <nav className="tabs" aria-label={label}>
+      {tabs.map((tab) => (
+        <Link key={tab.label} href={tab.href} aria-current={tab.current ? "page" : undefined}>
+          {tab.label}
+          {tab.count !== undefined && <span className="badge">{number(tab.count)}</span>}
+        </Link>
+      ))}
+    </nav>
+  );
+}

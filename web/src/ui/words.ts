@@ -1,0 +1,43 @@
+// Numbers, times and identifiers as a person would say them.
+const NUMBER = new Intl.NumberFormat("en");
+
+export const number = (value: number) => NUMBER.format(value);
+export const count = (value: number, one: string, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
+export const spaced = (word: string) => word.replaceAll("_", " ");
+
+/** Never rounds up to 100%, nor down to 0%: both would claim too much. */
+export function percent(share: number | null): string {
+  if (share === null) return "–";
+  return `${share <= 0 || share >= 1 ? share * 100 : Math.min(99, Math.max(1, Math.round(share * 100)))}%`;
+}
+
+const UNITS: [string, number][] = [
+  ["y", 365 * 86_400],
+  ["mo", 30 * 86_400],
+  ["d", 86_400],
+  ["h", 3600],
+  ["m", 60],
+];
+
+export function ago(time: string, now = Date.now()): string {
+  const seconds = (now - Date.parse(time)) / 1000;
+  const unit = UNITS.find(([, size]) => Math.abs(seconds) >= size);
+  if (!unit) return "just now";
+  const amount = `${Math.floor(Math.abs(seconds) / unit[1])}${unit[0]}`;
+  return seconds > 0 ? `${amount} ago` : `in ${amount}`;
+}
+
+export const moment = (time: string) => `${new Date(time).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+
+export function duration(start: string | null, end: string | null): string {
+  if (!start || !end) return "–";
+  const seconds = Math.max(0, Date.parse(end) - Date.parse(start)) / 1000;
+  if (seconds < 60) return `${seconds.toFixed(seconds < 10 ? 1 : 0)}s`;
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes}m ${Math.floor(seconds % 60)}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+/** The entries of a list that was typed with commas or on several lines. */
+export const entries = (text: string) => [...new Set(text.split(/[,\n]/).map((one) => one.trim()))].filter(Boolean);
+
+export const classes = (...names: (string | false | null | undefined)[]) => names.filter(Boolean).join(" ");
