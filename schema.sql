@@ -10,7 +10,12 @@ CREATE TABLE installation (
     one     boolean PRIMARY KEY DEFAULT true CHECK (one),
     version integer NOT NULL,
     -- Changes whenever content is deleted, which tells each server to forget what it knows to be stored.
-    epoch   uuid NOT NULL DEFAULT gen_random_uuid()
+    epoch   uuid NOT NULL DEFAULT gen_random_uuid(),
+    -- The newest analyser that any server has brought. Older servers then leave the graph to the newer.
+    analyser         integer NOT NULL DEFAULT 0,
+    pruned_before    timestamptz,  -- events and statements dated earlier are refused
+    pruned_at        timestamptz,  -- when the latest prune began
+    compacted_before timestamptz   -- months that end by then have given back their space
 );
 INSERT INTO installation (version) VALUES (1);
 
@@ -87,8 +92,9 @@ CREATE INDEX name_asset ON name (asset);
 
 -- Whatever repeats, once: an event's job and datasets, a declared entry, a declaration's list of entries.
 CREATE TABLE content (
-    hash bytea PRIMARY KEY,
-    body bytea NOT NULL  -- packed
+    hash       bytea PRIMARY KEY,
+    body       bytea NOT NULL,  -- packed
+    offered_at timestamptz      -- for an event's: when a server last sent it. A prune spares what came since it began
 );
 ALTER TABLE content ALTER body SET STORAGE EXTERNAL;
 
@@ -100,7 +106,7 @@ CREATE TABLE event (
     content bytea NOT NULL,
     rest    bytea NOT NULL,   -- packed
     PRIMARY KEY (time, hash)
-);
+) PARTITION BY RANGE (time);
 ALTER TABLE event ALTER rest SET STORAGE EXTERNAL;
 CREATE INDEX event_subject ON event (subject);
 
@@ -120,7 +126,7 @@ CREATE TABLE statement (
     failed    boolean NOT NULL,
     writes    boolean NOT NULL,
     marks     boolean NOT NULL,  -- it has rows in `mark`
-    key       bytea PRIMARY KEY,
+    key       bytea NOT NULL,    -- unique, as history is stored under a lock for its namespace
     session   bytea NOT NULL,    -- its own key when it has no session
     shape     bytea NOT NULL,
     namespace text NOT NULL,
@@ -132,10 +138,11 @@ CREATE TABLE statement (
     dbt_node  text,
     sql       bytea NOT NULL,    -- packed; empty when only the warehouse's own record of it has arrived
     annex     bytea,             -- struct: that record, a destination table, or why the text is not whole
-    -- Derived, and null for a statement that stands alone.
+    -- Derived, and null for a statement that stands alone. Before `pruned_before` they are final.
     head      bytea,             -- the first of the statements that it replays with
-    defaults  bytea              -- struct: the defaults in force, where an earlier USE changed them
-);
+    defaults  bytea,             -- struct: the defaults in force, where an earlier USE changed them
+    PRIMARY KEY (key, time)
+) PARTITION BY RANGE (time);
 ALTER TABLE statement ALTER sql SET STORAGE EXTERNAL;
 CREATE INDEX statement_session ON statement (session, time);
 CREATE INDEX statement_marks ON statement (session) WHERE marks;
@@ -150,6 +157,70 @@ CREATE TABLE mark (
     statement bytea NOT NULL,
     PRIMARY KEY (name, time, position, statement)
 );
+CREATE INDEX mark_statement ON mark (statement);
+
+-- Events and statements have a partition for each month, which the first input of that month brings into being.
+CREATE TABLE event_early PARTITION OF event FOR VALUES FROM (MINVALUE) TO ('2020-01-01 00:00+00');
+CREATE TABLE statement_early PARTITION OF statement FOR VALUES FROM (MINVALUE) TO ('2020-01-01 00:00+00');
+
+CREATE FUNCTION add_month(parent text, first_day date) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    child text := parent || to_char(first_day, '_YYYY_MM');
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('headwater'), 3);
+    IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = child) THEN
+        -- Attached, since CREATE … PARTITION OF would stop every read and write of the parent.
+        EXECUTE format('CREATE TABLE %I (LIKE %I INCLUDING STORAGE)', child, parent);
+        EXECUTE format(
+            'ALTER TABLE %I ATTACH PARTITION %I FOR VALUES FROM (%L) TO (%L)', parent, child,
+            first_day::timestamp AT TIME ZONE 'UTC', (first_day + interval '1 month') AT TIME ZONE 'UTC'
+        );
+    END IF;
+END $$;
+
+-- Rewrites each month that a prune has newly passed, which gives its space back. One that is in use waits for the next.
+CREATE FUNCTION compact_months(before timestamptz) RETURNS void LANGUAGE plpgsql
+SET lock_timeout = '1s' SET timezone = 'UTC' SET enable_sort = off AS $$
+DECLARE
+    month record;
+BEGIN
+    FOR month IN
+        SELECT c.oid::regclass AS child, (SELECT relname FROM pg_class WHERE oid = i.indexrelid) AS key, ends
+        FROM pg_inherits h JOIN pg_class c ON c.oid = h.inhrelid JOIN pg_index i ON i.indrelid = c.oid AND i.indisprimary,
+            CAST(substring(pg_get_expr(c.relpartbound, c.oid) FROM 'TO \(''(.*)''\)') AS timestamptz) ends
+        WHERE h.inhparent IN ('event'::regclass, 'statement'::regclass) AND ends <= before
+            AND ends > (SELECT coalesce(compacted_before, '-infinity') FROM installation)
+    LOOP
+        EXECUTE format('CLUSTER %s USING %I', month.child, month.key);
+    END LOOP;
+    UPDATE installation SET compacted_before = greatest(compacted_before, before);
+EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+    NULL;
+END $$;
+
+-- How many pruned runs, or groups of statements, the example that was kept stands for.
+CREATE TABLE pruned (
+    example bytea PRIMARY KEY,
+    repeats bigint NOT NULL
+);
+
+-- For audits: what is left of a pruned run, for each name that it wrote.
+CREATE TABLE pruned_write (
+    name          bigint NOT NULL,
+    last_at       timestamptz NOT NULL,
+    started_at    timestamptz,
+    ended_at      timestamptz,
+    rows          bigint,
+    api_key       integer,
+    completed     boolean NOT NULL,
+    run           bytea NOT NULL,
+    run_id        text NOT NULL,
+    state         text NOT NULL,
+    job_namespace text NOT NULL,
+    job_name      text NOT NULL,
+    PRIMARY KEY (name, last_at, run)
+);
+CREATE INDEX pruned_write_run ON pruned_write (run);
 
 -- Anything that declares: half of an inventory, a catalog, a dbt project, a job's static event, one edit by a person.
 CREATE TABLE publisher (
@@ -192,6 +263,7 @@ CREATE TABLE work (
     events     integer NOT NULL DEFAULT 0,  -- stored with it, and not yet in `tally`
     attempts   integer NOT NULL DEFAULT 0,
     not_before timestamptz NOT NULL DEFAULT '-infinity',
+    replays    boolean NOT NULL DEFAULT false,  -- a step of a rebuild, for which a prune must wait
     task       bytea NOT NULL               -- struct
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = false);
 ALTER TABLE work ALTER task SET STORAGE EXTERNAL;
@@ -201,6 +273,7 @@ CREATE TABLE unread (
     pattern    bigint PRIMARY KEY,
     not_before timestamptz NOT NULL DEFAULT '-infinity'
 ) WITH (vacuum_truncate = false);
+CREATE INDEX unread_due ON unread (not_before, pattern);
 
 
 -- What is derived ------------------------------------------------------------------------------------------------

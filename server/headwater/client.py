@@ -144,9 +144,11 @@ class Client:
         """Sends statements in order. Without `on_refused`, the first refusal is raised."""
         path = f"/datastores/{segment(datastore)}/history"
 
-        def send(_: Sequence[int], batch: Sequence[bytes], stream: _Stream) -> None:
-            answer = self.request("POST", path, b'{"statements":[%b]}' % b",".join(batch))
-            stream.receipt.received += answer["received"]
+        def send(places: Sequence[int], batch: Sequence[bytes], stream: _Stream) -> None:
+            answer = self.request("POST", path, b'{"statements":[%b]}' % b",".join(batch), {"skip_pruned": True})
+            for skipped in answer.get("skipped", ()):
+                stream.refuse(places[skipped["index"]], skipped["reason"])
+            stream.receipt.received += answer["received"] - len(answer.get("skipped", ()))
             stream.receipt.stored += answer["stored"]
 
         # A place in the request would start again with each batch.

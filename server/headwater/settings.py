@@ -21,4 +21,7 @@ class Settings(Struct, frozen=True):
     analysts: int = 2  # processes that analyse SQL
     cors_origins: tuple[str, ...] = ()
     log_level: str = "info"
+    replica_url: str | None = None
+    retention_days: int | None = None  # of repeated events and statements
+    write_retention_days: int | None = None  # of the record of each pruned write
     agent_key: str = ""  # of the agent that this server runs, if any; made at start-up and stored nowhere

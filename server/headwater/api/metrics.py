@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
-from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -19,6 +20,14 @@ _SECONDS = Histogram(
     buckets=(0.005, 0.025, 0.1, 0.25, 1, 5),
 )
 _series = cache(_SECONDS.labels)
+_INPUT = Counter("headwater_input", "Events and statements sent.", ("kind", "outcome"), registry=_REGISTRY)
+_input = cache(_INPUT.labels)
+
+
+def count_input(kind: Literal["event", "statement"], accepted: int, refused: int = 0) -> None:
+    _input(kind, "accepted").inc(accepted)
+    if refused:
+        _input(kind, "refused").inc(refused)
 
 
 @dataclass(slots=True)

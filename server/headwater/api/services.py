@@ -2,14 +2,16 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from headwater.derive.analysts import Analysts
 from headwater.derive.writer import Writer
 from headwater.ingest.events import EventIntake
 from headwater.ingest.keys import Keyring
+from headwater.ingest.retention import prune_daily
 from headwater.settings import Settings
 from headwater.store.database import Database
+from headwater.store.replica import Replicated
 
 
 class Services:
@@ -24,9 +26,16 @@ class Services:
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Services]:
-    async with Database.opened(settings.database_url, 8) as database, Database.opened(settings.database_url, 3) as own:
+    async with AsyncExitStack() as stack:
+        database = await stack.enter_async_context(Database.opened(settings.database_url, 8))
+        own = await stack.enter_async_context(Database.opened(settings.database_url, 4))
+        if settings.replica_url:
+            replica = await stack.enter_async_context(Database.opened(settings.replica_url, 8, 1, lazily=True))
+            database = Replicated(database, replica)
         services = Services(settings, database, own)
         tasks = [asyncio.create_task(services.events.run()), asyncio.create_task(services.writer.run())]
+        if settings.retention_days:
+            tasks.append(asyncio.create_task(prune_daily(own, settings)))
         try:
             yield services
         finally:

@@ -32,6 +32,9 @@ COMMANDS = {
     "database-url": "headwater.cli.operations:database_url",
     "migrate": "headwater.cli.operations:migrate",
     "rebuild": "headwater.cli.operations:rebuild",
+    "backup": "headwater.cli.backups:backup",
+    "restore": "headwater.cli.backups:restore",
+    "prune": "headwater.cli.prune:prune",
     "purge": "headwater.cli.purge:purge",
 }
 

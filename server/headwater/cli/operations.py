@@ -35,6 +35,14 @@ class Storage:
     database_url: str | None
     chosen: bool  # over a server's URL
 
+    def existing(self) -> "Storage":
+        """For a command that has no use for a new, empty database."""
+        from headwater.postgres import default_data_dir
+
+        if not self.database_url and not ((folder := self.data_dir or default_data_dir()) / "postgres").is_dir():
+            raise click.ClickException(f"{folder} holds no Headwater data; give --data-dir or --database-url")
+        return self
+
     def run(self, work: Callable[["Database"], Awaitable[T]]) -> T:
         from headwater.store.database import Database
 

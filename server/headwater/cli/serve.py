@@ -1,6 +1,7 @@
 """`headwater serve`."""
 
 import contextlib
+import math
 import signal
 import sys
 from collections.abc import Callable
@@ -47,6 +48,9 @@ def _limit_flags(command: Any) -> Any:
     "--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Where the private Postgres keeps its data."
 )
 @_flag("--database-url", metavar="URL", help="Use this PostgreSQL 15 or later, and no private one.")
+@_flag("--replica-url", metavar="URL", help="A streaming replica of that database, for reads.")
+@_flag("--retention-days", type=click.IntRange(1, 36_500), help="Prune older repeats each day. Off by default.")
+@_flag("--write-retention-days", type=click.IntRange(1, 36_500), help="Then keep the record of each write this long.")
 @_flag("--workers", type=click.IntRange(1, 64), default=1, help="Processes that answer requests.")
 @_flag("--analysts", type=click.IntRange(1, 64), default=2, help="Processes that analyse SQL, for each worker.")
 @_flag("--demo", is_flag=True, help="Serve the demo warehouse, from a database apart from real data.")
@@ -59,6 +63,9 @@ def serve(
     port: int,
     data_dir: Path | None,
     database_url: str | None,
+    replica_url: str | None,
+    retention_days: int | None,
+    write_retention_days: int | None,
     workers: int,
     analysts: int,
     demo: bool,
@@ -74,6 +81,10 @@ def serve(
 
     if demo and database_url:
         raise click.UsageError("--demo keeps its data apart, in the private Postgres; leave out --database-url")
+    if replica_url and not database_url:
+        raise click.UsageError("--replica-url needs the --database-url of its primary")
+    if write_retention_days and write_retention_days < (retention_days or math.inf):
+        raise click.UsageError("--write-retention-days needs a --retention-days that is no longer")
     if agent:
         from headwater.agent.config import read_config
 
@@ -85,7 +96,17 @@ def serve(
         listener = stack.enter_context(server.listen(host, port))
         name = "headwater_demo" if demo else "headwater"
         url = database_url or stack.enter_context(server.private_database(data_dir or default_data_dir(), name))
-        settings = Settings(url, host, Limits(**limits), analysts, cors_origins, log_level)
+        settings = Settings(
+            url,
+            host,
+            Limits(**limits),
+            analysts,
+            cors_origins,
+            log_level,
+            replica_url,
+            retention_days,
+            write_retention_days,
+        )
         server.serve(settings, listener, workers, companions, agent)
 
 

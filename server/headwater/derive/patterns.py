@@ -9,6 +9,8 @@ from msgspec.structs import astuple
 from headwater.derive.batch import Batch
 from headwater.store.database import Row
 
+_COLUMNS = ("key", "pattern", "first_at", "last_at", "completed", "recipe")
+
 
 class Identity(Struct, frozen=True):
     """What a pattern is. Its fields are the first arguments of `patterns.add`."""
@@ -81,10 +83,9 @@ async def record(batch: Batch, occurrences: Mapping[bytes, Occurrence | None]) -
             dates[pattern] = Dates(one.first_at, one.last_at, None, 0, True, key, one.recipe)
         _widen(dates[pattern], key, one, counts=not stays)
     ids |= await add_patterns(batch, [(identity, dates[pattern]) for pattern, identity in new.items()])
-    await link.each(
-        "patterns.put_occurrences",
-        ((key, ids[o.pattern.hash], o.first_at, o.last_at, o.completed, o.recipe) for key, o in changed.items()),
-    )
+    rows = [(key, ids[o.pattern.hash], o.first_at, o.last_at, o.completed, o.recipe) for key, o in changed.items()]
+    await link.copy("occurrence", _COLUMNS, [row for row in rows if row[0] not in before])
+    await link.each("patterns.change_occurrences", (row for row in rows if row[0] in before))
     await link.among("patterns.delete_occurrences", before.keys() - present.keys())
     updates = {ids[pattern]: dates[pattern] for pattern in {o.pattern.hash for o in changed.values()} - new.keys()}
     recounted = {row["id"]: _dates(row) for row in await link.among("patterns.recount", recount)}

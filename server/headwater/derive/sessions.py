@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from headwater.derive.batch import Batch
 from headwater.derive.patterns import Identity, Occurrence, record
@@ -59,15 +59,18 @@ async def regroup_sessions(batch: Batch, since: Mapping[bytes, datetime]) -> Non
         elif row["failed"] or not row["writes"]:
             occurrences[row["key"]] = None
         else:
-            occurrences[row["key"]] = _occurrence(batch, [row], row["shape"], [(row["database"], row["schema"], ())])
+            occurrences[row["key"]] = _occurrence(batch, [row], row["shape"], [astuple(defaults_of(row))])
     earlier = await _earlier(batch, tails, since)
+    pruned_before = await batch.link.value("installation.pruned_before")
     relinked = []
     for session, tail in tails.items():
+        # What a prune has left keeps its links and defaults, since the statements that gave them may be gone.
+        settled = max(since[session], pruned_before or since[session])
         statements = sorted([*earlier.get(session, ()), *tail], key=_order)
         occurrences |= dict.fromkeys(statement.row["key"] for statement in statements)
         ran = [statement for statement in statements if not statement.row["failed"]]
-        _follow_context(ran, since[session])
-        known = [s.row["head"] or s.row["key"] for s in ran if s.row["time"] < since[session]]
+        _follow_context(ran, settled)
+        known = [s.row["head"] or s.row["key"] for s in ran if s.row["time"] < settled]
         for indexes in link([statement.sketch for statement in ran], known):
             group = [ran[index] for index in indexes]
             occurrences[group[0].row["key"]] = _group_occurrence(batch, group)
@@ -76,7 +79,7 @@ async def regroup_sessions(batch: Batch, since: Mapping[bytes, datetime]) -> Non
         for statement in statements:
             links = statement.head, None if statement.defaults == statement.stated else encode(statement.defaults)
             if links != (statement.row["head"], statement.row["defaults"]):
-                relinked.append((statement.row["key"], *links))
+                relinked.append((statement.row["key"], statement.row["time"], *links))
     await batch.link.each("sessions.link", relinked)
     await record(batch, occurrences)
 
@@ -119,7 +122,7 @@ def _group_occurrence(batch: Batch, group: Sequence[_Statement]) -> Occurrence |
     said = [(s.sketch.shape, s.defaults, s.row["annex"]) for s in group]
     distinct = [s for index, s in enumerate(group) if not index or s.sketch.makes or said[index] != said[index - 1]]
     kept = distinct[:MOST_LINKED]
-    defaults = [msgspec.structs.astuple(statement.defaults) for statement in kept]
+    defaults = [astuple(statement.defaults) for statement in kept]
     shape = joint_shape([statement.sketch for statement in kept])
     found = _occurrence(batch, [s.row for s in kept], shape, defaults, overflows=len(distinct) > len(kept))
     return found and replace(found, last_at=group[-1].row["time"])

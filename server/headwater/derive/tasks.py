@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from headwater.derive.batch import Batch
 from headwater.derive.declarations import apply_declarations, declare_events
 from headwater.derive.names import place_again
+from headwater.derive.pruning import prune
 from headwater.derive.runs import merge_events
 from headwater.derive.sessions import regroup_sessions
 from headwater.store import contents, tasks
@@ -61,6 +62,9 @@ async def carry_out(batch: Batch, work: Sequence[Task]) -> None:
         await regroup_sessions(batch, sessions)
     if declared:
         await apply_declarations(batch, declared)
+    for task in work:
+        if isinstance(task, tasks.Prune):  # last, so that it sees all that came before it
+            await prune(batch, task)
 
 
 async def _stored_events(batch: Batch, task: tasks.ReplayEvents) -> list[tuple[Header, bytes]]:

@@ -14,9 +14,11 @@ from headwater.derive.tasks import carry_out
 from headwater.settings import Limits
 from headwater.store import tasks
 from headwater.store.database import Database, Link, Unavailable
+from headwater.store.migrate import newest_version
 from headwater.store.packing import encode
 from headwater.store.registry import load_datastores, load_exclusions
 from headwater.store.tasks import STEP, Task, decode_task
+from headwater_parsers.sql.script import VERSION
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +113,9 @@ class Writer:
 
     async def _begin(self, link: Link) -> Batch:
         await link.run("work.lock")
+        ((version, analyser),) = await link.rows("work.newest")
+        if version > newest_version() or analyser > VERSION:
+            raise Unavailable("a newer release of Headwater shares this database, and the graph is left to it")
         await link.run("work.plan_by_key")
         return Batch(link, self._limits, self._memory, await load_datastores(link), await load_exclusions(link))
 
@@ -130,5 +135,5 @@ async def start_rebuild(link: Link, *, sweep_names: bool = False) -> None:
     await link.run("work.discard")
     work: list[tuple[int, Task]] = [(STEP, tasks.Regroup())]
     work += [(20, tasks.PublisherDeclared(publisher)) for publisher in await link.values("work.all_publishers")]
-    work.append((STEP, tasks.ReplayEvents(then_sweep=sweep_names)))
     await link.each("work.add_all", ((weight, encode(task)) for weight, task in work))
+    await tasks.queue(link, tasks.ReplayEvents(then_sweep=sweep_names), STEP)

@@ -20,6 +20,10 @@ def past_time(time: datetime, place: str, limits: Limits, now: datetime) -> date
     return time
 
 
+def too_old(time: datetime, horizon: datetime) -> str:
+    return f"{time.isoformat()} is before {horizon.isoformat()}, up to which this server's input has been pruned"
+
+
 def check_name(name: str, place: str, limits: Limits) -> None:
     if not name.strip():
         raise Invalid(f"{place} is empty")

@@ -8,12 +8,13 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from headwater.ingest.bounds import past_time
+from headwater.ingest.bounds import past_time, too_old
 from headwater.problems import Overloaded
 from headwater.recent import Recent
 from headwater.settings import Limits
 from headwater.store.database import Database, Unavailable
 from headwater.store.keys import run_key
+from headwater.store.months import add_months
 from headwater.store.packing import digest, encode, pack, small_digest
 from headwater.store.tasks import EventsArrived
 from headwater_parsers.openlineage.event import Header, checked, take_apart
@@ -33,6 +34,7 @@ class Accepted:
     content: bytes
     rest: bytes
     api_key: int | None
+    refusal: str | None = None  # set while storing, when it proves to be older than what was pruned
 
 
 @dataclass(slots=True)
@@ -50,6 +52,7 @@ class EventIntake:
         self._waiting = 0
         self._stored: Recent[bytes, bool] = Recent(200_000)  # hashes of contents, which were therefore found clean
         self._epoch: UUID | None = None
+        self._pruned_before: datetime | None = None
 
     def accept(self, event: Any, api_key: int | None, now: datetime) -> Accepted:
         """Check one event and make it ready to store. Raises BadDocument or Invalid."""
@@ -63,7 +66,7 @@ class EventIntake:
         return Accepted(header, small_digest(content_hash + rest), content_hash, content, pack(rest), api_key)
 
     async def store(self, events: Sequence[Accepted]) -> None:
-        """Returns once they are committed."""
+        """Returns once each is committed, or has its `refusal`."""
         if self._waiting > _MOST_WAITING:
             raise Overloaded("more events are waiting to be stored than the server holds in memory")
         loop = asyncio.get_running_loop()
@@ -114,29 +117,32 @@ class EventIntake:
 
     async def _insert(self, events: list[Accepted]) -> None:
         events.sort(key=lambda event: event.hash)
-        rows = [
-            (
-                e.header.time,
-                e.hash,
-                e.api_key,
-                run_key(e.header.run) if e.header.run else e.content_hash,
-                e.content_hash,
-                e.rest,
-            )
-            for e in events
-        ]
-        task = encode(EventsArrived([(event.header, event.content_hash) for event in events]))
-        async with self._database.link() as link:
-            while True:
-                new = {e.content_hash: e.content for e in events if not self._stored.get(e.content_hash)}
-                hashes = sorted(new)
-                bodies = [pack(new[key]) for key in hashes]
-                epoch = await link.value(
-                    "input.add_events", self._epoch, hashes, bodies, *zip(*rows, strict=True), task
+        while events := self._unpruned(events):
+            new = {e.content_hash: e.content for e in events if not self._stored.get(e.content_hash)}
+            hashes = sorted(new)
+            columns = zip(*map(_row, events), strict=True)
+            task = encode(EventsArrived([(event.header, event.content_hash) for event in events]))
+            await add_months(self._database, "event", (event.header.time for event in events))
+            async with self._database.link() as link:
+                ((epoch, self._pruned_before),) = await link.rows(
+                    "input.add_events", self._epoch, hashes, [pack(new[key]) for key in hashes], *columns, task
                 )
-                if epoch == self._epoch:
-                    break
-                self._epoch = epoch
-                self._stored.clear()
-        for key in new:
-            self._stored.put(key, True)
+            if epoch == self._epoch:
+                for key in new:
+                    self._stored.put(key, True)
+                return
+            self._epoch = epoch
+            self._stored.clear()
+
+    def _unpruned(self, events: list[Accepted]) -> list[Accepted]:
+        if not (horizon := self._pruned_before):
+            return events
+        for event in events:
+            if event.header.time < horizon:
+                event.refusal = f"eventTime: {too_old(event.header.time, horizon)}"
+        return [event for event in events if not event.refusal]
+
+
+def _row(event: Accepted) -> tuple[datetime, int, int | None, bytes, bytes, bytes]:
+    subject = run_key(event.header.run) if event.header.run else event.content_hash
+    return event.header.time, event.hash, event.api_key, subject, event.content_hash, event.rest

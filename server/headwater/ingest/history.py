@@ -2,15 +2,18 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from headwater.datastores import Scope
-from headwater.ingest.bounds import check_name, check_ref, past_time
+from headwater.ingest.bounds import check_name, check_ref, past_time, too_old
 from headwater.ingest.declarations import without_credentials
+from headwater.problems import Invalid
 from headwater.settings import Limits
-from headwater.store.database import Database
+from headwater.store.database import Database, Link
 from headwater.store.keys import mark_key, statement_key
+from headwater.store.months import add_months
 from headwater.store.packing import SHORT_SQL, encode, key_of, pack
 from headwater.store.tasks import SessionsGrew, queue
 from headwater_parsers.credentials import scrub_sql
@@ -23,7 +26,7 @@ _INLINE = 20_000  # characters of SQL that are prepared without leaving the even
 
 
 class _Row(NamedTuple):
-    """In the order of `input.add_statements`."""
+    """Columns of `statement`, in the order of `input.statements`."""
 
     key: bytes
     time: datetime
@@ -36,44 +39,74 @@ class _Row(NamedTuple):
     given_id: str | None
     database: str | None
     schema: str | None
-    user: str | None
+    username: str | None
     dbt_node: str | None
     sql: bytes
     annex: bytes | None
 
 
+@dataclass(frozen=True)
+class Stored:
+    count: int  # those that were new, or added something to one that was stored
+    refused: dict[int, str]  # by their place in the request
+
+
 async def store_history(
-    database: Database, datastore: Scope, statements: Sequence[Statement], api_key: int | None, limits: Limits
-) -> int:
-    """Says how many were new, or added something to one that was stored."""
+    database: Database,
+    datastore: Scope,
+    statements: Sequence[Statement],
+    api_key: int | None,
+    limits: Limits,
+    *,
+    skip_pruned: bool,
+) -> Stored:
     if sum(len(statement.sql) for statement in statements) > _INLINE:
         rows, marks = await asyncio.to_thread(_prepare, datastore, statements, limits)
     else:
         rows, marks = _prepare(datastore, statements, limits)
+    await add_months(database, "statement", (row.time for row in rows.values()))
     async with database.transaction() as link:
-        stored = await link.each("input.add_statements", rows, datastore.namespaces[0], datastore.name, api_key)
+        await link.run("input.hold_statements")
+        await link.run("input.lock_history", datastore.namespaces[0])
+        horizon = await link.value("installation.pruned_before")
+        refused = {at: too_old(row.time, horizon) for at, row in rows.items() if horizon and row.time < horizon}
+        if refused and not skip_pruned:
+            raise Invalid(f"statements[{min(refused)}].time: {refused[min(refused)]}")
+        stored = await _merge(link, [row for at, row in rows.items() if at not in refused], datastore, api_key, horizon)
         await link.each(
             "input.add_marks",
-            (
-                (mark_key(session, table), time, at, key)
-                for key, session, time, at in stored
-                for table in marks.get(key, ())
-            ),
+            ((mark_key(r.session, table), r.time, r.position, r.key) for r in stored for table in marks.get(r.key, ())),
         )
         sessions: dict[bytes, datetime] = {}
-        for _, session, time, _ in stored:
-            sessions[session] = min(sessions.get(session, time), time)
+        for row in stored:
+            sessions[row.session] = min(sessions.get(row.session, row.time), row.time)
         if stored:
             await queue(link, SessionsGrew(list(sessions.items())), len(stored))
-    return len(stored)
+    return Stored(len(stored), refused)
+
+
+async def _merge(
+    link: Link, rows: Sequence[_Row], datastore: Scope, api_key: int | None, horizon: datetime | None
+) -> list[_Row]:
+    """Gives the rows that are new or changed."""
+    held = {row["key"]: _Row(*row) for row in await link.among("input.statements", (row.key for row in rows))}
+    merged = dict(held)
+    for row in rows:
+        merged[row.key] = _combined(merged[row.key], row) if row.key in merged else row
+    new = [row for key, row in merged.items() if key not in held]
+    amended = [merged[key] for key, row in held.items() if merged[key] != row and not (horizon and row.time < horizon)]
+    shared = datastore.namespaces[0], datastore.name, api_key
+    await link.copy("statement", (*_Row._fields, "namespace", "datastore", "api_key"), [row + shared for row in new])
+    await link.each("input.amend_statements", amended)
+    return new + amended
 
 
 def _prepare(
     datastore: Scope, statements: Sequence[Statement], limits: Limits
-) -> tuple[list[_Row], dict[bytes, frozenset[str]]]:
+) -> tuple[dict[int, _Row], dict[bytes, frozenset[str]]]:
     namespace, now = datastore.namespaces[0], datetime.now(UTC)
     platform = platform_of(namespace)
-    rows: dict[bytes, _Row] = {}
+    rows: dict[int, _Row] = {}
     marks: dict[bytes, frozenset[str]] = {}
     for index, statement in enumerate(statements):
         stated = statement.time and past_time(statement.time, f"statements[{index}].time", limits, now)
@@ -94,7 +127,7 @@ def _prepare(
             marks[key] = found.makes | {""} if found.sets_context else found.makes
         database = statement.database or datastore.database
         in_own_database = not statement.database or statement.database.lower() == (datastore.database or "").lower()
-        row = _Row(
+        rows[index] = _Row(
             key,
             stated or now,
             index if statement.position is None else statement.position,
@@ -111,8 +144,7 @@ def _prepare(
             pack(sql.encode(), SHORT_SQL) if sql else b"",
             annex,
         )
-        rows[key] = _combined(rows[key], row) if key in rows else row
-    return sorted(rows.values()), marks
+    return rows, marks
 
 
 def _annex(statement: Statement, place: str, limits: Limits) -> bytes | None:
@@ -128,7 +160,7 @@ def _annex(statement: Statement, place: str, limits: Limits) -> bytes | None:
 
 
 def _combined(one: _Row, other: _Row) -> _Row:
-    """Two rows of one request for one statement, merged as `input.add_statements` merges them."""
+    """A statement sent again can add three things: that it failed, the warehouse's record of it, and its text."""
     annex = max(one.annex, other.annex, key=lambda annex: (len(annex or b""), annex or b""))
     whole = one if one.sql or not other.sql else other
     return whole._replace(failed=one.failed or other.failed, writes=one.writes or other.writes, annex=annex)

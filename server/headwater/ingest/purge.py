@@ -55,6 +55,7 @@ async def erase(link: Link, order: Purge) -> Erased:
         is_job = order.job and job.get("name") == order.job and order.namespace in (None, job.get("namespace"))
         if is_job or (namespace and namespace in _namespaces(event)):
             doomed.append(key)
+    await link.run("purge.writes", namespace, keys, order.job, order.namespace)
     datastore = publisher[1] if publisher[0] in (None, "history") else None
     return Erased(
         await link.value("purge.events", doomed, keys, order.job),

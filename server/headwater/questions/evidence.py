@@ -65,7 +65,7 @@ async def connection_in_full(link: Link, pair: Pair, lens: Lens) -> ConnectionIn
             first_seen=row["first_seen"],
             last_seen=row["last_seen"],
             retired_at=stored["retired_at"],
-            count=row["count"],
+            count=row["count"] + stored["pruned"],
             confirmed=row["effective_at"] is not None,
             inferred=all(piece.row["inferred"] for piece in own),
             stale=all(piece.stale for piece in own),

@@ -42,6 +42,7 @@ class RunInFull(Run, kw_only=True):
     sql: str | None
     query_id: str | None
     statements: list[Statement]  # of query history, where the run reported them too
+    pruned: bool = False  # only its record as a write is left
 
 
 class Job(Struct):
@@ -74,6 +75,7 @@ async def runs_by_key(link: Link, keys: Iterable[bytes]) -> dict[bytes, Run]:
     """In the order of `keys`."""
     keys = list(keys)
     found = {row["key"]: _run(row) for row in await link.among("activity.runs", keys)}
+    found |= {row["key"]: _run(row) for row in await link.among("activity.pruned_runs", set(keys) - found.keys())}
     return {key: found[key] for key in keys if key in found}
 
 
@@ -99,9 +101,17 @@ async def list_runs(link: Link, query: RunQuery, asset: int | None) -> Page[Run]
     return Page(list((await runs_by_key(link, (row["key"] for row in rows))).values()), after)
 
 
+async def list_writes(link: Link, asset: int, query: Paging) -> Page[Run]:
+    start: tuple[datetime | None, bytes | None] = position(query.cursor, tuple[Moment, bytes], (None, None))
+    rows, after = cut(await link.rows("activity.list_writes", asset, *start, query.limit + 1), query.limit, tuple)
+    return Page(list((await runs_by_key(link, (key for _, key in rows))).values()), after)
+
+
 async def run_in_full(link: Link, given: str) -> RunInFull:
     row = await link.row("activity.runs", [run_key_of(given)])
     if row is None:
+        if pruned := await link.row("activity.pruned_runs", [run_key_of(given)]):
+            return RunInFull(*astuple(_run(pruned)), sql=None, query_id=None, statements=[], pruned=True)
         raise NotFound(f"no run has the id {given!r}")
     (reading,) = await _readings(link, [row])
     query_ids = await link.values("activity.query_ids", row["key"])

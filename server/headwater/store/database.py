@@ -55,8 +55,8 @@ class Link:
     def __init__(self, connection: "asyncpg.pool.PoolConnectionProxy[Row]") -> None:
         self.connection = connection
 
-    async def rows(self, query: str, *arguments: Any) -> list[Row]:
-        return await self.connection.fetch(queries()[query], *arguments)
+    async def rows(self, query: str, *arguments: Any, timeout: float | None = None) -> list[Row]:
+        return await self.connection.fetch(queries()[query], *arguments, timeout=timeout)
 
     async def row(self, query: str, *arguments: Any) -> Row | None:
         return await self.connection.fetchrow(queries()[query], *arguments)
@@ -80,21 +80,28 @@ class Link:
         keys = list(keys)
         return await self.rows(query, keys, *arguments) if keys else []
 
+    async def copy(self, table: str, columns: Sequence[str], records: Sequence[Sequence[Any]]) -> None:
+        """Add rows that are known to be new, at half the cost of `each`."""
+        if records:
+            await self.connection.copy_records_to_table(table, columns=list(columns), records=records)
+
 
 class Database:
     def __init__(self, pool: "asyncpg.Pool[Row]", patience: float) -> None:
-        self._pool, self._patience = pool, patience
+        self.pool, self.patience = pool, patience
+        self.months: set[tuple[str, int, int]] = set()  # the partitions that are known to exist; none is ever dropped
 
     @classmethod
     @asynccontextmanager
-    async def opened(cls, url: str, size: int, patience: float = 3) -> AsyncIterator[Self]:
+    async def opened(cls, url: str, size: int, patience: float = 3, *, lazily: bool = False) -> AsyncIterator[Self]:
         """`patience` is the wait for a connection, in seconds. It is inside OpenLineage clients' timeout of 5."""
         try:
             # With a least size the pool would reconnect on its own during an outage, and log each failure at length.
             pool = await asyncpg.create_pool(
                 url, min_size=0, max_size=size, timeout=10, server_settings=_SETTINGS, reset=_keep_session
             )
-            await pool.release(await pool.acquire())
+            if not lazily:
+                await pool.release(await pool.acquire())
         except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             raise CannotConnect(f"cannot connect to the database: {error or 'no answer'}") from None
         try:
@@ -110,7 +117,7 @@ class Database:
         """A connection on which each query commits by itself."""
         connection = None
         try:
-            async with self._pool.acquire(timeout=self._patience) as connection:
+            async with self.pool.acquire(timeout=self.patience) as connection:
                 yield Link(connection)
         except _OUT_OF_REACH as error:
             raise Unavailable(str(error) or "no connection to the database came free in time") from error

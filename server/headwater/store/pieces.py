@@ -53,6 +53,11 @@ class Pieces(Struct, array_like=True):
     def parent(self) -> RunName | None:
         return RunName(*self.parents[1:]) if self.parents else None
 
+    def times(self) -> set[datetime]:
+        """Those of the events that it rests on. The others can go, and the run stays as it is."""
+        dated = (self.terminal, self.parents, self.rows, self.error, self.query, *self.contents.values())
+        return {self.first, self.last, self.started or self.first, *(one[0] for one in dated if one)}
+
     def in_order(self) -> list[bytes]:
         """The hashes of its contents, oldest first."""
         return [content for *_, content in sorted(self.contents.values())]

@@ -1,6 +1,7 @@
 """The work that a write leaves for the writer of the graph."""
 
 from datetime import datetime
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -64,6 +65,15 @@ class SweepNames(Struct, array_like=True, tag=10):
     """The last step of a purge: delete the names that only erased input used."""
 
 
+class Prune(Struct, array_like=True, tag=11):
+    """One step of dropping the repeats dated before a time, from the run, event or statement after `after`."""
+
+    before: datetime
+    writes_before: datetime | None = None
+    stage: Literal["runs", "declarations", "statements", "space"] = "runs"
+    after: tuple[datetime, bytes | int] | None = None
+
+
 Task = (
     EventsArrived
     | SessionsGrew
@@ -75,6 +85,7 @@ Task = (
     | ReplaySessions
     | RecountGaps
     | SweepNames
+    | Prune
 )
 decode_task = msgspec.msgpack.Decoder(Task).decode
 
@@ -83,4 +94,4 @@ STEP = 2000
 
 
 async def queue(link: Link, task: Task, weight: int = 1) -> None:
-    await link.run("work.add", weight, encode(task))
+    await link.run("work.add", weight, encode(task), isinstance(task, ReplayEvents | ReplaySessions))

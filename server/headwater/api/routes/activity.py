@@ -1,5 +1,7 @@
 """Routes that read the server's status, and its runs, jobs and events."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 from headwater import __version__
@@ -7,7 +9,7 @@ from headwater.actors import EVERYONE, READERS, Role
 from headwater.api.routing import Call, Routes
 from headwater.questions import events, runs
 from headwater.questions.assets import asset_id
-from headwater.questions.documents import Page, Run
+from headwater.questions.documents import Page, Paging, Run
 
 routes = Routes()
 
@@ -25,6 +27,7 @@ class Status(Struct):
     pending: int
     counts: Counts
     role: Role  # the caller's
+    pruned_before: datetime | None  # earlier events and statements are refused
 
 
 @routes.add("GET", "/status", EVERYONE)
@@ -32,7 +35,8 @@ async def get_status(call: Call) -> Status:
     """Counts, and the work that is pending. At 0, every read reflects every accepted write."""
     async with call.services.database.link() as link:
         ((*counts, pending),) = await link.rows("installation.status")
-    return Status(__version__, pending, Counts(*counts), call.actor.role)
+        pruned_before = await link.value("installation.pruned_before")
+    return Status(__version__, pending, Counts(*counts), call.actor.role, pruned_before)
 
 
 @routes.add("GET", "/runs", READERS)
@@ -40,6 +44,13 @@ async def list_runs(call: Call, query: runs.RunQuery) -> Page[Run]:
     """List runs, newest first."""
     async with call.services.database.snapshot() as link:
         return await runs.list_runs(link, query, await asset_id(link, query.asset) if query.asset else None)
+
+
+@routes.add("GET", "/assets/{id}/writes", READERS)
+async def list_writes(call: Call, id: str, query: Paging) -> Page[Run]:
+    """List the runs that wrote an asset, newest first, those that were pruned included."""
+    async with call.services.database.snapshot() as link:
+        return await runs.list_writes(link, await asset_id(link, id), query)
 
 
 @routes.add("GET", "/runs/{id}", READERS)

@@ -12,6 +12,7 @@ from headwater.derive.writer import start_rebuild
 from headwater.ingest import keys
 from headwater.ingest.declarations import without_credentials
 from headwater.ingest.purge import Erased, Purge, erase, sweep_contents
+from headwater.ingest.retention import Retention, start_prune
 from headwater.questions.documents import Page, Paging
 from headwater.questions.paging import Bigint, Offset, cursor_at, cut, position
 from headwater.store.audit import audit
@@ -93,6 +94,15 @@ async def purge(call: Call, body: Purge) -> Erased:
             await audit(link, call.actor, "purge", "input", {"of": without_credentials(body), "erased": erased})
     call.services.writer.wake()
     return erased
+
+
+@routes.add("POST", "/prune", ADMINS, 202)
+async def prune(call: Call, body: Retention) -> Retention:
+    """Drop the repeats among older events and statements. The graph stays as it is. It is done when `pending` is 0."""
+    async with call.services.database.transaction() as link:
+        started = await start_prune(link, body, call.actor)
+    call.services.writer.wake()
+    return started
 
 
 @routes.add("POST", "/rebuild", ADMINS, 202)

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from headwater.actors import ADMINS, EDITORS, EVERYONE, READERS, SENDERS
+from headwater.api.metrics import count_input
 from headwater.api.routes.publications import Declared
 from headwater.api.routing import Call, Routes
 from headwater.ingest import registration
@@ -27,22 +28,35 @@ class History(Struct, frozen=True):
     statements: tuple[Statement, ...]
 
 
+class HistoryOptions(Struct, frozen=True):
+    skip_pruned: bool = False  # list the statements dated before what was pruned, instead of refusing the request
+
+
+class Skipped(Struct):
+    index: int
+    reason: str
+
+
 class HistoryReceipt(Struct):
     received: int
     stored: int  # neither a plain read nor sent before
+    skipped: list[Skipped]
 
 
 @routes.add("POST", "/datastores/{name}/history", SENDERS)
-async def send_history(call: Call, name: str, body: History) -> HistoryReceipt:
+async def send_history(call: Call, name: str, query: HistoryOptions, body: History) -> HistoryReceipt:
     """Store statements of query history. Sending one again counts nothing twice."""
     services = call.services
     if len(body.statements) > (limit := services.limits.request_items):
         raise TooLarge(f"the request has {len(body.statements):,} statements, over the limit of {limit:,}")
     async with services.database.link() as link:
         datastore = await hold_datastore(link, name)
-    stored = await store_history(services.database, datastore, body.statements, call.actor.key, services.limits)
+    stored = await store_history(
+        services.database, datastore, body.statements, call.actor.key, services.limits, skip_pruned=query.skip_pruned
+    )
     services.writer.wake()
-    return HistoryReceipt(len(body.statements), stored)
+    count_input("statement", len(body.statements) - len(stored.refused), len(stored.refused))
+    return HistoryReceipt(len(body.statements), stored.count, [Skipped(*one) for one in stored.refused.items()])
 
 
 @routes.add("PUT", "/datastores/{name}/inventory", SENDERS)

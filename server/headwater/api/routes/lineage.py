@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from headwater.actors import SENDERS
+from headwater.api.metrics import count_input
 from headwater.api.routing import Call, Routes
 from headwater.ingest.events import Accepted
 from headwater.problems import Invalid, Problem, TooLarge
@@ -52,10 +53,13 @@ async def send_event(call: Call) -> Stored:
         if isinstance(event, list):
             raise BadDocument("an event is a JSON object; an array of them goes to /api/v1/lineage/batch")
         accepted = call.services.events.accept(event, call.actor.key, datetime.now(UTC))
+        await call.services.events.store((accepted,))
+        if accepted.refusal:
+            raise Invalid(accepted.refusal)
     except (BadDocument, Invalid) as error:
         await _record(call, [(str(error), job)])
         raise Invalid(str(error)) from None
-    await call.services.events.store((accepted,))
+    count_input("event", 1)
     return Stored()
 
 
@@ -69,23 +73,24 @@ async def send_events(call: Call) -> BatchResult:
         raise Invalid("a batch is a JSON array of events; a single event goes to /api/v1/lineage")
     if len(events) > (limit := call.services.limits.request_items):
         raise TooLarge(f"the batch has {len(events):,} events, over the limit of {limit:,}")
-    accepted: list[Accepted] = []
-    failed: list[FailedEvent] = []
-    refusals = []
+    accepted: dict[int, Accepted] = {}
+    reasons: dict[int, str] = {}
+    jobs = list(map(_job_name, events))
     now = datetime.now(UTC)
     for index, event in enumerate(events):
-        job = _job_name(event)
         try:
-            accepted.append(call.services.events.accept(event, call.actor.key, now))
+            accepted[index] = call.services.events.accept(event, call.actor.key, now)
         except (BadDocument, Invalid) as error:
-            failed.append(FailedEvent(index, str(error)))
-            refusals.append((str(error), job))
+            reasons[index] = str(error)
         if index % 100 == 99:
             await asyncio.sleep(0)  # other requests get their turn
     if accepted:
-        await call.services.events.store(accepted)
-    await _record(call, refusals)
-    summary = Summary(len(events), len(accepted), len(failed), 0, len(failed))
+        await call.services.events.store(list(accepted.values()))
+    reasons |= {index: event.refusal for index, event in accepted.items() if event.refusal}
+    failed = [FailedEvent(*one) for one in sorted(reasons.items())]
+    await _record(call, [(one.reason, jobs[one.index]) for one in failed])
+    count_input("event", len(events) - len(failed))
+    summary = Summary(len(events), len(events) - len(failed), len(failed), 0, len(failed))
     return BatchResult("partial_success" if failed else "success", summary, failed)
 
 
@@ -109,6 +114,7 @@ async def _record(call: Call, refusals: list[tuple[str, Any]]) -> None:
         for reason, job in refusals[-100:]
     ]
     if rows:
+        count_input("event", 0, len(refusals))
         with contextlib.suppress(Unavailable):
             async with call.services.database.link() as link:
                 await link.each("input.add_refusals", rows, call.actor.key)

@@ -12,6 +12,23 @@ FROM run r JOIN job j ON j.key = r.job, LATERAL (
 ) touched
 WHERE r.key = ANY ($1::bytea[]);
 
+-- name: pruned_runs
+SELECT w.run AS key, w.run_id, w.job_namespace AS namespace, w.job_name AS name, w.state, w.started_at, w.ended_at,
+    NULL::bytea AS parent, w.rows, NULL::text AS error, '{}'::bigint[] AS inputs, array_agg(DISTINCT n.asset) AS outputs
+FROM pruned_write w JOIN name n ON n.id = w.name WHERE w.run = ANY ($1::bytea[]) GROUP BY 1, 2, 3, 4, 5, 6, 7, 9;
+
+-- name: list_writes
+SELECT DISTINCT w.last_at, w.key FROM name n, LATERAL (
+    (SELECT o.last_at, o.key FROM claim c JOIN pattern p ON p.id = c.pattern, LATERAL (
+        SELECT last_at, key FROM occurrence WHERE pattern = p.id AND last_at <= coalesce($2::timestamptz, 'infinity')
+            AND ($2 IS NULL OR (last_at, key) < ($2, $3::bytea)) AND EXISTS (SELECT FROM run WHERE key = occurrence.key)
+        ORDER BY last_at DESC, key DESC LIMIT $4
+    ) o WHERE c.name = n.id AND c.key = 'written' AND p.source IN ('openlineage', 'scan'))
+    UNION ALL
+    (SELECT last_at, run FROM pruned_write WHERE name = n.id AND ($2 IS NULL OR (last_at, run) < ($2, $3))
+    ORDER BY last_at DESC, run DESC LIMIT $4)
+) w WHERE n.asset = $1 ORDER BY 1 DESC, 2 DESC LIMIT $4;
+
 -- name: list_runs
 SELECT r.key, r.first_at FROM run r
 WHERE ($1::timestamptz IS NULL OR (r.first_at, r.key) < ($1, $2::bytea))
@@ -32,14 +49,17 @@ ORDER BY r.first_at DESC, r.key DESC LIMIT $10;
 
 -- name: last_writes
 -- For each asset, the last run that wrote it: of any state, or else completed and by a given time.
-SELECT DISTINCT ON (n.asset) n.asset, latest.key
-FROM name n JOIN claim c ON c.name = n.id AND c.key = 'written' JOIN pattern p ON p.id = c.pattern, LATERAL (
-    SELECT o.key, o.last_at FROM occurrence o JOIN run r ON r.key = o.key
-    WHERE o.pattern = p.id AND (o.completed OR NOT $2) AND ($3::timestamptz IS NULL OR o.last_at <= $3)
-    ORDER BY o.last_at DESC, o.key DESC LIMIT 1
+SELECT DISTINCT ON (n.asset) n.asset, latest.key FROM name n, LATERAL (
+    (SELECT o.key, o.last_at FROM claim c JOIN pattern p ON p.id = c.pattern, LATERAL (
+        SELECT o.key, o.last_at FROM occurrence o JOIN run r ON r.key = o.key
+        WHERE o.pattern = p.id AND (o.completed OR NOT $2) AND ($3::timestamptz IS NULL OR o.last_at <= $3)
+        ORDER BY o.last_at DESC, o.key DESC LIMIT 1
+    ) o WHERE c.name = n.id AND c.key = 'written' AND p.source IN ('openlineage', 'scan'))
+    UNION ALL
+    (SELECT run, last_at FROM pruned_write WHERE name = n.id AND (completed OR NOT $2) AND ($3 IS NULL OR last_at <= $3)
+    ORDER BY last_at DESC, run DESC LIMIT 1)
 ) latest
-WHERE n.asset = ANY ($1::bigint[]) AND p.source IN ('openlineage', 'scan')
-ORDER BY n.asset, latest.last_at DESC, latest.key DESC;
+WHERE n.asset = ANY ($1::bigint[]) ORDER BY n.asset, latest.last_at DESC, latest.key DESC;
 
 -- name: list_jobs
 SELECT j.*, (SELECT key FROM run WHERE job = j.key ORDER BY first_at DESC, key DESC LIMIT 1) AS last_run

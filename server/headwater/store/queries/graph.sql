@@ -89,7 +89,8 @@ WHERE p.effective_at IS NOT NULL;
 -- name: recipes
 SELECT id, recipe, origin, ARRAY(
     SELECT key FROM occurrence WHERE pattern = p.id ORDER BY last_at DESC LIMIT $2
-) AS latest, (SELECT until FROM span WHERE pattern = p.id ORDER BY since DESC LIMIT 1) AS retired_at
+) AS latest, (SELECT until FROM span WHERE pattern = p.id ORDER BY since DESC LIMIT 1) AS retired_at,
+    coalesce((SELECT repeats FROM pruned WHERE example = p.example), 0) AS pruned
 FROM pattern p WHERE id = ANY ($1::bigint[]);
 
 -- name: changed_connections
@@ -105,7 +106,8 @@ GROUP BY 1, 2 ORDER BY 1, 2 LIMIT $5;
 -- name: unreported
 -- What audited history shows, and no other source knows.
 SELECT e.upstream, e.downstream, min(p.first_seen) AS first_seen, max(p.last_seen) AS last_seen,
-    sum(p.count)::bigint AS count, (array_agg(p.example ORDER BY p.first_seen))[1] AS example
+    sum(p.count + coalesce((SELECT repeats FROM pruned WHERE example = p.example), 0))::bigint AS count,
+    (array_agg(p.example ORDER BY p.first_seen))[1] AS example
 FROM pattern p JOIN evidence e ON e.pattern = p.id JOIN name up ON up.id = e.upstream_name
 JOIN name down ON down.id = e.downstream_name
 WHERE p.origin = $1 AND e.audited AND e.upstream <> e.downstream AND NOT up.excluded AND NOT down.excluded

@@ -1,12 +1,12 @@
 -- Rows are inserted in key order throughout, so that two servers given the same input cannot deadlock.
 
 -- name: add_events
--- One group of requests in one round trip. $1 is the epoch in which the server learnt which contents are stored:
--- if that has passed, nothing is written and the server sends the contents too.
-WITH now AS (SELECT epoch, epoch IS NOT DISTINCT FROM $1::uuid AS same FROM installation),
+-- One group of requests in one round trip. $1 is the epoch in which the server learnt which contents are stored,
+-- and what is pruned. If that has passed, nothing is written and the server tries again.
+WITH now AS (SELECT epoch, pruned_before, epoch IS NOT DISTINCT FROM $1::uuid AS same FROM installation),
 contents AS (
-    INSERT INTO content SELECT hash, body FROM unnest($2::bytea[], $3::bytea[]) c (hash, body), now WHERE same
-    ON CONFLICT DO NOTHING
+    INSERT INTO content SELECT hash, body, now() FROM unnest($2::bytea[], $3::bytea[]) c (hash, body), now WHERE same
+    ON CONFLICT (hash) DO UPDATE SET offered_at = excluded.offered_at
 ),
 events AS (
     INSERT INTO event (time, hash, api_key, subject, content, rest)
@@ -17,7 +17,10 @@ events AS (
 queued AS (
     INSERT INTO work (weight, events, task) SELECT count(*), count(*), $10 FROM events HAVING count(*) > 0
 )
-SELECT epoch FROM now;
+SELECT epoch, pruned_before FROM now;
+
+-- name: add_month
+SELECT add_month($1, $2);
 
 -- name: add_refusals
 WITH added AS (
@@ -27,35 +30,28 @@ DELETE FROM refusal WHERE id IN (
     SELECT id FROM refusal WHERE id <= (SELECT max(id) FROM added) - 1000 FOR UPDATE SKIP LOCKED
 );
 
--- name: add_statements
--- A statement sent again can add three things: that it failed, the warehouse's record of it, and its text.
-INSERT INTO statement AS old (
-    key, time, position, failed, writes, marks, session, shape, given_id, database, schema, username, dbt_node,
-    sql, annex, namespace, datastore, api_key
+-- name: hold_statements
+LOCK TABLE ONLY statement IN ROW EXCLUSIVE MODE;
+
+-- name: lock_history
+SELECT pg_advisory_xact_lock(hashtext('headwater history'), hashtext($1));
+
+-- name: statements
+SELECT key, time, position, failed, writes, marks, session, shape, given_id, database, schema, username, dbt_node, sql,
+    annex
+FROM statement WHERE key = ANY ($1::bytea[]);
+
+-- name: amend_statements
+UPDATE statement s
+SET (time, position, failed, writes, marks, session, shape, database, schema, username, dbt_node, sql, annex) = (
+    n.time, n.position, n.failed, n.writes, n.marks, n.session, n.shape, n.database, n.schema, n.username, n.dbt_node,
+    n.sql, n.annex
 )
-SELECT *, $16::text, $17::text, $18::integer FROM unnest(
+FROM unnest(
     $1::bytea[], $2::timestamptz[], $3::bigint[], $4::boolean[], $5::boolean[], $6::boolean[], $7::bytea[],
     $8::bytea[], $9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::bytea[], $15::bytea[]
-)
-ON CONFLICT (key) DO UPDATE SET
-    failed = old.failed OR excluded.failed,
-    writes = old.writes OR excluded.writes,
-    annex = CASE
-        WHEN old.annex IS NULL OR (length(excluded.annex), excluded.annex) > (length(old.annex), old.annex)
-        THEN excluded.annex ELSE old.annex
-    END,
-    (time, position, marks, session, shape, database, schema, username, dbt_node, sql) = (
-        SELECT * FROM (VALUES
-            (old.time, old.position, old.marks, old.session, old.shape, old.database, old.schema, old.username,
-                old.dbt_node, old.sql),
-            (excluded.time, excluded.position, excluded.marks, excluded.session, excluded.shape, excluded.database,
-                excluded.schema, excluded.username, excluded.dbt_node, excluded.sql)
-        ) both_ OFFSET (old.sql = '' AND excluded.sql <> '')::integer LIMIT 1
-    )
-WHERE excluded.failed > old.failed
-    OR (old.sql = '' AND excluded.sql <> '')
-    OR (length(excluded.annex), excluded.annex) > (coalesce(length(old.annex), 0), coalesce(old.annex, ''))
-RETURNING key, session, time, position;
+) n (key, time, position, failed, writes, marks, session, shape, given_id, database, schema, username, dbt_node, sql, annex)
+WHERE s.key = n.key AND s.key = ANY ($1);
 
 -- name: add_marks
 INSERT INTO mark SELECT * FROM unnest($1::bigint[], $2::timestamptz[], $3::bigint[], $4::bytea[]) ON CONFLICT DO NOTHING;
@@ -70,7 +66,7 @@ LOCK TABLE content IN ROW EXCLUSIVE MODE;
 SELECT hash FROM content WHERE hash = ANY ($1::bytea[]);
 
 -- name: add_contents
-INSERT INTO content SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT DO NOTHING;
+INSERT INTO content (hash, body) SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT DO NOTHING;
 
 -- name: add_publishers
 INSERT INTO publisher (key, source, name, datastore, part)

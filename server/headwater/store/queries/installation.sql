@@ -20,6 +20,21 @@ SELECT version FROM installation;
 -- name: set_version
 UPDATE installation SET version = $1;
 
+-- name: set_analyser
+UPDATE installation SET analyser = $1;
+
+-- name: analyser
+SELECT analyser FROM installation;
+
+-- name: pruned_before
+SELECT pruned_before FROM installation;
+
+-- name: committed
+SELECT system_identifier, pg_current_wal_flush_lsn() FROM pg_control_system();
+
+-- name: replayed
+SELECT system_identifier, CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() END FROM pg_control_system();
+
 -- name: status
 SELECT t.events + w.events AS events, t.runs, t.assets, t.connections, t.gaps,
     w.weight + (SELECT count(*) FROM unread) AS pending

@@ -1,12 +1,12 @@
 -- name: occurrences
 SELECT * FROM occurrence WHERE key = ANY ($1::bytea[]);
 
--- name: put_occurrences
-INSERT INTO occurrence (key, pattern, first_at, last_at, completed, recipe)
-SELECT * FROM unnest($1::bytea[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::boolean[], $6::bytea[])
-ON CONFLICT (key) DO UPDATE SET (pattern, first_at, last_at, completed, recipe) = (
-    excluded.pattern, excluded.first_at, excluded.last_at, excluded.completed, excluded.recipe
-);
+-- name: change_occurrences
+UPDATE occurrence o
+SET (pattern, first_at, last_at, completed, recipe) = (n.pattern, n.first_at, n.last_at, n.completed, n.recipe)
+FROM unnest($1::bytea[], $2::bigint[], $3::timestamptz[], $4::timestamptz[], $5::boolean[], $6::bytea[])
+    n (key, pattern, first_at, last_at, completed, recipe)
+WHERE o.key = n.key;
 
 -- name: delete_occurrences
 DELETE FROM occurrence WHERE key = ANY ($1::bytea[]);

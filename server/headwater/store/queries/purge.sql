@@ -13,6 +13,11 @@ WITH gone AS (DELETE FROM event WHERE content = ANY ($1::bytea[]) OR api_key = A
     refused AS (DELETE FROM refusal WHERE api_key = ANY ($2) OR job = $3)
 SELECT count(*) FROM gone;
 
+-- name: writes
+DELETE FROM pruned_write
+WHERE name IN (SELECT id FROM name WHERE namespace = $1) OR job_namespace = $1 OR api_key = ANY ($2::integer[])
+    OR (job_name = $3 AND job_namespace = coalesce($4, job_namespace));
+
 -- name: statements
 WITH gone AS (
     DELETE FROM statement WHERE namespace = $1 OR datastore = $2 OR api_key = ANY ($3::integer[]) RETURNING key
@@ -46,7 +51,10 @@ DELETE FROM content c WHERE NOT EXISTS (SELECT FROM event WHERE content = c.hash
 -- Queued tasks may tell of what was erased. The rebuild that follows does all their work again.
 DELETE FROM work;
 DELETE FROM publisher p WHERE NOT EXISTS (SELECT FROM declaration WHERE publisher = p.key);
-UPDATE statement SET head = NULL, defaults = NULL WHERE head IS NOT NULL OR defaults IS NOT NULL;
+DELETE FROM pruned WHERE NOT EXISTS (SELECT FROM event WHERE subject = example)
+    AND NOT EXISTS (SELECT FROM statement WHERE key = example) AND NOT EXISTS (SELECT FROM run WHERE parent = example);
+UPDATE statement SET head = NULL, defaults = NULL
+WHERE (head IS NOT NULL OR defaults IS NOT NULL) AND time >= (SELECT coalesce(pruned_before, '-infinity') FROM installation);
 UPDATE tally SET events = (SELECT count(*) FROM event);
 UPDATE installation SET epoch = gen_random_uuid();
 

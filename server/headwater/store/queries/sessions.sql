@@ -11,7 +11,7 @@ FROM (
 -- For each name, the last statement before a time that marked it.
 SELECT DISTINCT found.key, coalesce(found.head, found.key) AS head
 FROM unnest($1::bigint[], $2::timestamptz[]) given (name, before), LATERAL (
-    SELECT s.key, s.head FROM mark m JOIN statement s ON s.key = m.statement
+    SELECT s.key, s.head FROM mark m JOIN statement s ON (s.key, s.time) = (m.statement, m.time)
     WHERE m.name = given.name AND m.time < given.before AND NOT s.failed
     ORDER BY m.time DESC, m.position DESC, m.statement DESC LIMIT 1
 ) found;
@@ -23,7 +23,8 @@ FROM statement WHERE key = ANY ($1::bytea[] || ARRAY(SELECT key FROM statement W
 
 -- name: link
 UPDATE statement s SET head = given.head, defaults = given.defaults
-FROM unnest($1::bytea[], $2::bytea[], $3::bytea[]) given (key, head, defaults) WHERE s.key = given.key;
+FROM unnest($1::bytea[], $2::timestamptz[], $3::bytea[], $4::bytea[]) given (key, time, head, defaults)
+WHERE (s.key, s.time) = (given.key, given.time);
 
 -- name: statements
 SELECT * FROM statement WHERE key = ANY ($1::bytea[]);

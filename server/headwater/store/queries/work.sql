@@ -1,5 +1,8 @@
 -- name: add
-INSERT INTO work (weight, task) VALUES ($1, $2);
+INSERT INTO work (weight, task, replays) VALUES ($1, $2, $3);
+
+-- name: add_later
+INSERT INTO work (weight, task, attempts, not_before) VALUES (1, $1, 1, now() + interval '0.5 seconds');
 
 -- name: waiting
 -- Seconds until something is due, or null when nothing waits.
@@ -12,6 +15,13 @@ SELECT greatest(0, extract(epoch FROM greatest(min(not_before), now()) - now()))
 -- name: lock
 -- One writer at a time, among all servers.
 SELECT pg_advisory_xact_lock(hashtext('headwater'), 2);
+
+-- name: newest
+SELECT version, analyser FROM installation;
+
+-- name: plan_freely
+SELECT set_config('enable_seqscan', 'on', true), set_config('enable_hashjoin', 'on', true),
+    set_config('enable_mergejoin', 'on', true);
 
 -- name: plan_by_key
 -- Each query of a batch finds rows by key, and the statistics of a young database would talk the planner out of that.
@@ -35,7 +45,8 @@ WHERE id = ANY ($1::bigint[]);
 INSERT INTO unread (pattern) SELECT unnest($1::bigint[]) ON CONFLICT DO NOTHING;
 
 -- name: add_unread_sources
-INSERT INTO unread (pattern) SELECT id FROM pattern WHERE source = ANY ($1::text[]) ON CONFLICT DO NOTHING;
+-- Dated, so that new patterns, which are not, go first. Null is every source.
+INSERT INTO unread SELECT id, now() FROM pattern WHERE $1::text[] IS NULL OR source = ANY ($1) ON CONFLICT DO NOTHING;
 
 -- name: add_unread_dependents
 INSERT INTO unread (pattern) SELECT DISTINCT pattern FROM dependency WHERE name = ANY ($1::bigint[])
@@ -46,7 +57,7 @@ ON CONFLICT DO NOTHING;
 WITH taken AS (
     DELETE FROM unread WHERE pattern = ANY (
         CASE WHEN $2::bytea[] IS NULL
-        THEN ARRAY(SELECT pattern FROM unread WHERE not_before <= now() ORDER BY pattern LIMIT $1)
+        THEN ARRAY(SELECT pattern FROM unread WHERE not_before <= now() ORDER BY not_before, pattern LIMIT $1)
         ELSE ARRAY(SELECT id FROM pattern WHERE origin = ANY ($2))
         END
     ) RETURNING pattern
@@ -68,6 +79,9 @@ UPDATE tally SET shape = DEFAULT;
 
 -- name: analyses
 SELECT key, body FROM analysis WHERE key = ANY ($1::bytea[]);
+
+-- name: forget_analyses
+DELETE FROM analysis;
 
 -- name: add_analyses
 INSERT INTO analysis SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT DO NOTHING;

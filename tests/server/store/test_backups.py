@@ -1,0 +1,61 @@
+"""A backup restores to the very same server: graph, ids, manual work and keys."""
+
+import json
+import zipfile
+
+import pytest
+
+from tests.support.events import event
+from tests.support.server import Server, headwater
+from tests.support.worlds import World, assert_same, picture
+
+
+@pytest.fixture(scope="module")
+def saved(new_database, tmp_path_factory):
+    file = tmp_path_factory.mktemp("backups") / "headwater.zip"
+    with Server(database_url=new_database()) as server:
+        World(1, "saved").deliver(server, None)
+        server.key = server.write("POST", "/keys", {"name": "root", "role": "admin"})["key"]
+        expected = picture(server, "saved"), server.items("/assets"), server.items("/audit"), server.items("/events")
+        result = headwater("backup", file, "--database-url", server.database_url, "--json")
+        assert json.loads(result.stdout)["rows"]["event"] == len(expected[3]), result.stderr
+        yield file, server, expected
+
+
+def test_everything_comes_back_and_goes_on_from_where_it_was(saved, tmp_path, t):
+    file, original, (seen, *lists) = saved
+    assert file.stat().st_mode & 0o077 == 0
+    assert headwater("restore", file, "--data-dir", tmp_path).returncode == 0
+    with Server("--data-dir", tmp_path) as server:
+        assert server.send("GET", "/assets")[0] == 401
+        server.key = original.key
+        assert [server.items(path) for path in ("/assets", "/audit", "/events")] == lists
+        server.write("POST", "/rebuild")
+        assert_same(seen, picture(server, "saved"))
+        server.emit(event([t("a")], [t("b")]))
+        assert len(server.items("/assets")) == len(lists[0]) + 2
+
+
+def test_a_damaged_or_newer_backup_and_a_database_in_use_are_refused_with_nothing_changed(
+    saved, new_database, tmp_path
+):
+    file, original, _ = saved
+    whole, empty = file.read_bytes(), new_database()
+    with zipfile.ZipFile(file) as archive:
+        inside = archive.getinfo("tables/event").header_offset + 200
+        contents = json.loads(archive.read("contents.json"))
+    (tmp_path / "cut").write_bytes(whole[:-100])
+    (tmp_path / "flipped").write_bytes(whole[:inside] + bytes([whole[inside] ^ 1]) + whole[inside + 1 :])
+    with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
+        archive.writestr("contents.json", json.dumps(contents | {"version": 99}))
+    for source, url, reason in (
+        (tmp_path / "cut", empty, "damaged"),
+        (tmp_path / "flipped", empty, "damaged"),
+        (tmp_path / "newer", empty, "newer release"),
+        (file, original.database_url, "already holds"),
+    ):
+        result = headwater("restore", source, "--database-url", url)
+        assert (result.returncode, reason in result.stderr, "Traceback" in result.stderr) == (1, True, False), result
+    result = headwater("backup", file, "--database-url", empty)
+    assert "no Headwater data" in result.stderr and file.read_bytes() == whole
+    assert list(file.parent.iterdir()) == [file]
