@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import msgspec
 from msgspec import Struct
 
 from headwater_parsers.claims import Claim, Flow, Property, Ref
@@ -19,6 +20,9 @@ class Annex(Struct, frozen=True, omit_defaults=True):
     destination: str | None = None
     reported: tuple[StatedConnection, ...] = ()
     gap: StatedGap | None = None
+
+
+decode_annex = msgspec.msgpack.Decoder(Annex).decode
 
 
 def read_statements(namespace: str, statements: Sequence[tuple[Step, Annex]], knowledge: Knowledge) -> list[Claim]:

@@ -1,39 +1,100 @@
 """Read a request's body within the limits, and decode it."""
 
+import asyncio
 import re
+import time
 import zlib
 from typing import Any
 
 import msgspec
 from starlette.types import Receive
 
-from headwater.problems import Invalid, Problem, TooLarge, Unsupported
+from headwater.problems import Invalid, Overloaded, Problem, TooLarge, TooSlow, Unsupported
 from headwater.settings import Limits
 from headwater_parsers.documents import BadDocument, check_depth, decode
 
+PATIENCE = 10  # seconds that a body may fall behind the slowest rate
+_SLOWEST = 64 * 2**10  # bytes a second
+_SMALL = 128 * 2**10  # a body that always has room
+_LEAST_ROOM = 16 * 2**20
+_BYTES_A_VALUE = 8
 _GZIP = 16 + zlib.MAX_WBITS
 _ESCAPE = re.compile(rb"\\\\|\\u0000")
 
 
-async def read_body(receive: Receive, headers: dict[bytes, bytes], limit: int) -> bytes:
-    encoding = headers.get(b"content-encoding", b"identity").strip().lower()
-    if encoding not in (b"identity", b"", b"gzip", b"x-gzip"):
-        raise Unsupported(f"Content-Encoding {encoding.decode('latin-1')[:50]!r} is not supported; send gzip or none")
-    declared = headers.get(b"content-length", b"0")
-    size = int(declared) if declared.isdigit() and len(declared) < 20 else 0
-    chunks: list[bytes] = []
-    received, more = 0, True
-    while more and max(size, received) <= limit:
-        message = await receive()
-        if message["type"] != "http.request":
-            raise Problem("the client hung up before the body was complete")
-        chunks.append(message.get("body", b""))
-        received += len(chunks[-1])
-        more = message.get("more_body", False)
-    if max(size, received) > limit:
-        raise TooLarge(f"the body is over the limit of {limit:,} bytes; send it in smaller requests")
-    body = chunks[0] if len(chunks) == 1 else b"".join(chunks)
-    return _gunzip(body, limit) if encoding.endswith(b"gzip") else body
+class Room:
+    """The memory that large bodies take between them, from their first byte until they are answered."""
+
+    def __init__(self, limit: int) -> None:
+        self.free = max(2 * limit, _LEAST_ROOM)
+
+
+class Body:
+    """One request's. It holds its share of the room until it is released."""
+
+    __slots__ = ("_headers", "_held", "_limit", "_receive", "_room")
+
+    def __init__(self, receive: Receive, headers: dict[bytes, bytes], limit: int, room: Room) -> None:
+        self._receive, self._headers, self._limit, self._room, self._held = receive, headers, limit, room, 0
+
+    async def read(self) -> bytes:
+        encoding = self._headers.get(b"content-encoding", b"identity").strip().lower()
+        if encoding not in (b"identity", b"", b"gzip", b"x-gzip"):
+            shown = encoding.decode("latin-1")[:50]
+            raise Unsupported(f"Content-Encoding {shown!r} is not supported; send gzip or none")
+        body = await self._received()
+        if encoding.endswith(b"gzip"):
+            self._hold(len(body := _gunzip(body, self._limit)))
+        _check_values(body, self._limit // _BYTES_A_VALUE)
+        return body
+
+    def release(self) -> None:
+        self._room.free += self._held
+        self._held = 0
+
+    async def _received(self) -> bytes:
+        declared = self._headers.get(b"content-length", b"0")
+        size = int(declared) if declared.isdigit() and len(declared) < 20 else 0
+        chunks: list[bytes] = []
+        received, more, started = 0, True, time.monotonic()
+        while more and max(size, received) <= self._limit:
+            try:
+                async with asyncio.timeout(started + PATIENCE + received / _SLOWEST - time.monotonic()):
+                    message = await self._receive()
+            except TimeoutError:
+                raise TooSlow(f"the body stalled after {received:,} bytes") from None
+            if message["type"] != "http.request":
+                raise Problem("the client hung up before the body was complete")
+            chunks.append(message.get("body", b""))
+            self._hold(received := received + len(chunks[-1]))
+            more = message.get("more_body", False)
+        if max(size, received) > self._limit:
+            raise TooLarge(f"the body is over the limit of {self._limit:,} bytes; send it in smaller requests")
+        return chunks[0] if len(chunks) == 1 else b"".join(chunks)
+
+    def _hold(self, size: int) -> None:
+        if size > _SMALL:
+            if size - self._held > self._room.free:
+                raise Overloaded("the server is busy with other large requests")
+            self._room.free -= size - self._held
+            self._held = size
+
+
+def _check_values(body: bytes, most: int) -> None:
+    """Decoded, a body of nothing but `[],` would take twenty times its size."""
+
+    def values(text: bytes) -> int:
+        return text.count(b",") + text.count(b"[") + text.count(b"{")
+
+    if len(body) > (most := max(most, _SMALL)) and values(body) > most:
+        # Without its escapes, a text's quotes alternate between opening and closing.
+        plain, outside, found = body.replace(b"\\\\", b"").replace(b'\\"', b""), True, 0
+        for start in range(0, len(plain), _SMALL):
+            pieces = plain[start : start + _SMALL].split(b'"')
+            found += values(b"".join(pieces[not outside :: 2]))
+            outside ^= len(pieces) % 2 == 0
+        if found > most:
+            raise TooLarge(f"the body holds over the limit of {most:,} JSON values; send it in smaller requests")
 
 
 def decode_as(body: bytes, kind: Any, limits: Limits) -> Any:

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from headwater.actors import Actor, Role
 from headwater.api.access import admit
-from headwater.api.bodies import decode_as, read_body
+from headwater.api.bodies import Body, decode_as
 from headwater.api.metrics import observe
 from headwater.api.services import Services
 from headwater.ingest.bounds import in_utc
@@ -42,11 +42,7 @@ class ProblemDocument(msgspec.Struct):
 class Call:
     services: Services
     actor: Actor
-    receive: Receive
-    headers: dict[bytes, bytes]
-
-    async def body(self) -> bytes:
-        return await read_body(self.receive, self.headers, self.services.limits.request_bytes)
+    body: Body
 
 
 @dataclass
@@ -94,13 +90,17 @@ class Endpoint:
     async def _answer(self, scope: Scope, receive: Receive) -> Any:
         services: Services = scope["state"]["services"]
         headers = dict(scope["headers"])
-        call = Call(services, await admit(services, headers, self.roles), receive, headers)
+        body = Body(receive, headers, services.limits.request_bytes, services.room)
+        call = Call(services, await admit(services, headers, self.roles), body)
         arguments: dict[str, Any] = {name: storable(value) for name, value in scope["path_params"].items()}
         if "query" in self.hints:
             arguments["query"] = _query(scope["query_string"], self.hints["query"])
-        if "body" in self.hints:
-            arguments["body"] = decode_as(await call.body(), self.hints["body"], services.limits)
-        return await self.handler(call, **arguments)
+        try:
+            if "body" in self.hints:
+                arguments["body"] = decode_as(await body.read(), self.hints["body"], services.limits)
+            return await self.handler(call, **arguments)
+        finally:
+            body.release()
 
 
 _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
@@ -118,7 +118,9 @@ class Routes(list[Endpoint]):
 
 
 def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
-    extra = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
+    extra = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}.get(
+        status, {}
+    )
     document = ProblemDocument(
         "about:blank", HTTPStatus(status).phrase, status, detail.encode(errors="replace").decode()
     )

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from headwater.api.bodies import Room
 from headwater.derive.analysts import Analysts
 from headwater.derive.writer import Writer
 from headwater.ingest.events import EventIntake
@@ -18,6 +19,7 @@ class Services:
     def __init__(self, settings: Settings, database: Database, own: Database) -> None:
         """Ingestion and the writer have connections of their `own`, so that slow reads cannot starve them."""
         self.settings, self.limits, self.database = settings, settings.limits, database
+        self.room = Room(settings.limits.request_bytes)
         self.keyring = Keyring(own)
         self.analysts = Analysts(settings.limits, settings.analysts)
         self.writer = Writer(own, self.analysts, settings.limits)

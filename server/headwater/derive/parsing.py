@@ -21,7 +21,7 @@ from headwater.store.packing import encode, pack, unpack
 from headwater.store.recipes import EntryRecipe, Recipe, RunRecipe, StatementsRecipe, decode_recipe
 from headwater_parsers.claims import Claim, Gap, Ref
 from headwater_parsers.entries import EventEntry, read_entry
-from headwater_parsers.history import Annex, read_statements
+from headwater_parsers.history import Annex, decode_annex, read_statements
 from headwater_parsers.knowledge import Knowledge, NotYetKnown, TableFacts
 from headwater_parsers.openlineage.reading import merge
 from headwater_parsers.openlineage.run import read_run
@@ -32,7 +32,6 @@ Parser = Callable[[Knowledge], list[Claim]]
 
 _decode_facts = msgspec.msgpack.Decoder(TableFacts).decode
 _decode_analysis = msgspec.msgpack.Decoder(Analysis).decode
-_decode_annex = msgspec.msgpack.Decoder(Annex).decode
 _OVERFLOW = Gap(
     "session_too_long",
     f"Over {MOST_LINKED:,} statements of one session are linked by tables made in it. The later ones were not read.",
@@ -128,7 +127,7 @@ def _entry_parser(batch: Batch, body: bytes) -> Parser:
 
 def _statements_parser(rows: Sequence[Row], *, overflows: bool) -> Parser:
     statements = [
-        (Step(unpack(row["sql"]).decode(), defaults_of(row)), _decode_annex(row["annex"]) if row["annex"] else Annex())
+        (Step(unpack(row["sql"]).decode(), defaults_of(row)), decode_annex(row["annex"]) if row["annex"] else Annex())
         for row in rows
     ]
     return lambda knowledge: read_statements(rows[0]["namespace"], statements, knowledge) + [_OVERFLOW] * overflows

@@ -21,8 +21,8 @@ from headwater_parsers.openlineage.event import Header, checked, take_apart
 
 log = logging.getLogger(__name__)
 
-_MOST_WAITING = 128 * 2**20  # bytes
-_LONGEST_WAIT = 4  # seconds; OpenLineage clients give up after 5
+_MOST_WAITING = 64 * 2**20  # bytes
+_LONGEST_WAIT = 2.5  # seconds, and a millisecond more for each event; OpenLineage clients give up after 5
 _GROUP = 2000  # events
 
 
@@ -49,6 +49,7 @@ class EventIntake:
     def __init__(self, database: Database, limits: Limits, on_stored: Callable[[], None]) -> None:
         self._database, self._limits, self._on_stored = database, limits, on_stored
         self._queue: asyncio.Queue[_Request] = asyncio.Queue()
+        self._unanswered: list[_Request] = []
         self._waiting = 0
         self._stored: Recent[bytes, bool] = Recent(200_000)  # hashes of contents, which were therefore found clean
         self._epoch: UUID | None = None
@@ -71,24 +72,35 @@ class EventIntake:
             raise Overloaded("more events are waiting to be stored than the server holds in memory")
         loop = asyncio.get_running_loop()
         size = sum(len(event.content) + len(event.rest) for event in events)
-        request = _Request(events, loop.create_future(), size, loop.time() + _LONGEST_WAIT)
+        request = _Request(events, loop.create_future(), size, loop.time() + _LONGEST_WAIT + len(events) / 1000)
+        self._unanswered.append(request)
         self._waiting += size
         self._queue.put_nowait(request)
         await request.committed
 
     async def run(self) -> None:
         """Commit groups until cancelled."""
+        await asyncio.gather(self._commit_groups(), self._give_up_on_the_late())
+
+    async def _give_up_on_the_late(self) -> None:
+        """An event that is committed after all is stored once, however often its sender then tries again."""
+        while True:
+            await asyncio.sleep(0.2)
+            now = asyncio.get_running_loop().time()
+            self._unanswered = [request for request in self._unanswered if not request.committed.done()]
+            for request in self._unanswered:
+                if request.deadline < now:
+                    request.committed.set_exception(Overloaded("the database is not keeping up with events"))
+
+    async def _commit_groups(self) -> None:
         while True:
             group = [await self._queue.get()]
             count = len(group[0].events)
             while count < _GROUP and not self._queue.empty():
                 group.append(self._queue.get_nowait())
                 count += len(group[-1].events)
-            now = asyncio.get_running_loop().time()
-            self._answer(
-                [r for r in group if r.deadline < now], Overloaded("the database is not keeping up with events")
-            )
-            await self._commit([request for request in group if request.deadline >= now])
+            self._answer([request for request in group if request.committed.done()], None)
+            await self._commit([request for request in group if not request.committed.done()])
 
     async def _commit(self, group: list[_Request]) -> None:
         if not group:
@@ -108,7 +120,8 @@ class EventIntake:
     def _answer(self, group: list[_Request], error: Exception | None) -> None:
         for request in group:
             self._waiting -= request.size
-            if request.committed.done():  # its client has hung up
+            request.events = ()
+            if request.committed.done():  # it was late, or its client has hung up
                 continue
             if error:
                 request.committed.set_exception(error)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from headwater.datastores import Scope
 from headwater.ingest.bounds import check_name, check_ref, past_time, too_old
 from headwater.ingest.declarations import without_credentials
@@ -17,7 +19,7 @@ from headwater.store.months import add_months
 from headwater.store.packing import SHORT_SQL, encode, key_of, pack
 from headwater.store.tasks import SessionsGrew, queue
 from headwater_parsers.credentials import scrub_sql
-from headwater_parsers.history import Annex
+from headwater_parsers.history import Annex, decode_annex
 from headwater_parsers.inputs import Statement
 from headwater_parsers.platforms import platform_of
 from headwater_parsers.sql.lexical import dbt_node, joint_shape, sketch
@@ -160,7 +162,15 @@ def _annex(statement: Statement, place: str, limits: Limits) -> bytes | None:
 
 
 def _combined(one: _Row, other: _Row) -> _Row:
-    """A statement sent again can add three things: that it failed, the warehouse's record of it, and its text."""
-    annex = max(one.annex, other.annex, key=lambda annex: (len(annex or b""), annex or b""))
-    whole = one if one.sql or not other.sql else other
-    return whole._replace(failed=one.failed or other.failed, writes=one.writes or other.writes, annex=annex)
+    """A statement sent again can add three things: that it failed, the warehouse's record of it, and its whole text."""
+    if one == other:
+        return one
+    annexes = [decode_annex(row.annex) if row.annex else Annex() for row in (one, other)]
+    whole, own = max(zip((one, other), annexes, strict=True), key=lambda it: (bool(it[0].sql), not it[1].gap))
+    reported = max((annex.reported for annex in annexes), key=lambda stated: (len(text := encode(stated)), text))
+    annex = replace(own, destination=max(annex.destination or "" for annex in annexes) or None, reported=reported)
+    return whole._replace(
+        failed=one.failed or other.failed,
+        writes=one.writes or other.writes,
+        annex=None if annex == Annex() else encode(annex),
+    )

@@ -9,10 +9,11 @@ from datetime import datetime
 from msgspec import Struct
 
 from headwater.actors import Actor, Role
-from headwater.problems import Conflict, NotFound
+from headwater.problems import Conflict, NotFound, Overloaded
 from headwater.store.audit import audit
 from headwater.store.database import Database, Link, Row
 
+_PATIENCE = 2  # seconds
 _FRESH = 1.0  # seconds for which a server trusts its copy, and so the time that a revocation takes to reach them all
 
 
@@ -48,8 +49,13 @@ class Keyring:
         return self._actors.get(_hash(key)) if key and self._any else None, self._any
 
     async def _refresh(self, age: float) -> None:
-        if time.monotonic() - self._read_at < age:
-            return
+        if time.monotonic() - self._read_at >= age:
+            try:
+                await asyncio.wait_for(self._read(age), _PATIENCE)
+            except TimeoutError:
+                raise Overloaded("the database is not answering") from None
+
+    async def _read(self, age: float) -> None:
         async with self._reading:
             if (now := time.monotonic()) - self._read_at < age:
                 return

@@ -272,3 +272,13 @@ def test_a_bad_statement_refuses_its_request_with_its_place(hw, dw):
         assert status == 422 and "statements[1]." in problem["detail"]
     assert hw.connections(dw) == {}
     assert hw.send("POST", "/datastores/nowhere/history", {"statements": [good]})[0] == 404
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_statements_whole_text_closes_the_gap_of_its_redacted_one(hw, dw, me, order):
+    withheld = {"sql": "<redacted>", "gap": {"cause": "redacted_sql", "detail": "withheld"}}
+    for row in [withheld, {"sql": "insert into b (id) select id from a"}][::order]:
+        hw.history(dw, row, id="1", **HERE)
+        hw.settle()
+    assert set(hw.connections(me)) == {("d.s.a", "d.s.b")}
+    assert hw.items("/gaps", datastore=dw) == []

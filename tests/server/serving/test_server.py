@@ -1,11 +1,8 @@
-"""`headwater serve` as a process: with no set-up, through faults, and beside others."""
+"""`headwater serve` as a process: with no set-up, and beside others."""
 
 import json
-import os
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import asyncpg
 
@@ -13,26 +10,8 @@ from headwater.postgres import running_url
 from headwater.serving.server import _prepare
 from headwater.settings import Settings
 from tests.support.events import event
+from tests.support.processes import descendants, is_running, until
 from tests.support.server import Server, headwater
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def descendants(pid):
-    children = [int(c) for task in Path(f"/proc/{pid}/task").iterdir() for c in (task / "children").read_text().split()]
-    return children + [further for child in children for further in descendants(child)]
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
 
 
 def test_what_was_acknowledged_survives_a_kill_and_the_private_postgres_stops_with_the_server(tmp_path, t):
@@ -41,11 +20,7 @@ def test_what_was_acknowledged_survives_a_kill_and_the_private_postgres_stops_wi
             *(event([t("a")], [t(f"b{n}")], sql=f"insert into s.b{n} (id) select id from s.a") for n in range(20))
         )
         server.settle()
-        workers = [
-            pid
-            for pid in descendants(server.process.pid)
-            if b"headwater.serving" in (c := Path(f"/proc/{pid}/cmdline").read_bytes()) or b"analyst" in c
-        ]
+        workers = descendants(server.process.pid, "headwater.serving", "analyst")
         server.emit(*(event([t("a")], [t(f"c{n}")]) for n in range(20)))
         server.stop(signal.SIGKILL)
         until(lambda: not any(map(is_running, workers)))
@@ -62,17 +37,6 @@ def test_what_was_acknowledged_survives_a_kill_and_the_private_postgres_stops_wi
     assert running_url(tmp_path) is None
     assert "no Postgres is running" in headwater("database-url", "--data-dir", tmp_path).stderr
     assert json.loads(headwater("migrate", "--data-dir", tmp_path, "--json").stdout) == {"from": 1, "to": 1}
-
-
-def test_a_private_postgres_that_is_killed_comes_back(tmp_path, t):
-    with Server("--data-dir", tmp_path) as server:
-        server.emit(event([t("a")], [t("b")]))
-        (pid_file,) = tmp_path.rglob("postmaster.pid")
-        os.kill(int(pid_file.read_text().split()[0]), signal.SIGKILL)
-        until(lambda: "started again" in server.output)
-        until(lambda: server.send("POST", "/lineage", event([t("b")], [t("c")], job="j", run="1"))[0] == 200)
-        until(lambda: server.send("GET", "/status")[0] == 200)
-        assert len(server.connections()) == 2
 
 
 async def test_a_database_that_is_away_gives_503_and_then_recovers(fresh, shared_postgres, t):

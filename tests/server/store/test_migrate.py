@@ -11,6 +11,8 @@ import headwater
 from headwater.store import migrate as migration
 from headwater.store.database import Database, queries
 from headwater.store.migrate import SchemaError, migrate
+from tests.support.events import event
+from tests.support.processes import until
 from tests.support.server import headwater as run
 
 FIRST_SCHEMA = migration.schema()
@@ -78,3 +80,20 @@ async def test_every_query_fits_the_schema_and_is_used(hw):
         for statement in re.findall(r"(?ms)^[A-Z].*?;$", text):
             await connection.prepare(statement)
     await connection.close()
+
+
+async def test_a_newer_analyser_reads_stored_sql_again_and_an_older_one_leaves_the_graph_to_it(fresh, t):
+    fresh.emit(event([t("a")], [t("b")], sql="insert into s.b (id) select id from s.a"))
+    expected = fresh.connections()
+    as_before = "UPDATE installation SET analyser = analyser - 1; UPDATE evidence SET fields = NULL;"
+    await execute(fresh.database_url, as_before + "UPDATE pattern SET digest = 'old'; UPDATE analysis SET body = 'old'")
+    assert fresh.connections() != expected
+    await migrated(fresh.database_url)
+    assert fresh.connections() == expected
+
+    await execute(fresh.database_url, "UPDATE installation SET analyser = analyser + 1")
+    fresh.emit(event([t("b")], [t("c")]))
+    until(lambda: "a newer release" in fresh.output)
+    assert fresh.write("GET", "/status")["pending"] == 1
+    with pytest.raises(SchemaError, match="newer release"):
+        await migrated(fresh.database_url)

@@ -16,6 +16,7 @@ from headwater_parsers.sql.lexical.uses import Use, Uses
 
 _CACHED = 16_384
 _LONGEST_CACHED = 200_000  # characters; it bounds what an entry can weigh
+_LONGEST_READ = 2 * 2**20  # of a longer text, only the names at its start are found, and it is taken to write
 _MODELS = 4  # for texts that are alike but for numbers
 _FROM_A_DIGIT = re.compile(r"([0-9][\w#$@]*)")
 _STEM = re.compile(r"[\w#$@]*")
@@ -59,6 +60,9 @@ def shape(sql: str, dialect: str | None) -> bytes:
 
 def sketch(sql: str, dialect: str | None) -> Sketch:
     """Reads a text word by word only if its code, or a literal that matters, was not seen lately."""
+    if len(sql) > _LONGEST_READ:
+        head, whole = sketch(sql[:_LONGEST_CACHED], dialect), xxh3_128_digest(_bytes(sql))
+        return replace(head, shape=whole, outline=whole, slots=(), pinned=head.mentions, inert=False, writes=True)
     rules = lexicon(dialect)
     parts = rules.cut(sql)
     if len(sql) > _LONGEST_CACHED:

@@ -2,22 +2,25 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from msgspec import Struct
+import msgspec
+from msgspec import Raw, Struct
 
 from headwater.actors import SENDERS
 from headwater.api.metrics import count_input
 from headwater.api.routing import Call, Routes
 from headwater.ingest.events import Accepted
-from headwater.problems import Invalid, Problem, TooLarge
+from headwater.problems import Invalid, Overloaded, Problem, TooLarge
 from headwater.store.database import Unavailable
 from headwater_parsers.credentials import scrub_json
 from headwater_parsers.documents import BadDocument, decode
 from headwater_parsers.names import storable
 
 routes = Routes()
+_as_array = msgspec.json.Decoder(list[Raw]).decode
 
 
 class Stored(Struct):
@@ -47,7 +50,7 @@ class BatchResult(Struct):
 @routes.add("POST", "/lineage", SENDERS, reads=dict[str, Any])
 async def send_event(call: Call) -> Stored:
     """Store one run, job or dataset event, plain or gzip."""
-    event = await _document(call)
+    event = await _document(call, decode)
     job = _job_name(event)
     try:
         if isinstance(event, list):
@@ -66,7 +69,7 @@ async def send_event(call: Call) -> Stored:
 @routes.add("POST", "/lineage/batch", SENDERS, reads=list[dict[str, Any]])
 async def send_events(call: Call) -> BatchResult:
     """Store an array of events. A bad one fails alone."""
-    events = await _document(call)
+    events = await _document(call, _split)
     if isinstance(events, dict) and isinstance(events.get("events"), list):
         events = events["events"]
     if not isinstance(events, list):
@@ -75,10 +78,12 @@ async def send_events(call: Call) -> BatchResult:
         raise TooLarge(f"the batch has {len(events):,} events, over the limit of {limit:,}")
     accepted: dict[int, Accepted] = {}
     reasons: dict[int, str] = {}
-    jobs = list(map(_job_name, events))
+    jobs: dict[int, Any] = {}
     now = datetime.now(UTC)
     for index, event in enumerate(events):
         try:
+            event = decode(bytes(event)) if isinstance(event, Raw) else event
+            jobs[index] = _job_name(event)
             accepted[index] = call.services.events.accept(event, call.actor.key, now)
         except (BadDocument, Invalid) as error:
             reasons[index] = str(error)
@@ -88,15 +93,25 @@ async def send_events(call: Call) -> BatchResult:
         await call.services.events.store(list(accepted.values()))
     reasons |= {index: event.refusal for index, event in accepted.items() if event.refusal}
     failed = [FailedEvent(*one) for one in sorted(reasons.items())]
-    await _record(call, [(one.reason, jobs[one.index]) for one in failed])
+    await _record(call, [(one.reason, jobs.get(one.index)) for one in failed])
     count_input("event", len(events) - len(failed))
     summary = Summary(len(events), len(events) - len(failed), len(failed), 0, len(failed))
     return BatchResult("partial_success" if failed else "success", summary, failed)
 
 
-async def _document(call: Call) -> Any:
+def _split(body: bytes) -> Any:
+    """An array's events stay undecoded until their turn, as all of them at once would take many times the memory."""
     try:
-        return decode(await call.body())
+        return _as_array(body)
+    except (msgspec.DecodeError, RecursionError):
+        return decode(body)
+
+
+async def _document(call: Call, decoder: Callable[[bytes], Any]) -> Any:
+    try:
+        return decoder(await call.body.read())
+    except Overloaded:
+        raise
     except (BadDocument, Problem) as error:
         await _record(call, [(str(error), None)])
         raise error if isinstance(error, Problem) else Problem(str(error)) from None

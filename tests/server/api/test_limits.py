@@ -1,0 +1,112 @@
+"""Each limit is refused under a cap on memory, and overload is a 503 that leaves memory flat."""
+
+import gzip
+import json
+import resource
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import asyncpg
+import pytest
+
+from tests.support.events import event
+from tests.support.processes import peak_megabytes, until
+from tests.support.server import Server
+
+MB = 2**20
+GZIP = {"Content-Encoding": "gzip"}
+NAMED = {"namespace": "n", "name": "a"}
+
+
+@pytest.fixture(scope="module")
+def capped(new_database):
+    with Server(database_url=new_database()) as server:
+        resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (1024 * MB, 1024 * MB))
+        server.register("dw", "postgres://h")
+        yield server
+        assert peak_megabytes(server.process.pid) < 500
+
+
+def squeezed(body):
+    return gzip.compress(body, 1)
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "reason"),
+    [
+        ("/lineage", lambda: squeezed(bytes(100 * MB)) * 20, 413, "once decompressed"),
+        ("/lineage", lambda: squeezed(b"") * 5000, 400, "members"),
+        ("/lineage", lambda: squeezed(b"[" + b"[]," * (10 * MB) + b"0]"), 413, "JSON values"),
+        ("/lineage", lambda: squeezed(b"[" * (3 * MB)), 400, "JSON"),
+        (
+            "/lineage",
+            lambda: squeezed(json.dumps(event([], [], deep=json.loads("[" * 201 + "]" * 201))).encode()),
+            422,
+            "200 levels",
+        ),
+        ("/lineage", lambda: squeezed(json.dumps(event([], [], job="j" * (30 * MB))).encode()), 422, "16,384 bytes"),
+        ("/lineage/batch", lambda: squeezed(b"[" + b"{}," * (10 * MB) + b"{}]"), 413, "JSON values"),
+        ("/lineage/batch", lambda: squeezed(b"[" + b"{}," * MB + b"{}]"), 413, "10,000"),
+        (
+            "/datastores/dw/history",
+            lambda: squeezed(b'{"statements":[' + b'{"sql":""},' * MB + b'{"sql":""}]}'),
+            413,
+            "10,000",
+        ),
+    ],
+)
+def test_a_request_beyond_a_limit_is_refused_with_that_limit(capped, path, body, status, reason):
+    found, problem = capped.send("POST", path, body(), GZIP)
+    assert (found, reason in problem["detail"]) == (status, True), problem
+
+
+def test_a_body_that_says_it_is_too_large_is_not_read(capped):
+    with socket.create_connection(("127.0.0.1", capped.port)) as link:
+        link.sendall(b"POST /api/v1/lineage HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999\r\n\r\n")
+        assert b" 413 " in link.recv(100)
+
+
+def test_just_within_the_limits_is_taken_and_commas_in_texts_are_no_values(capped):
+    ordinary = [event([NAMED | {"name": "a" * 16_384}], [], job="j", note='\\",[{' * 450) for _ in range(1500)]
+    assert 28 * MB < len(body := json.dumps(ordinary).encode()) < 32 * MB
+    assert capped.send("POST", "/lineage/batch", body)[1]["summary"]["successful"] == 1500
+    assert capped.send("POST", "/lineage", event([], [], note='\\"' + ",[{" * (3 * MB)))[0] == 200
+
+
+def test_sql_and_products_beyond_their_limits_are_gaps(capped):
+    capped.history("dw", "insert into d.s.b select " + "1 + " * (7 * MB) + "1")
+    sides = [
+        [{"namespace": "wide", "name": f"{side}{n}"} for n in range(size)] for side, size in (("i", 101), ("o", 100))
+    ]
+    capped.emit(event(*sides))
+    assert {gap["cause"] for gap in capped.items("/gaps")} == {"sql_too_large", "too_many_pairs"}
+
+
+def test_large_bodies_wait_their_turn_while_small_ones_go_on(capped):
+    head = b"POST /api/v1/lineage HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % (31 * MB)
+    large = squeezed(b" " * (10 * MB) + b"[]")
+    with (
+        socket.create_connection(("127.0.0.1", capped.port)) as one,
+        socket.create_connection(("127.0.0.1", capped.port)) as other,
+    ):
+        for link in (one, other):
+            link.sendall(head + b" " * (30 * MB))
+        until(lambda: capped.send("POST", "/lineage/batch", large, GZIP)[0] == 503)
+        capped.emit(event([NAMED], []))
+    until(lambda: capped.send("POST", "/lineage/batch", large, GZIP)[0] == 200)
+
+
+async def test_events_that_the_database_cannot_take_get_503_and_are_stored_once_when_sent_again(capped):
+    events = [event([NAMED], [], job="again", run=str(n)) for n in range(40)]
+    link = await asyncpg.connect(capped.database_url)
+    async with link.transaction():
+        await link.execute("LOCK TABLE event")
+        with ThreadPoolExecutor(40) as pool:
+            answers = list(pool.map(lambda one: capped.exchange("POST", "/lineage", one), events))
+    await link.close()
+    assert {(status, headers["Retry-After"]) for status, headers, _ in answers} == {(503, "1")}
+    capped.emit(*events)
+    assert sum(one["event"]["job"]["name"] == "again" for one in capped.items("/events", limit=1000)) == 40
+    metrics = capped.send("GET", "/metrics", prefix="")[1].decode()
+    assert 'headwater_request_seconds_count{method="POST",route="/lineage",status="503"} 40.0' in metrics
+    assert 'headwater_input_total{kind="event",outcome="accepted"}' in metrics and "headwater_pending 0.0" in metrics
