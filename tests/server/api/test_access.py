@@ -16,7 +16,7 @@ def allowed(method, path):
     """Who may, written out again from the contract so that a route's own declaration is checked against something."""
     if path in ("/status", "/datastores", "/datastores/{name}") and method == "GET":
         return set(ROLES)
-    if path.startswith(("/keys", "/rebuild", "/purge")) or path in ("/datastores", "/datastores/{name}"):
+    if path.startswith(("/keys", "/rebuild", "/prune", "/purge")) or path in ("/datastores", "/datastores/{name}"):
         return {"admin"}
     if method == "GET" or path in ("/sql/analyze", "/assets/{id}/impact"):
         return {"viewer", "manager", "admin"}

@@ -27,7 +27,7 @@ def evidence(hw, me, pair=AB):
 def test_reads_are_not_stored_and_nothing_counts_twice(hw, dw):
     statements = ["select * from a", "begin", {"sql": "insert into x select 1", "failed": True}]
     statements += [{"sql": f"insert into b (id) select id from a where n = {n}", "time": at(n)} for n in range(3)]
-    assert hw.history(dw, *statements, **HERE) == {"received": 6, "stored": 3}
+    assert hw.history(dw, *statements, **HERE) == {"received": 6, "stored": 3, "skipped": []}
     assert hw.history(dw, *statements, **HERE)["stored"] == 0
     (one,) = evidence(hw, dw)
     assert (one["count"], one["statements"][0]["sql"], set(hw.connections(dw))) == (3, statements[3]["sql"], {AB})
