@@ -8,6 +8,7 @@ import orjson
 
 from headwater.marquez import notes
 from headwater.marquez.documents import Facets, Paging
+from headwater.marquez.times import read_time
 from headwater.problems import Invalid
 from headwater.store import contents
 from headwater.store.database import Link, Row
@@ -27,8 +28,8 @@ class Note(NamedTuple):
 
 
 class EventQuery(Paging, frozen=True, kw_only=True):
-    before: datetime | None = None
-    after: datetime | None = None
+    before: str = "9999-01-01"
+    after: str = "0001-01-02"
     sort_direction: str = "desc"
 
 
@@ -83,10 +84,14 @@ async def list_events(link: Link, query: EventQuery) -> tuple[list[Json], int]:
     """A page is never cut, since a short one tells a script that it has reached the end."""
     if (direction := query.sort_direction.lower()) not in ("asc", "desc"):
         raise Invalid(f"sortDirection is asc or desc, not {query.sort_direction[:50]!r}")
+    try:  # the plus of an offset arrives as a space when the address was not encoded
+        period = [read_time(bound.replace(" ", "+")) for bound in (query.after, query.before)]
+    except ValueError as error:
+        raise Invalid(f"after and before are times such as 2026-03-01T10:00:00Z: {str(error)[:200]}") from None
     limit = min(query.limit, _MOST_EVENTS + 1)
-    rows = await link.rows("marquez.events", query.after, query.before, direction == "asc", query.offset, limit)
+    rows = await link.rows("marquez.events", *period, direction == "asc", query.offset, limit)
     bodies = await contents.fetch(link, (row["content"] for row in rows))
     if len(rows) > _MOST_EVENTS or sum(len(bodies[row["content"]]) for row in rows) > _MOST_BYTES:
         raise Invalid(f"a page holds at most {_MOST_EVENTS:,} events and {_MOST_BYTES >> 20} MB; give a lower limit")
     events = [rejoin(bodies[row["content"]], unpack(row["rest"])) for row in rows]
-    return events, await link.value("marquez.count_events", query.after, query.before)
+    return events, await link.value("marquez.count_events", *period)

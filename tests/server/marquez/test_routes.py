@@ -197,6 +197,7 @@ def test_events_are_read_back_by_period_and_names_are_searched(hw, get, w, t):
     period = {"after": sent[0]["eventTime"], "before": sent[2]["eventTime"]}
     assert get("/events/lineage", **period) == {"events": [sent[1], sent[0]], "totalCount": 2}
     assert get("/events/lineage", **period, sortDirection="ASC", offset=1)["events"] == [sent[1]]
+    assert get("/events/lineage", after="0001-01-01T00:00Z", before="9999-12-31T00:00+01:00")["totalCount"] > 3
     assert [one["nodeId"] for one in get("/search", q="L_ad%y", namespace=w.jobs)["results"]] == [
         f"job:{w.jobs}:load/daily"
     ]
@@ -220,6 +221,7 @@ def test_what_is_unknown_or_malformed_is_refused_with_its_cause(client, get, w):
         assert raised.value.__cause__.response.status_code == 404
     assert "nodeId" in get("/lineage", 422)["detail"]
     assert "begins with" in get("/lineage", 422, nodeId="table:a:b")["detail"]
+    assert "yesterday" in get("/events/lineage", 422, after="yesterday")["detail"]
     assert "limit" in get("/namespaces", 422, limit=-1)["detail"]
     assert "DONE" in get("/jobs", 422, lastRunStates="DONE")["detail"]
 

@@ -53,8 +53,7 @@ def copy_catalog(marquez: Marquez, client: Client, on_progress: Callable[[int, i
     notes: dict[Kind, list[PublishedAsset]] = {"namespaces": [], "tags": tags, "jobs": [], "fields": []}
     assets: list[PublishedAsset] = []
     unrun: list[tuple[str, _Job]] = []
-    for done, namespace in enumerate(namespaces):
-        on_progress(done, len(namespaces))
+    for done, namespace in enumerate(namespaces, 1):
         name, path = namespace.name, f"/namespaces/{segment(namespace.name)}"
         owners = (namespace.owner_name,) if namespace.owner_name and namespace.owner_name != NO_OWNER else ()
         notes["namespaces"].append(note("namespaces", (name,), namespace.description, owners=owners))
@@ -68,6 +67,7 @@ def copy_catalog(marquez: Marquez, client: Client, on_progress: Callable[[int, i
                 notes["jobs"].append(note("jobs", (name, job.name), job.description, job.tags or ()))
             if not job.latest_run:
                 unrun.append((name, job))
+        on_progress(done, len(namespaces))
 
     client.send_publication("catalog", publisher(marquez.host), Publication(assets=tuple(assets)))
     for kind, entries in notes.items():

@@ -1,7 +1,7 @@
 """Read from a Marquez server."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import urlsplit
 
@@ -12,6 +12,7 @@ from headwater.agent.errors import AgentError
 from headwater.agent.http import Http, Refused
 from headwater.agent.pace import Pace
 from headwater.agent.secrets import conceal
+from headwater.marquez.times import read_time
 
 T = TypeVar("T")
 _LISTED_AT_ONCE, _PASSES = 100, 3
@@ -28,7 +29,7 @@ class _Events(Struct, rename="camel"):
 
 
 class _Dated(Struct, rename="camel"):
-    event_time: str  # any year will do here: it is for the server to refuse an event, and only that one
+    event_time: str
 
 
 class Marquez:
@@ -48,7 +49,7 @@ class Marquez:
         """The oldest run events from `after` until just before `before`. Those of one time come in no set order."""
         page = self._page(after, before, limit)
         try:
-            times = [_time(msgspec.json.decode(raw, type=_Dated).event_time) for raw in page.events]
+            times = [read_time(msgspec.json.decode(raw, type=_Dated).event_time) for raw in page.events]
         except ValueError as error:
             raise AgentError(f"{self.url} gave an event after {after.isoformat()} with no time: {error}") from None
         # Marquez rounds times to microseconds, and these are cut to them.
@@ -97,8 +98,3 @@ class Marquez:
             raise AgentError(f"{error}; {remedy}") from None
         except (msgspec.DecodeError, RecursionError) as error:
             raise AgentError(f"{self.url} did not answer {path} as Marquez does ({error}); {advice}") from None
-
-
-def _time(text: str) -> datetime:
-    time = datetime.fromisoformat(text)
-    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -91,14 +91,12 @@ SELECT given.key, e.rest FROM unnest($1::bytea[]) given (key), LATERAL (
 ) e ORDER BY e.time, e.hash;
 
 -- name: events
-SELECT content, rest FROM event
-WHERE time >= coalesce($1::timestamptz, '-infinity') AND time < coalesce($2::timestamptz, 'infinity')
+SELECT content, rest FROM event WHERE time >= $1 AND time < $2
 ORDER BY CASE WHEN $3 THEN time END, CASE WHEN $3 THEN hash END, CASE WHEN NOT $3 THEN time END DESC, hash DESC
 OFFSET $4 LIMIT $5;
 
 -- name: count_events
-SELECT count(*) FROM event
-WHERE time >= coalesce($1::timestamptz, '-infinity') AND time < coalesce($2::timestamptz, 'infinity');
+SELECT count(*) FROM event WHERE time >= $1 AND time < $2;
 
 -- name: notes
 SELECT p.recipe, p.first_seen AS created, p.last_seen AS updated FROM publisher d JOIN pattern p ON p.origin = d.key
