@@ -69,7 +69,7 @@ def install(target: str) -> int:
     uv = Path(sys.executable).with_name("uv")
     if translated and (uv.exists() or subprocess.run([*PIP, "install", *PINNED, "uv"]).returncode == 0):
         flags, variables = translated
-        command = [uv, "pip", "install", "--python", sys.executable, "--reinstall-package", "headwater", *PINNED]
+        command = [str(uv), "pip", "install", "--python", sys.executable, "--reinstall-package", "headwater", *PINNED]
         if subprocess.run([*command, *flags, "--editable", target], env=environment | variables).returncode == 0:
             return 0
         print("uv could not install it; trying pip", flush=True)
