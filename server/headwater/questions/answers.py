@@ -25,6 +25,7 @@ class Badges(Struct):
     asset: str
     gaps: int
     last_run: Run | None
+    fields: int  # how many it is known to have
 
 
 class Hop(Struct):
@@ -306,6 +307,7 @@ class Group(Struct):
     own: int
     graph: Graph
     anchor: str
+    id: str  # the same whichever of its assets it is drawn from
 
 
 class Groups(Struct):

@@ -1,4 +1,4 @@
-"""What a drawing shows on each asset's card besides the asset itself: its gaps and its last run."""
+"""What a drawing shows on each asset's card besides the asset itself: its gaps, last run and number of fields."""
 
 import re
 
@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from headwater.problems import Invalid
 from headwater.questions.answers import Badges
+from headwater.questions.assets import details_by_id
 from headwater.questions.documents import Page
 from headwater.questions.runs import last_writes
 from headwater.store.database import Link
@@ -25,4 +26,7 @@ async def badges_of(link: Link, query: BadgeQuery) -> Page[Badges]:
     present = {row[0]: row[1] for row in await link.among("answers.present_ids", map(int, given))}
     gaps = {row[0]: row[1] for row in await link.among("answers.gap_counts", present.values())}
     runs = await last_writes(link, present.values(), completed=False)
-    return Page([Badges(str(one), gaps.get(asset, 0), runs.get(asset)) for one, asset in present.items()])
+    fields = {asset: len(detail.fields) for asset, detail in (await details_by_id(link, present.values())).items()}
+    return Page(
+        [Badges(str(one), gaps.get(asset, 0), runs.get(asset), fields.get(asset, 0)) for one, asset in present.items()]
+    )

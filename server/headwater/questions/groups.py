@@ -65,7 +65,7 @@ async def groups_of(link: Link, name: str, query: GroupQuery) -> Groups:
     for connection in await terrain.describe(drawn):
         graphs[group_of[int(connection.upstream)]].connections.append(connection)
     items = [
-        Group(len(members), sum(asset in own for asset in members), graph, str(members[0]))
+        Group(len(members), sum(asset in own for asset in members), graph, str(members[0]), str(min(members)))
         for members, graph in zip(page, graphs, strict=True)
     ]
     after = cursor_at(start + len(page)) if start + len(page) < len(found) else None

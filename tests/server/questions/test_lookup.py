@@ -45,6 +45,12 @@ def test_badges_give_each_cards_gaps_and_last_run(hw, t, sql):
     assert hw.send("GET", "/badges?assets=1,x")[0] == 422
 
 
+def test_badges_count_each_cards_fields(hw, t, sql):
+    sql("create table b as select x, y from a")
+    (badges,) = hw.get("/badges", assets=hw.asset(t("b"))["id"])["items"]
+    assert badges["fields"] == 2
+
+
 def relatives(answer, which):
     return [(one["type"], one["name"], bool(one["asset"])) for one in answer[which]]
 

@@ -55,7 +55,7 @@ async def search(call: Call, query: AssetQuery) -> Page[Match]:
 
 @routes.add("GET", "/badges", READERS)
 async def get_badges(call: Call, query: badges.BadgeQuery) -> Page[Badges]:
-    """The number of gaps and the last run of up to 1,000 `assets`, for the cards of a drawing."""
+    """The number of gaps and of fields, and the last run, of up to 1,000 `assets`, for the cards of a drawing."""
     async with call.services.database.snapshot() as link:
         return await badges.badges_of(link, query)
 
