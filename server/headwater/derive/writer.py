@@ -69,6 +69,7 @@ class Writer:
 
     async def apply_now(self, link: Link, work: Sequence[Task], publishers: Sequence[bytes] = ()) -> None:
         """Derive a person's edit in its own transaction, so that the answer to it can show the result."""
+        await _take_turn(link)
         batch = await self._begin(link)
         await carry_out(batch, work)
         patterns = await link.rows("work.take_unread", 0, publishers)
@@ -91,8 +92,9 @@ class Writer:
         work, patterns = [], []
         try:
             async with self._database.transaction() as link:
-                batch = await self._begin(link)
+                await _take_turn(link)
                 work = await link.rows("work.take", 1 if careful else _WEIGHT)
+                batch = await self._begin(link)  # only now, so that it knows of each change whose work it has taken
                 batch.new_events = sum(row["events"] for row in work)
                 await carry_out(batch, [decode_task(row["task"]) for row in work])
                 if not (careful and work):
@@ -112,12 +114,15 @@ class Writer:
         return careful or len(patterns) == _PATTERNS or sum(row["weight"] for row in work) >= _WEIGHT
 
     async def _begin(self, link: Link) -> Batch:
-        await link.run("work.lock")
-        ((version, analyser),) = await link.rows("work.newest")
-        if version > newest_version() or analyser > VERSION:
-            raise Unavailable("a newer release of Headwater shares this database, and the graph is left to it")
-        await link.run("work.plan_by_key")
         return Batch(link, self._limits, self._memory, await load_datastores(link), await load_exclusions(link))
+
+
+async def _take_turn(link: Link) -> None:
+    await link.run("work.lock")
+    ((version, analyser),) = await link.rows("work.newest")
+    if version > newest_version() or analyser > VERSION:
+        raise Unavailable("a newer release of Headwater shares this database, and the graph is left to it")
+    await link.run("work.plan_by_key")
 
 
 async def _tally(batch: Batch) -> None:
