@@ -10,6 +10,8 @@ export default defineConfig(({ command }) => ({
     assetsDir: "",
     // The content security policy takes no font from a data: address.
     assetsInlineLimit: 0,
+    chunkSizeWarningLimit: 800,
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
   },
   server: { proxy: { "/api": process.env.HEADWATER_URL ?? "http://127.0.0.1:8750" } },
 }));

@@ -17,13 +17,14 @@ export function RunTable({ runs, asset }: { runs: Run[]; asset?: string }) {
           title: "Job",
           cell: (run) => (
             <>
-              <Link href={runAddress(run.id)}>{run.job.name}</Link> <span className="muted">{run.job.namespace}</span>
+              <Link href={runAddress(run.id)}>{run.job.name}</Link>
               {run.error && <p className="clamped error-text">{run.error}</p>}
             </>
           ),
         },
+        { title: "Namespace", cell: (run) => <span className="muted">{run.job.namespace}</span> },
         asset !== undefined && {
-          title: "It",
+          title: "Access",
           kind: "tight",
           cell: (run) => (run.outputs.includes(asset) ? "wrote" : "read"),
         },

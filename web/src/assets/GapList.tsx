@@ -29,7 +29,7 @@ export function GapList({ gaps, of, readOnly }: { gaps: Gap[]; of?: string; read
                   </button>
                 )}
               </div>
-              <p className="sentence">{gap.detail}</p>
+              <p>{gap.detail}</p>
               <p className="muted">To close it: {gap.remedy}</p>
             </li>
           ))}

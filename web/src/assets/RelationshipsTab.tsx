@@ -32,10 +32,10 @@ function Level({
         <TypeIcon type={type} />
         {here ? <strong>{label}</strong> : href ? <Link href={href}>{label}</Link> : label}
         <span className="muted">{spaced(type)}</span>
-        {asset && (
-          <span className="badge">{asset.owners.length ? `Owned by ${asset.owners.join(", ")}` : "No owner"}</span>
-        )}
       </div>
+      {asset && (
+        <p className="owners muted small">{asset.owners.length ? `Owned by ${asset.owners.join(", ")}` : "No owner"}</p>
+      )}
       {children && <ul>{children}</ul>}
     </li>
   );

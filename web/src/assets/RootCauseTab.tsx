@@ -24,7 +24,7 @@ function Troubles({ troubles, assets }: { troubles: Trouble[]; assets: ReadonlyM
             {stale && <span className="badge warn">stale path</span>}
             <span className="push">{run && <RunLink run={run} job />}</span>
           </div>
-          <p className="indented sentence reason">{detail}</p>
+          <p className="indented reason">{detail}</p>
           {distance > 0 && (
             <p className="indented muted">
               {count(distance, "hop")} upstream{distance > 1 && ", through "}

@@ -27,7 +27,8 @@ export function matchOptions(matches: Match[], text: string, pick: (asset: Asset
   const words = wordsOf(text);
   return matches.flatMap(({ asset, fields }) => {
     const byName = !fields.length || words.every((word) => asset.name.toLowerCase().includes(word));
-    return [...(byName ? [undefined] : []), ...fields.slice(0, FIELDS_AN_ASSET)].map((field) => ({
+    const own = byName ? fields.filter((field) => words.every((word) => field.toLowerCase().includes(word))) : fields;
+    return [...(byName ? [undefined] : []), ...own.slice(0, FIELDS_AN_ASSET)].map((field) => ({
       key: `${asset.id} ${field ?? ""}`,
       pick: () => pick(asset, field),
       content: (

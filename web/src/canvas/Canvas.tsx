@@ -27,6 +27,8 @@ interface Props
 const FAR = 0.42; // below this zoom, cards show only their names
 const STEP = 80;
 const ZOOM = 1.3;
+const MINIMAP = { width: 150, height: 120 };
+const fill = (node: Node) => (node.type === "box" ? "var(--sunken)" : "var(--wire)");
 const WIRES_ARE_NOT_SELECTED = { selectable: false };
 
 /** Keeps the identity of whatever has not changed, so that only the cards that did are drawn again. */
@@ -101,10 +103,12 @@ function Surface({ name, nodes, edges, aim, error, notes, legend, ...flow }: Pro
         selectionKeyCode={null}
         panActivationKeyCode={null}
         zIndexMode="manual"
-        attributionPosition="bottom-center"
+        attributionPosition="top-right"
         disableKeyboardA11y
       >
-        {nodes.length > 24 && <MiniMap pannable zoomable ariaLabel="Overview of the canvas" />}
+        {nodes.length > 24 && (
+          <MiniMap pannable zoomable style={MINIMAP} nodeColor={fill} ariaLabel="Overview of the canvas" />
+        )}
       </ReactFlow>
       <div className="canvas-notes">
         {error && <Failure error={error} retry={retryFailed} />}

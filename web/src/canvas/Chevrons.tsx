@@ -1,6 +1,6 @@
 import { ChevronLeft, ChevronRight, ChevronsLeft, ChevronsRight, Minus } from "lucide-react";
 import type { Direction } from "../api/types";
-import { number } from "../ui/words";
+import { classes, number } from "../ui/words";
 
 export type Reach = "one" | "all" | "none";
 
@@ -11,6 +11,8 @@ export interface Beyond {
   further: boolean;
   /** Whether the reader opened this side, and so can close it. */
   opened: boolean;
+  /** Whether any wire is drawn on this side. */
+  wired: boolean;
 }
 
 interface Props extends Beyond {
@@ -20,7 +22,7 @@ interface Props extends Beyond {
 }
 
 /** The buttons at a card's side that add one hop, add all, or take them away again. */
-export function Chevrons({ name, direction, hidden, further, opened, onReach }: Props) {
+export function Chevrons({ name, direction, hidden, further, opened, wired, onReach }: Props) {
   const [One, All] = direction === "upstream" ? [ChevronLeft, ChevronsLeft] : [ChevronRight, ChevronsRight];
   const button = (reach: Reach, label: string) => ({
     "aria-label": label,
@@ -29,7 +31,7 @@ export function Chevrons({ name, direction, hidden, further, opened, onReach }: 
   });
   if (!hidden && !further && !opened) return null;
   return (
-    <div className={`chevrons ${direction} ${hidden ? "" : "quiet"}`}>
+    <div className={classes("chevrons", direction, wired && "wired", !hidden && "quiet")}>
       {hidden > 0 && (
         <button type="button" {...button("one", `Show ${number(hidden)} more ${direction} of ${name}`)}>
           {number(hidden)}

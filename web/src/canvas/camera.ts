@@ -3,7 +3,8 @@ import type { Rect, Viewport } from "@xyflow/react";
 import type { Size } from "./layout";
 
 export const LEAST_ZOOM = 0.02;
-const LEAST_LEGIBLE = 0.6;
+const LEAST_WHOLE = 0.5;
+const LEAST_LEGIBLE = 0.65;
 const MARGIN = { x: 64, y: 40 };
 
 export function enclosing(rects: Rect[]): Rect {
@@ -29,7 +30,7 @@ export function fitting(all: Rect, frame: Size): Viewport {
 /** All of it, if that stays legible. Otherwise as much as is legible around the anchor, or from the top left. */
 export function framing(all: Rect, anchor: Rect | undefined, frame: Size): Viewport {
   const whole = fitting(all, frame);
-  if (whole.zoom >= LEAST_LEGIBLE) return whole;
+  if (whole.zoom >= LEAST_WHOLE) return whole;
   const zoom = Math.max(LEAST_LEGIBLE, Math.min(0.85, (frame.width - 2 * MARGIN.x) / all.width));
   const near = anchor ? centredOn(anchor, frame, zoom) : { x: Number.POSITIVE_INFINITY, y: Number.POSITIVE_INFINITY };
   function along(axis: "x" | "y", side: "width" | "height") {

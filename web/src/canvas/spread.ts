@@ -1,25 +1,29 @@
-// Opening a card pushes down what is under it, and moves nothing else, so the reader keeps their place.
-import { CARD_GAP, type Layout, type Point, type Size } from "./layout";
+// Opening a card pushes down all that is lower, in every column, so that level wires stay level.
+import type { Layout, Point, Size } from "./layout";
 
 export function spread(closed: Layout, card: Size, heights: ReadonlyMap<string, number>): Layout {
-  if (![...heights.values()].some((height) => height > card.height)) return closed;
-  const layout = structuredClone(closed);
-  const columns = new Map<number, { point: Point; height: number }[]>();
-  for (const [id, point] of Object.entries(layout.cards)) {
-    const middle = Math.round(point.x + card.width / 2);
-    if (!columns.has(middle)) columns.set(middle, []);
-    columns.get(middle)?.push({ point, height: heights.get(id) ?? card.height });
+  const cuts: { below: number; shift: number }[] = [];
+  const shiftAt = (y: number) => cuts.findLast((cut) => cut.below < y)?.shift ?? 0;
+  const open = Object.entries(closed.cards)
+    .map(([id, { y }]) => ({ y, extra: (heights.get(id) ?? 0) - card.height }))
+    .filter(({ extra }) => extra > 0)
+    .sort((a, b) => a.y - b.y);
+  if (!open.length) return closed;
+  for (const { y, extra } of open) {
+    const shift = Math.max(shiftAt(y + card.height / 2) + extra, cuts.at(-1)?.shift ?? 0);
+    cuts.push({ below: y + card.height, shift });
   }
-  for (const point of Object.values(layout.wires).flatMap((wire) => wire.through)) {
-    columns.get(Math.round(point.x))?.push({ point, height: 0 });
-  }
-  for (const column of columns.values()) {
-    let floor = Number.NEGATIVE_INFINITY;
-    for (const { point, height } of column.sort((a, b) => a.point.y - b.point.y)) {
-      point.y = Math.max(point.y, floor);
-      floor = point.y + height + (height ? CARD_GAP / 2 + 3 : 6);
-      layout.height = Math.max(layout.height, point.y + height);
-    }
-  }
-  return layout;
+
+  const moved = ({ x, y }: Point, middle = 0) => ({ x, y: y + shiftAt(y + middle) });
+  const each = <T>(all: Record<string, T>, change: (one: T) => T) =>
+    Object.fromEntries(Object.entries(all).map(([id, one]) => [id, change(one)]));
+  return {
+    width: closed.width,
+    height: closed.height + (cuts.at(-1)?.shift ?? 0),
+    cards: each(closed.cards, (corner) => moved(corner, card.height / 2)),
+    wires: each(closed.wires, ({ through, label }) => ({
+      through: through.map((one) => moved(one)),
+      label: moved(label),
+    })),
+  };
 }

@@ -15,7 +15,7 @@ const LABEL = { width: 36, height: 18 };
 export function mapPlan({ partners, flows }: Unfolded): Plan {
   return {
     card: CARD,
-    gap: 120,
+    gap: 100,
     cards: [HOME, ...partners.map((partner) => partner.id)],
     wires: flows.map(({ id, upstream, downstream }) => ({ id, from: upstream, to: downstream, label: LABEL })),
   };

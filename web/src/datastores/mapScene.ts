@@ -65,7 +65,12 @@ function sideOf(map: DatastoreMap, side: Direction, { shown, opened }: Unfolding
     .filter(([id]) => drawn.has(id))
     .map(([id, card]): Partner => {
       const hidden = onward.filter((flow) => flow[near] === id && !flows.includes(flow)).length;
-      return { id, card, side, beyond: { hidden, further: false, opened: opened.has(id) } };
+      return {
+        id,
+        card,
+        side,
+        beyond: { hidden, further: false, opened: opened.has(id), wired: flows.some((flow) => flow[near] === id) },
+      };
     });
   return { partners, flows, more: direct.filter((id) => !drawn.has(id)).length };
 }

@@ -106,7 +106,7 @@ export function AssetLineage({ asset, layer }: { asset: Asset; layer?: Layer }) 
         </button>
         <AsOf />
         {!asOf && (
-          <div className="row push">
+          <div className="push">
             <ConnectButtons
               asset={asset}
               onAdded={(direction, connection) => {

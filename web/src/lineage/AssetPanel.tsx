@@ -26,15 +26,14 @@ export function AssetPanel({ asset, readOnly }: { asset: Asset; readOnly: boolea
         <Link className="button" href={assetAddress(asset.id)}>
           Open its page
         </Link>
-        {readOnly ? (
+        {readOnly && (
           <button type="button" className="button" onClick={() => actions.openLineage(asset.id)}>
             Open its lineage here
           </button>
-        ) : (
-          <ConnectButtons asset={asset} />
         )}
         {asset.external && <RegisterButton from={asset} />}
       </div>
+      {!readOnly && <ConnectButtons asset={asset} />}
       <Loaded query={full}>{(one) => <AssetFacts asset={one} />}</Loaded>
       <LoadedList pages={gaps} empty={null}>
         {(items) => (

@@ -22,7 +22,7 @@ export function ConnectButtons({ asset, field, onAdded }: Props) {
     actions.showConnection(connection);
   }
   return (
-    <>
+    <div className="row">
       {DIRECTIONS.map((side) => (
         <button key={side} type="button" className="button" onClick={() => setDirection(side)}>
           <Plus /> Add {side}
@@ -37,6 +37,6 @@ export function ConnectButtons({ asset, field, onAdded }: Props) {
           onClose={() => setDirection(undefined)}
         />
       )}
-    </>
+    </div>
   );
 }

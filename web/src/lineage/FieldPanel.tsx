@@ -3,50 +3,69 @@ import { Link } from "wouter";
 import type { Asset, Graph } from "../api/types";
 import { AssetName } from "../assets/AssetName";
 import { shortName } from "../assets/names";
+import { reach } from "../canvas/reach";
 import { assetAddress } from "../shell/address";
 import { Code } from "../ui/Code";
 import { InParts } from "../ui/InParts";
 import { Loaded } from "../ui/Loaded";
 import { Section } from "../ui/Page";
-import { classes, count } from "../ui/words";
+import { count } from "../ui/words";
 import { ConnectButtons } from "./ConnectButtons";
-import { fold, useActions } from "./model";
+import { useActions } from "./model";
 import { StepInputs } from "./StepInputs";
-import { stepsOf } from "./steps";
+import { type Step, stepsOf } from "./steps";
 
-function Steps({ path, card, field }: { path: Graph; card: string; field: string }) {
+function Steps({ title, steps, assets }: { title: string; steps: Step[]; assets: Map<string, Asset> }) {
   const actions = useActions();
-  const assets = new Map(path.assets.map((asset) => [asset.id, asset]));
-  const steps = stepsOf(path);
-  if (!steps.length) return <p className="muted">No field connection leads to this field or from it.</p>;
+  if (!steps.length) return null;
   const link = (connection: string, name: string) => (
     <button type="button" className="link" title="Show the evidence" onClick={() => actions.showConnection(connection)}>
       {name}
     </button>
   );
   return (
-    <Section title="Path" aside={<span className="muted">{count(steps.length, "step")}, in the order of flow</span>}>
-      {path.truncated && <p className="note warn">The path was cut at {count(path.assets.length, "asset")}.</p>}
+    <Section title={title} aside={<span className="muted">{count(steps.length, "step")}, nearest first</span>}>
       <InParts items={steps} size={40}>
         {(shown) => (
           <ol className="steps">
-            {shown.map((step) => (
-              <li
-                key={`${step.asset} ${step.field}`}
-                className={classes(step.asset === card && fold(step.field ?? "") === fold(field) && "here")}
-              >
-                <p>
-                  <span className="muted">{shortName(assets.get(step.asset) as Asset)}</span>
-                  {step.field ? <strong>.{step.field}</strong> : ", as a whole"}
-                </p>
-                {step.expression && <Code text={step.expression} sql />}
-                <StepInputs step={step} assets={assets} link={link} />
-              </li>
-            ))}
+            {shown.map((step) => {
+              const asset = assets.get(step.asset) as Asset;
+              return (
+                <li key={`${step.asset} ${step.field}`}>
+                  <div className="row">
+                    <span title={asset.name}>
+                      {shortName(asset)}
+                      {step.field ? <strong>.{step.field}</strong> : ", as a whole"}
+                    </span>
+                    <span className="push muted small">{asset.datastore}</span>
+                  </div>
+                  {step.expression && <Code text={step.expression} sql />}
+                  <StepInputs step={step} assets={assets} link={link} />
+                </li>
+              );
+            })}
           </ol>
         )}
       </InParts>
     </Section>
+  );
+}
+
+function Path({ path, card }: { path: Graph; card: string }) {
+  const assets = new Map(path.assets.map((asset) => [asset.id, asset]));
+  const before = reach(path.connections, [card], "upstream");
+  const steps = stepsOf(path);
+  if (!steps.length) return <p className="muted">No field connection leads to this field or from it.</p>;
+  return (
+    <>
+      {path.truncated && <p className="note warn">The path was cut at {count(path.assets.length, "asset")}.</p>}
+      <Steps
+        title="Where it comes from"
+        steps={steps.filter((step) => before.has(step.asset)).reverse()}
+        assets={assets}
+      />
+      <Steps title="Where it goes" steps={steps.filter((step) => !before.has(step.asset))} assets={assets} />
+    </>
   );
 }
 
@@ -64,9 +83,9 @@ export function FieldPanel(props: { asset: Asset; field: string; path: UseQueryR
         <Link className="button" href={assetAddress(asset.id, { field }, "trace")}>
           Trace
         </Link>
-        {!readOnly && <ConnectButtons asset={asset} field={field} />}
       </div>
-      <Loaded query={path}>{(graph) => <Steps path={graph} card={asset.id} field={field} />}</Loaded>
+      {!readOnly && <ConnectButtons asset={asset} field={field} />}
+      <Loaded query={path}>{(graph) => <Path path={graph} card={asset.id} />}</Loaded>
     </>
   );
 }

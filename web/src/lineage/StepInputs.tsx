@@ -4,9 +4,11 @@ import { shortName } from "../assets/names";
 import { spaced } from "../ui/words";
 import type { Step } from "./steps";
 
+const UNREMARKABLE = ["IDENTITY", "TRANSFORMATION"];
+
 export function FieldKind({ via }: { via: FieldConnection | undefined }) {
   if (!via) return <span className="badge warn">no field lineage</span>;
-  const subtype = via.subtype && via.subtype !== "IDENTITY" ? spaced(via.subtype.toLowerCase()) : undefined;
+  const subtype = via.subtype && !UNREMARKABLE.includes(via.subtype) ? spaced(via.subtype.toLowerCase()) : undefined;
   const words = [via.kind === "indirect" && "indirect", subtype].filter(Boolean).join(": ");
   return (
     <>

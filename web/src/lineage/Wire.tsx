@@ -25,7 +25,7 @@ export const Wire = memo(function Wire({ id, sourceX, sourceY, data }: EdgeProps
   const { label, sources, doubts, look } = data;
   return (
     <g className={classes("wire", look, ...doubts)} transform={`translate(${sourceX} ${sourceY})`}>
-      <path className="hit" d={data.path} />
+      <path className="hit" d={look === "by-field" ? data.direct + data.indirect : data.path} />
       <path className="line" d={data.path} />
       <path className="arrow" d={data.arrow} />
       {data.direct && <path className="fields" d={data.direct} />}

@@ -4,7 +4,7 @@ import type { LitField } from "./light";
 import { fold } from "./model";
 
 /** These match the heights in styles/cards.css. */
-export const HEAD = 76;
+export const HEAD = 88;
 export const ROW = 24;
 const EXPRESSION = 16;
 const PADDING = 8;

@@ -32,8 +32,10 @@ export function stepsInto(asset: string, arriving: Connection[]): Step[] {
     connection.fields.length ? connection.fields.map((via) => ({ connection, via })) : [{ connection }],
   );
   return [...grouped(inputs, ({ via }) => via?.downstream ?? null)].map(([field, own]) => {
-    const expressions = new Set(own.flatMap(({ via }) => via?.expression ?? []));
-    return { asset, field, expression: [...expressions].join("\n") || null, inputs: own };
+    const all = [...new Set(own.flatMap(({ via }) => via?.expression ?? []))];
+    // One input's expression may be another's, with a comment on how that input got there.
+    const expressions = all.filter((one) => !all.some((other) => other.startsWith(`${one} /*`)));
+    return { asset, field, expression: expressions.join("\n") || null, inputs: own };
   });
 }
 

@@ -47,6 +47,7 @@ function beyondOf(drawn: Drawn, answers: Answered[], opened: Opening[], directio
     shown,
     of: (asset: Asset): Beyond => ({
       hidden: hidden(asset),
+      wired: shown(asset.id) > 0,
       further: leadsFurther.has(asset.id),
       opened: opened.some((one) => one.card === asset.id && one.direction === direction),
     }),

@@ -6,7 +6,7 @@ export function Failure({ error, retry }: { error: Error; retry: () => unknown }
     <div className="failure" role="alert">
       <CircleAlert />
       <p>
-        <strong>This could not be loaded.</strong> <span className="reason">{error.message}</span>
+        <strong>Could not load this:</strong> <span className="reason">{error.message}</span>
       </p>
       <button type="button" className="button" onClick={() => retry()}>
         Retry
