@@ -19,6 +19,7 @@ class Field(Struct, frozen=True, omit_defaults=True):
     type: str | None = None
     description: str | None = None
     nested: bool = False
+    expression: str | None = None  # the formula of a BI measure or calculation
 
 
 Kind = Literal["direct", "indirect"]
@@ -78,6 +79,7 @@ PropertyKey = Literal[
     "defined",  # given its whole lineage afresh; see `defined`
     "renamed_from",  # see `other`
     "stands_for",  # in dbt's events this name means `other`: an ephemeral model's input, or a source's real table
+    "built_on",  # a report, on the semantic model `other`
     "type",
     "description",
     "owners",

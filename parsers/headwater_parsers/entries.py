@@ -7,13 +7,15 @@ import orjson
 from msgspec import Struct
 from msgspec.structs import replace
 
-from headwater_parsers.claims import Claim, Field, Fields, Flow, Gap, Property, PropertyKey, Ref, defined
+from headwater_parsers.bi.addresses import address_in
+from headwater_parsers.bi.readings import claims_of_readings
+from headwater_parsers.claims import Claim, Field, Fields, Flow, Gap, Property, PropertyKey, Ref, Same, defined
 from headwater_parsers.inputs import PublishedAsset, StatedConnection, StatedGap
 from headwater_parsers.knowledge import Knowledge
 from headwater_parsers.lineage import claims_of, defaults_around, fill, hides_tables, stated_flow, stated_gap
 from headwater_parsers.names import folded, normalise
 from headwater_parsers.openlineage.static import read_static
-from headwater_parsers.platforms import platform_of, platform_of_dialect
+from headwater_parsers.platforms import UNKNOWN, platform_of, platform_of_dialect
 from headwater_parsers.sql.lexical import shape
 from headwater_parsers.sql.script import Script, Step
 
@@ -160,6 +162,11 @@ def _published(asset: PublishedAsset, knowledge: Knowledge) -> Iterator[Claim]:
     yield from (Property(ref, key, value) for key in keys if (value := getattr(asset, key)))
     if asset.fields:
         yield Fields(ref, asset.fields, "catalog" if asset.fields_complete else "schema", asset.fields_complete)
+    address = address_in(asset.url) if asset.url and platform_of(asset.namespace) is UNKNOWN else None
+    yield from (Same(ref, other) for other in (address, *asset.aliases) if other)
+    if asset.built_on:
+        yield Property(ref, "built_on", other=asset.built_on)
+    yield from claims_of_readings(ref, asset.readings, knowledge)
     if asset.definition:
         yield from _definition(
             ref, _script(ref, asset.definition, asset.dialect), asset.inputs, knowledge, listed=False

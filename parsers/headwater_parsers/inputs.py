@@ -99,6 +99,20 @@ class Build(Struct, frozen=True, omit_defaults=True):
     volatile: tuple[str, ...] = ()  # literals in its SQL that differ with each run of dbt
 
 
+class Reading(Struct, frozen=True, omit_defaults=True):
+    """A table or a SELECT that a BI asset reads, where it takes the server to tell what the columns are."""
+
+    namespace: Name
+    table: Name | None = None
+    sql: str | None = None  # in place of `table`
+    fields: tuple[FieldPair, ...] = ()  # from the columns of either to the asset's fields
+    possible: tuple[FieldPair, ...] = ()  # these hold unless it is known to lack the column, as in an append
+    contested: tuple[FieldPair, ...] = ()  # these hold only if it is known to have the column, as in a join
+    database: str | None = None
+    schema: str | None = None
+    inputs: tuple[Ref, ...] = ()  # the tables that the tool itself found in the SQL
+
+
 class PublishedAsset(Struct, frozen=True, omit_defaults=True):
     namespace: Name
     name: Name
@@ -118,6 +132,9 @@ class PublishedAsset(Struct, frozen=True, omit_defaults=True):
     hierarchy: tuple[tuple[str, str], ...] = ()  # (type, name), highest level first
     # Makes this no asset, but a name that dbt's events use for these: an ephemeral model, or a source's YAML name.
     stands_for: tuple[Ref, ...] | None = None
+    readings: tuple[Reading, ...] = ()
+    aliases: tuple[Ref, ...] = ()  # other names of this very asset, besides the one that a BI tool's `url` gives
+    built_on: Ref | None = None  # a report's semantic model, which is its child in the structure
     build: Build | None = None
 
 

@@ -78,6 +78,9 @@ class Knowledge:
                 return analysis
             script = msgspec.structs.replace(script, tables=(*script.tables, *known))
 
+    def table(self, ref: Ref) -> KnownTable | None:
+        return self._known(ref, self.about([ref])[ref])
+
     def inventoried_fields(self, facts: TableFacts) -> tuple[str, ...]:
         """What the first inventory from `at` on listed, else the newest."""
         for until, fields in facts.inventoried:

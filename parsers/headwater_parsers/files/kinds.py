@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from headwater_parsers.files import dbt, readers
+from headwater_parsers.files import bi_powerbi, bi_tableau, dbt, readers
 from headwater_parsers.files.file import File, FileError
 from headwater_parsers.files.json_values import is_json
 from headwater_parsers.files.readers import scope_of
@@ -80,6 +80,13 @@ KINDS = (
     Kind(dbt.MANIFEST, "publications", dbt.manifest, (), dbt.is_artifact("manifest"), "its dbt_schema_version"),
     Kind(dbt.CATALOG, "publications", dbt.catalog, (), dbt.is_artifact("catalog"), "its dbt_schema_version"),
     Kind(dbt.RUN_RESULTS, "events", dbt.run_results, (), dbt.is_artifact("run-results"), "its dbt_schema_version"),
+    Kind(bi_tableau.WORKBOOK, "publications", bi_tableau.workbook, (), bi_tableau.is_workbook, "<workbook>"),
+    Kind(bi_tableau.DATASOURCE, "publications", bi_tableau.datasource, (), bi_tableau.is_datasource, "<datasource>"),
+    Kind(bi_powerbi.SCAN, "publications", bi_powerbi.scan, (), bi_powerbi.is_scan, "workspaces"),
+    Kind(bi_powerbi.MODEL, "publications", bi_powerbi.model, (), bi_powerbi.is_model, "compatibilityLevel or model"),
+    Kind(bi_powerbi.DATAFLOW, "publications", bi_powerbi.dataflow, (), bi_powerbi.is_dataflow, "pbi:mashup"),
+    Kind(bi_powerbi.TMDL, "publications", bi_powerbi.tmdl, (), bi_powerbi.is_tmdl, "a table with a partition"),
+    Kind(bi_powerbi.PROJECT, "publications", bi_powerbi.archive, (), bi_powerbi.is_project, "its folder or .pbip"),
     Kind("OpenLineage events", "events", readers.events, [("event_time", "event_type", "run"), ("job", "dataset")]),
     Kind("Postgres log", "history", readers.postgres_log, [("message",), ("error_severity",), ("session_id",)]),
     Kind("pg_stat_statements", "history", readers.stat_statements, [("query",), ("queryid", "calls", "toplevel")]),

@@ -68,3 +68,4 @@ class Setting:
     # All the files of one command, by their kind's name, for a reader that needs another file beside its own.
     companions: Mapping[str, Sequence[File]] = field(default_factory=dict)
     datastores: Callable[[], Mapping[str, Scope]] = dict  # all that are registered, by name
+    workspace: str | None = None  # the Power BI workspace or Tableau project that BI files are from

@@ -35,6 +35,9 @@ WAREHOUSES: Mapping[str, Connector] = {
 
 # Each module has `Settings(PublisherSettings)`, and `collect(settings, pace) -> Publication`, which gives all that the
 # service knows or raises `AgentError`. Its line says which type of publication that is, as `publishes`.
+# It may give several publications, by their names, where one can be complete while another is not.
 PUBLISHERS: Mapping[str, Connector] = {
     "atlan": Connector("headwater.agent.publishers.atlan", publishes="catalog"),
+    "powerbi": Connector("headwater.agent.publishers.powerbi", publishes="bi"),
+    "tableau": Connector("headwater.agent.publishers.tableau", publishes="bi"),
 }

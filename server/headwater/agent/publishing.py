@@ -1,5 +1,6 @@
 """Sync one publisher: send all that it knows, or nothing."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -17,13 +18,15 @@ def publish(client: Client, settings: Entry, pace: Pace) -> Outcome:
     outcome, connector = Outcome(settings.name, settings.type), PUBLISHERS[settings.type]
     assert connector.publishes
     with outcome.attempting():
-        found: Publication = connector.load().collect(settings, pace)
-        gaps = tuple(replace(gap, detail=redacted(gap.detail)) for gap in found.gaps)
-        # Dated from its start, so that a slow reading cannot overrule a later one.
-        dated = replace(found, gaps=gaps, time=found.time or outcome.started_at)
-        client.send_publication(connector.publishes, settings.name, dated)
-        outcome.counts |= {"assets": len(found.assets), "connections": len(found.connections)}
-        for gap in gaps:
-            outcome.note_gap(gap)
+        collected: Publication | Mapping[str, Publication] = connector.load().collect(settings, pace)
+        for name, found in ({settings.name: collected} if isinstance(collected, Publication) else collected).items():
+            gaps = tuple(replace(gap, detail=redacted(gap.detail)) for gap in found.gaps)
+            # Dated from its start, so that a slow reading cannot overrule a later one.
+            dated = replace(found, gaps=gaps, time=found.time or outcome.started_at)
+            client.send_publication(connector.publishes, name, dated)
+            outcome.count("assets", len(found.assets))
+            outcome.count("connections", len(found.connections))
+            for gap in gaps:
+                outcome.note_gap(gap)
     outcome.ended_at = datetime.now(UTC)
     return outcome

@@ -28,6 +28,7 @@ def _zone(_: click.Context, __: click.Parameter, name: str | None) -> tzinfo:
 @click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False, path_type=Path))
 @click.option("--datastore", metavar="NAME", help="The datastore that history, columns, definitions and SQL are of.")
 @click.option("--environment", default="prod", show_default=True, help="The environment that a dbt project ran in.")
+@click.option("--workspace", metavar="NAME", help="The Power BI workspace or Tableau project that BI files are from.")
 @click.option(
     "--date-order", type=click.Choice(["day-first", "month-first"]), help="How to read a date such as 01/02/2026."
 )
@@ -42,12 +43,13 @@ def load(
     files: tuple[Path, ...],
     datastore: str | None,
     environment: str,
+    workspace: str | None,
     date_order: str | None,
     zone: tzinfo,
     wait: bool,
     as_json: bool,
 ) -> None:
-    """Load events, query history, schemas, SQL and connections from files.
+    """Load events, query history, schemas, SQL, dbt, BI content and connections from files.
 
     Each file's kind is told by its content. A folder gives its .sql files, or if it has none, its CSV and JSON files,
     and - is standard input. A bad row is reported by its line and the rest loads; the exit code is then 1.
@@ -55,7 +57,15 @@ def load(
     day_first = None if date_order is None else date_order == "day-first"
     with _progress() as watcher:
         outcome = load_files(
-            client, files, datastore, environment, wait=wait, day_first=day_first, zone=zone, watcher=watcher
+            client,
+            files,
+            datastore,
+            environment,
+            wait=wait,
+            day_first=day_first,
+            zone=zone,
+            watcher=watcher,
+            workspace=workspace,
         )
     if as_json:
         print_json({"ok": outcome.ok, "files": outcome.files, "notes": outcome.notes, "counts": outcome.counts})

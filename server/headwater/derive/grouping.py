@@ -79,7 +79,8 @@ def _clash(datasets: Iterable[_Dataset]) -> Gap | None:
     clashing = [dataset.home for dataset in ordered if dataset.listed]
     tables: dict[str, list[Ref]] = {}
     for dataset in ordered:
-        if is_table_name(dataset.home):
+        # Several exposures may point at one report, and a BI tool has several addresses for it.
+        if is_table_name(dataset.home) and not dataset.home.namespace.startswith(("dbt://", "urn:")):
             tables.setdefault(dataset.home.namespace, []).append(dataset.home)
     if len(clashing) < 2:
         clashing = next((refs for refs in tables.values() if len(refs) > 1), [])

@@ -125,17 +125,19 @@ def profile(
 def _names(asset: Evidence, datastores: Datastores) -> tuple[Ref, Place, tuple[Ref, ...]]:
     """The name to show, its place, and the others. Spellings that no evidence uses any more play no part."""
     listed = {said.name for said in asset.live("listed")}
+    published = {said.name for said in asset.live("declared") if said.source == "bi"}  # rather than an exposure's
     used = {said.name for said in asset.said if said.live} or {said.name for said in asset.said}
     spellings = [s for s in asset.spellings if s.id in used or s.linked] or asset.spellings
     places = {spelling.id: datastores.place(spelling.ref) for spelling in spellings}
 
-    def rank(spelling: Spelling) -> tuple[bool, bool, bool, bool, Ref]:
+    def rank(spelling: Spelling) -> tuple[bool, bool, bool, bool, bool, Ref]:
         place = places[spelling.id]
         is_path = platform_of(place.home.namespace).style == "path"
         # A table's own name is better than its path, which is better than a name in a warehouse folder.
         return (
             spelling.id not in listed,
             place.datastore is None,
+            spelling.id not in published,
             is_path,
             is_path and is_table_name(place.home),
             place.home,
@@ -158,6 +160,8 @@ def _latest(claims: Iterable[Said]) -> Said | None:
         key=lambda said: (
             said.source == "manual",
             said.source == "view",
+            # Of a report that is also an exposure, the BI tool knows best what it is, and dbt who answers for it.
+            said.key in ("type", "url", "hierarchy") if said.source == "bi" else said.key == "owners",
             said.seen,
             said.value or "",
             said.fields or b"",

@@ -76,8 +76,10 @@ def publication_entries(source: str, name: str, publication: Publication, limits
     for index, asset in enumerate(publication.assets):
         check_ref(Ref(asset.namespace, asset.name), f"assets[{index}]", limits)
         _check_fields(asset.fields, f"assets[{index}]", limits)
-        for key, refs in (("inputs", asset.inputs), ("stands_for", asset.stands_for or ())):
-            for at, ref in enumerate(refs):
+        read = [ref for one in asset.readings for ref in (Ref(one.namespace, one.table or asset.name), *one.inputs)]
+        named = {"inputs": asset.inputs, "stands_for": asset.stands_for, "aliases": asset.aliases, "readings": read}
+        for key, refs in (*named.items(), ("built_on", asset.built_on and [asset.built_on])):
+            for at, ref in enumerate(refs or ()):
                 check_ref(ref, f"assets[{index}].{key}[{at}]", limits)
         entries.append(AssetEntry(without_credentials(asset)))
     publisher = Publisher(key_of("publication", source, name), source, name)

@@ -38,6 +38,7 @@ def load_files(
     day_first: bool | None = None,
     zone: tzinfo = UTC,
     watcher: Watcher | None = None,
+    workspace: str | None = None,
 ) -> Outcome:
     """Loads files and folders. A bad file or row is told in the outcome, and the rest loads."""
     watcher, outcome = watcher or Watcher(), Outcome()
@@ -55,7 +56,7 @@ def load_files(
                 sources.append((source, result))
                 companions.setdefault(source.kind.name, []).append(file)
         files.counting = True
-        setting = Setting(scope, environment, day_first, zone, companions, cache(partial(_scopes, client)))
+        setting = Setting(scope, environment, day_first, zone, companions, cache(partial(_scopes, client)), workspace)
         _Load(client, datastore or "", setting, sources, reports, outcome).run()
     for result in outcome.files:
         result.problems.sort(key=lambda problem: problem.line or 0)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from headwater.loading.bi_folders import items_around, pack, split_bi
 from headwater.loading.dbt_folders import split_artifacts, without_by_products
 from headwater.loading.outcome import Watcher
 from headwater_parsers.files.file import File
@@ -28,6 +29,7 @@ class Files:
         self._scratch, self._watcher = scratch, watcher
         self._reached: dict[str, int] = {}
         self._done = self._total = 0
+        self._packed: set[Path] = set()
         for path in without_by_products([Path(path) for path in paths]):
             try:
                 for name, source in self._expand(path):
@@ -43,10 +45,14 @@ class Files:
                 if one.is_file() and not any(part.startswith(".") for part in one.relative_to(path).parts)
             )
             artifacts, inside = split_artifacts(path, inside)
+            items, bi_files, inside = split_bi(inside)
+            yield from self._project(path, items)
             # Beside SQL, other files are a project's settings and seeds rather than exports.
-            if not (chosen := artifacts + (_ending(inside, _SQL) or _ending(inside, _DATA))):
+            if not (chosen := artifacts + bi_files + (_ending(inside, _SQL) or _ending(inside, _DATA))) and not items:
                 self.unusable.append((str(path), f"it holds no {', '.join(_SQL + _DATA)} file"))
             yield from ((str(one), one) for one in chosen)
+        elif path.is_file() and (items := items_around(path)):
+            yield from self._project(path, items)
         elif path.is_file():
             yield str(path), path
         else:
@@ -54,6 +60,12 @@ class Files:
             with sys.stdin.buffer if str(path) == "-" else path.open("rb") as source, copy.open("wb") as target:
                 shutil.copyfileobj(source, target)
             yield str(path), copy
+
+    def _project(self, path: Path, items: list[Path]) -> Iterator[tuple[str, Path]]:
+        """A Power BI project is many files, which are read as one."""
+        if not self._packed.issuperset(items):
+            self._packed.update(items)
+            yield str(path), pack(items, self._scratch / f"project-{len(self.found)}")
 
     def _add(self, name: str, source: Path) -> None:
         name = name.encode("utf-8", "replace").decode()

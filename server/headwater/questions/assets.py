@@ -98,7 +98,8 @@ async def asset_in_full(link: Link, asset: int) -> AssetInFull:
     for check in detail.checks:
         checks.setdefault((check.field or "").lower(), []).append(check)
     fields = [
-        AssetField(f.name, f.type, f.description, _quality(checks.pop(f.name.lower(), []))) for f in detail.fields
+        AssetField(f.name, f.type, f.description, _quality(checks.pop(f.name.lower(), [])), f.expression)
+        for f in detail.fields
     ]
     if not detail.fields_complete:  # a check may be all that is known of a field
         fields += [AssetField(own[0].field, None, None, _quality(own)) for own in checks.values() if own[0].field]

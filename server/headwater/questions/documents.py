@@ -66,6 +66,7 @@ class AssetField(Struct):
     type: str | None
     description: str | None
     quality: Quality | None
+    expression: str | None = None  # the formula of a BI measure or calculation
 
 
 class AssetInFull(Asset):

@@ -102,7 +102,7 @@ async def _explain(link: Link, evidence: Evidence, recipe: bytes, latest: list[b
                 case DefinitionEntry(sql=sql) | RoutineEntry(sql=sql):
                     evidence.sql = sql
                 case AssetEntry(asset):
-                    evidence.sql = asset.definition
+                    evidence.sql = asset.definition or ";\n".join(r.sql for r in asset.readings if r.sql) or None
                 case ConnectionEntry(note=note):
                     evidence.note = note
                 case EventEntry(content):

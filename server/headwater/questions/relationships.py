@@ -35,11 +35,21 @@ async def relationships_of(link: Link, number: int) -> Relationships:
     for at, level in enumerate(levels):
         if (level[0], level[1].lower()) not in stated:
             same = next((one for one, above in kindred if above == levels[:at] and _is(one, level)), None)
-            parents.append(Relative(*level, "publisher", same))
+            reports = await _built(link, "answers.reports_on", same)
+            parents += [*reports, Relative(*level, "publisher", same)]
+    parents += [] if is_stored else await _built(link, "answers.reports_on", asset)
     held = [one for one, above in kindred if above and above[:-1] == levels and _is(asset, above[-1])]
     children = [Relative(one.type, one.name, "publisher", one) for one in sorted(held, key=lambda one: one.name)]
+    children += [] if is_stored else await _built(link, "answers.models_under", asset)
     children += [Relative("field", field.name, "storage" if is_stored else "publisher") for field in detail.fields]
     return Relationships(asset, parents, children, len(ids) == _MOST_CANDIDATES)
+
+
+async def _built(link: Link, query: str, asset: Asset | None) -> list[Relative]:
+    """A report stands above its semantic model, which it may share with others."""
+    ids = await link.values(query, int(asset.id), _MOST_CANDIDATES) if asset else []
+    found = sorted((await assets_by_id(link, ids)).values(), key=lambda one: one.name) if ids else []
+    return [Relative(one.type, one.name, "publisher", one) for one in found]
 
 
 def _storage(asset: Asset) -> list[Relative]:

@@ -112,6 +112,18 @@ WHERE a.live AND a.datastore IS NULL AND a.namespace = $1 AND (
 )
 ORDER BY a.id LIMIT $4;
 
+-- name: reports_on
+SELECT DISTINCT report.asset FROM name model
+JOIN claim c ON c.other = model.id AND c.key = 'built_on' JOIN pattern p ON p.id = c.pattern AND p.live
+JOIN name report ON report.id = c.name JOIN asset a ON a.id = report.asset AND a.live
+WHERE model.asset = $1 ORDER BY 1 LIMIT $2;
+
+-- name: models_under
+SELECT DISTINCT model.asset FROM name report
+JOIN claim c ON c.name = report.id AND c.key = 'built_on' JOIN pattern p ON p.id = c.pattern AND p.live
+JOIN name model ON model.id = c.other JOIN asset a ON a.id = model.asset AND a.live
+WHERE report.asset = $1 ORDER BY 1 LIMIT $2;
+
 -- name: ending_in
 -- Assets with a name that is, or ends in, some parts. A lower `fit` is better: a whole name, and then one still there.
 SELECT a.id, min(CASE WHEN lower(n.name) = lower($1) THEN 0 ELSE 2 END) + a.missing::integer AS fit

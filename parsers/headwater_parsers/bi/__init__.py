@@ -1,0 +1,1 @@
+"""What all BI tools share: what a field is made from, and how that is published and read back."""

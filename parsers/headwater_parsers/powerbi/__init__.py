@@ -1,0 +1,1 @@
+"""Read Power BI: scan results, semantic models, dataflows and reports."""

@@ -1,0 +1,1 @@
+"""DAX: its syntax, and the fields that a formula uses."""

@@ -1,0 +1,1 @@
+"""Read Tableau: workbook and data source files, and the answers of the Metadata API."""
