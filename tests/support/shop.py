@@ -7,12 +7,13 @@ from tests.support.server import field_pairs
 
 DATA = Path(__file__).parents[1] / "data" / "shop"
 TRUTH = json.loads((DATA / "truth.json").read_text())
+_CONSUMERS = ("dbt", "powerbi", "tableau")
 
 
 def against_truth(server, apart_from=lambda asset: False):
-    """What the graph lacks or invents. Exposures, which the truth lists apart, are left out."""
+    """What the graph lacks or invents. Exposures, which the truth lists apart, and BI assets are left out."""
     connections = {key: one for key, one in server.connections().items() if not any(map(apart_from, one["ends"]))}
-    drawn = {key: one for key, one in connections.items() if not one["ends"][1]["namespace"].startswith("dbt")}
+    drawn = {key: one for key, one in connections.items() if not one["ends"][1]["namespace"].startswith(_CONSUMERS)}
     found = {
         "tables": set(drawn),
         "columns": {(f"{up}.{a}", f"{down}.{b}") for (up, down), one in drawn.items() for a, b in field_pairs(one)},

@@ -34,6 +34,7 @@ def load_demo(client: Client, url: str) -> str:
 
 def _load_shop(client: Client, _: datetime) -> None:
     load_files(client, [SHOP / name for name in (*EVENTS, *WAREHOUSE, *DBT)], datastore="shop", wait=False)
+    load_files(client, [SHOP.with_name("bi")], wait=False, workspace="Shop")  # a Power BI project and a workbook on it
 
 
 def _once(client: Client, datastores: Sequence[Mapping[str, Any]], load: Callable[[Client, datetime], None]) -> None:
