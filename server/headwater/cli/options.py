@@ -13,15 +13,19 @@ from headwater.rendering.text import UNPRINTABLE
 from headwater.rendering.text import printable as printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+url_option = click.option(
+    "--url", envvar="HEADWATER_URL", default=DEFAULT_URL, show_default=True, show_envvar=True, help="The server."
+)
+key_option = click.option(
+    "--key", "api_key", envvar="HEADWATER_API_KEY", metavar="KEY", show_envvar=True, help="An API key."
+)
 
 
 def with_client(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds --url and --key to a command, and passes it a `client` in their place."""
 
-    @click.option(
-        "--url", envvar="HEADWATER_URL", default=DEFAULT_URL, show_default=True, show_envvar=True, help="The server."
-    )
-    @click.option("--key", "api_key", envvar="HEADWATER_API_KEY", metavar="KEY", show_envvar=True, help="An API key.")
+    @url_option
+    @key_option
     @functools.wraps(command)
     def run(*arguments: Any, url: str, api_key: str | None, **options: Any) -> Any:
         with Client(url, api_key) as client:

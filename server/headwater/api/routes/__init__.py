@@ -13,6 +13,7 @@ from headwater.api.routes import (
     maps,
     publications,
     published,
+    refusals,
     sql,
 )
 
@@ -25,6 +26,7 @@ ENDPOINTS = [
         maps,
         coverage,
         activity,
+        refusals,
         datastores,
         publications,
         published,
