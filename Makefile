@@ -10,7 +10,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 WEB := $(BIN)/python scripts/web_app.py
 CHROMIUM ?= chromium
 
-.PHONY: help run install web chromium test lint lint-python lint-web bench lock
+.PHONY: help run install web chromium test e2e lint lint-python lint-web bench lock
 # Two installs into one environment would trample each other.
 .NOTPARALLEL:
 
@@ -18,6 +18,7 @@ help:
 	@echo 'make run    serve the demo; ARGS="--port 9000" passes flags on'
 	@echo 'make web    build the web app, if web/ has changed'
 	@echo 'make test   run the tests; ARGS="-k names" passes flags on'
+	@echo 'make e2e    run the shop through real Airflow and dbt, which it installs'
 	@echo 'make lint   check style, types and the direction of imports'
 	@echo 'make bench  measure ingestion and reads'
 	@echo 'make lock   pin every dependency in constraints.txt; ARGS=--upgrade moves the pins forward'
@@ -37,6 +38,9 @@ chromium:
 test: .venv/.everything web $(CHROMIUM)
 	$(WEB) test
 	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+
+e2e: .venv/.everything
+	$(BIN)/python -m pytest tests/e2e $(ARGS)
 
 lint: lint-python lint-web
 
