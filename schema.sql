@@ -285,9 +285,16 @@ CREATE TABLE tally (
     assets      bigint NOT NULL DEFAULT 0,
     connections bigint NOT NULL DEFAULT 0,
     gaps        bigint NOT NULL DEFAULT 0,
-    shape       uuid NOT NULL DEFAULT gen_random_uuid()  -- changes with any claim, asset, connection or gap
+    revision    bigint NOT NULL DEFAULT 0,
+    shape       uuid NOT NULL DEFAULT gen_random_uuid()  -- changes with any row of `asset` or `connection`
 );
 INSERT INTO tally DEFAULT VALUES;
+
+-- The latest batches that changed more than dates, so that each server can tell what it must read again.
+CREATE TABLE revision (
+    number bigint PRIMARY KEY,
+    assets bigint[]  -- whose row, claims, connections or incoming evidence it changed; null for any
+);
 
 CREATE TABLE job (
     key       bytea PRIMARY KEY,

@@ -53,7 +53,8 @@ async def _refresh(batch: Batch, ids: list[int]) -> None:
         details.append((asset, digest, storable("\n".join(words).lower()) if summary.live else "", *stored))
         if not old or old["facts"] != stored[0]:
             dependents += [spelling.id for spelling in one.spellings]
-    batch.reshaped |= bool(gone or rows)
+    batch.revised.update(ids)
+    batch.rewritten.update(gone, (row[0] for row in rows))
     await link.among("assets.delete", gone)
     await link.each("assets.put", rows)
     await link.each("assets.put_details", details)

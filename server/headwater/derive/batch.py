@@ -34,7 +34,9 @@ class Batch:
     pairs: set[tuple[int, int]] = field(default_factory=set)  # connections whose evidence changed
     retiered: set[int] = field(default_factory=set)  # assets that became, or ceased to be, of tier 1
     gaps_changed: bool = False
-    reshaped: bool = False  # more than dates and counts has changed
+    revised: set[int] = field(default_factory=set)  # assets of which more than dates may have changed
+    rewritten: set[int] = field(default_factory=set)  # those whose own rows did
+    reconnected: bool = False
 
     new_events: int = 0
     new_runs: int = 0

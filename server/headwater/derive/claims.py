@@ -51,7 +51,6 @@ async def write_claims(batch: Batch, parsed: Sequence[Parsed]) -> None:
     await link.each("claims.add_gaps", rows.gaps)
     batch.gaps_changed |= bool(rows.gaps)
 
-    batch.reshaped |= bool(batch.names)
     await regroup(batch)
     batch.pairs.update((up, down) for up, down in await link.each("claims.add_evidence", rows.flows))
     await refresh_assets(batch)
@@ -62,8 +61,10 @@ async def _connect(batch: Batch) -> None:
     link = batch.link
     for old_up, old_down, up, down in await link.among("claims.redraw", batch.moved):
         batch.pairs.update(((old_up, old_down), (up, down)))
-    batch.reshaped |= bool(batch.pairs)
+    batch.revised.update(batch.moved, *batch.pairs)
+    batch.rewritten |= batch.moved
     changes = await link.each("claims.connect", batch.pairs)
+    batch.reconnected |= bool(changes)
     batch.new_connections += sum(row["change"] for row in changes)
     await link.among("claims.count_connections", batch.moved.union(*((up, down) for up, down, _ in changes)))
     await _mark_feeders_of_tier_1(batch, changes)
@@ -77,7 +78,9 @@ async def _mark_feeders_of_tier_1(batch: Batch, changes: Sequence[Row]) -> None:
     if cut or batch.retiered:
         doubted = await batch.link.values("assets.unmark_feeders", list(cut), list(batch.retiered))
     if doubted or joined or batch.retiered:
-        await batch.link.run("assets.mark_feeders", doubted, list(joined | batch.retiered))
+        batch.revised.update(
+            doubted, await batch.link.values("assets.mark_feeders", doubted, list(joined | batch.retiered))
+        )
 
 
 class _Rows:

@@ -130,8 +130,9 @@ async def _tally(batch: Batch) -> None:
         await batch.link.run("work.tally", *counts)
     if batch.gaps_changed:
         await batch.link.run("work.tally_gaps")
-    elif batch.reshaped:
-        await batch.link.run("work.reshape")
+    if batch.revised:
+        reshaped = batch.reconnected or bool(batch.rewritten)
+        await batch.link.run("work.revise", list(batch.revised), list(batch.rewritten), reshaped)
 
 
 async def start_rebuild(link: Link, *, sweep_names: bool = False) -> None:

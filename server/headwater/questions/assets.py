@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import Literal
 
 from msgspec.structs import astuple
@@ -10,6 +11,7 @@ from headwater.datastores import Scope
 from headwater.problems import Invalid, NotFound
 from headwater.questions.documents import Asset, AssetField, AssetInFull, Page, Paging, Quality
 from headwater.questions.paging import Offset, cursor_at, position
+from headwater.questions.remembered import remembered_each
 from headwater.questions.runs import last_writes
 from headwater.store.database import Link
 from headwater.store.details import Check, Detail, decode_detail
@@ -60,8 +62,12 @@ async def datastore_named(link: Link, name: str) -> Scope:
 async def assets_by_id(link: Link, ids: Iterable[int]) -> dict[int, Asset]:
     """In the order of `ids`."""
     ids = list(dict.fromkeys(ids))
-    found = {row[0]: Asset(str(row[0]), *row[1:]) for row in await link.among("graph.assets", ids)}
+    found = await remembered_each(link, "asset", ids, partial(_read_assets, link), lambda _: 600)
     return {asset: found[asset] for asset in ids if asset in found}
+
+
+async def _read_assets(link: Link, ids: list[int]) -> dict[int, Asset]:
+    return {row[0]: Asset(str(row[0]), *row[1:]) for row in await link.rows("graph.assets", ids)}
 
 
 async def details_by_id(link: Link, ids: Iterable[int]) -> dict[int, Detail]:

@@ -1,25 +1,24 @@
 """Merge each pair's evidence into one connection."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Self
 
 from msgspec import Struct
 
 from headwater.problems import NotFound
-from headwater.questions.assets import asset_id, assets_by_id, datastore_named, details_by_id
-from headwater.questions.documents import Asset, Connection, FieldConnection, GraphPage, Paging, Source, SourceType
+from headwater.questions.assets import asset_id, assets_by_id, datastore_named
+from headwater.questions.documents import Connection, FieldConnection, GraphPage, Paging, Source, SourceType
+from headwater.questions.grounds import FieldFlows, FieldPair, Inflow, inflows, listed
 from headwater.questions.paging import Bigint, cut, position
 from headwater.questions.staleness import Definition, Definitions, is_stale
 from headwater.store.database import Link, Row
-from headwater.store.details import Detail, decode_field_flows
-from headwater.store.registry import load_exclusions
 from headwater_parsers.claims import FieldFlow
-from headwater_parsers.platforms import platform_of
 
 Pair = tuple[int, int]
-FieldPair = tuple[str, str | None]
 
 
 class Lens(Struct, frozen=True):
@@ -40,11 +39,12 @@ class ConnectionQuery(Paging, frozen=True, kw_only=True):
 class Piece:
     """One pattern's evidence for one connection."""
 
-    row: Row
+    row: Row  # the pattern's
     newer: Sequence[Definition]
     stale: bool
     counts: bool
-    fields: dict[FieldPair, FieldFlow]  # under the names that the two assets show
+    inferred: bool
+    fields: FieldFlows
 
 
 def connection_id(pair: Pair) -> str:
@@ -67,58 +67,81 @@ def no_connection(given: str) -> NotFound:
 
 async def pieces_of(link: Link, pairs: Iterable[Pair], lens: Lens, *, fields: bool) -> dict[Pair, list[Piece]]:
     """All the evidence of these pairs, whether it counts under the lens or not."""
-    rows: dict[Pair, list[Row]] = {pair: [] for pair in pairs}
-    for row in await link.each("graph.evidence", rows, lens.as_of, fields):
-        rows[row[0], row[1]].append(row)
-    claims: dict[int, list[Row]] = {downstream: [] for _, downstream in rows}
-    for row in await link.among("graph.definitions", claims):
-        claims[row[0]].append(row)
-    definitions = {asset: Definitions(found) for asset, found in claims.items()}
-    with_fields = {end for pair, found in rows.items() if any(row["fields"] for row in found) for end in pair}
-    assets, details = await assets_by_id(link, with_fields), await details_by_id(link, with_fields)
-    spell = {asset: _speller(assets[asset], details[asset]) for asset in assets}
-    exclusions = await load_exclusions(link) if with_fields else None
-
-    pieces: dict[Pair, list[Piece]] = {}
-    for (upstream, downstream), found in rows.items():
-        patterns = {row["id"] for row in found}
-        decoded: dict[bytes | None, dict[FieldPair, FieldFlow]] = {None: {}}
-        pieces[upstream, downstream] = own = []
-        for row in found:
-            if row["fields"] not in decoded and exclusions:
-                excluded = exclusions.fields(upstream, downstream)
-                decoded[row["fields"]] = _field_pairs(row["fields"], spell[upstream], spell[downstream], excluded)
-            newer = definitions[downstream].since(row)
-            counts = row["counts"] and lens.source in (None, row["source"])
-            own.append(Piece(row, newer, is_stale(row, newer, patterns), counts, decoded[row["fields"]]))
-    return pieces
+    dated = await _Dated.read(link, pairs := list(pairs), lens, fields=fields)
+    return {pair: dated.pieces(pair) for pair in pairs}
 
 
 async def connections_of(link: Link, pairs: Iterable[Pair], lens: Lens, *, fields: bool) -> dict[Pair, Connection]:
     """Those of the pairs that have evidence under the lens, in the order given."""
-    pieces = await pieces_of(link, pairs, lens, fields=fields)
-    return {pair: found for pair, own in pieces.items() if (found := merged(pair, own, fields=fields))}
+    dated = await _Dated.read(link, pairs := list(pairs), lens, fields=fields)
+    return {pair: found for pair in pairs if (found := dated.connection(pair, fields=fields))}
+
+
+class _Dated:
+    """Evidence, joined to the dates of its patterns, which are always read afresh."""
+
+    def __init__(self, inflows: Mapping[int, Inflow], patterns: Mapping[int, Row]) -> None:
+        self._inflows, self._patterns = inflows, patterns
+        self._definitions: dict[int, Definitions] = {}
+
+    @classmethod
+    async def read(cls, link: Link, pairs: Sequence[Pair], lens: Lens, *, fields: bool) -> Self:
+        found = await inflows(link, (downstream for _, downstream in pairs), fields=fields)
+        ids = set[int]().union(*(inflow.patterns for inflow in found.values()))
+        return cls(found, {row[0]: row for row in await link.among("graph.patterns", ids, lens.as_of, lens.source)})
+
+    def pieces(self, pair: Pair) -> list[Piece]:
+        inflow = self._inflows[pair[1]]
+        if (ground := inflow.grounds.get(pair[0])) is None:
+            return []
+        if pair[1] not in self._definitions:
+            self._definitions[pair[1]] = Definitions((self._patterns[one], said) for one, said in inflow.definitions)
+        same_pair, pieces = {claim[0] for claim in ground.claims}, []
+        for pattern, inferred, superseded, fields in ground.claims:
+            newer = self._definitions[pair[1]].since(row := self._patterns[pattern])
+            stale = is_stale(row, newer, same_pair, superseded=superseded)
+            pieces.append(Piece(row, newer, stale, row["counts"], inferred, fields))
+        return pieces
+
+    def connection(self, pair: Pair, *, fields: bool) -> Connection | None:
+        ground = self._inflows[pair[1]].grounds.get(pair[0])
+        if ground is None or ground.may_be_stale or (fields and ground.fields is None):
+            return merged(pair, self.pieces(pair), fields=fields)
+        # Most connections have no evidence that can outdate another, and so are much quicker to make.
+        connection = None
+        for pattern, inferred, _, _ in ground.claims:
+            if (row := self._patterns[pattern])["counts"]:
+                connection = _joined(connection, pair, row, inferred, False)
+        if connection and fields:
+            connection.fields = ground.fields or []
+        return connection
 
 
 def merged(pair: Pair, pieces: Sequence[Piece], *, fields: bool) -> Connection | None:
-    counted = [piece for piece in pieces if piece.counts]
-    if not counted:
-        return None
-    rows = [piece.row for piece in counted]
-    connection = Connection(
-        connection_id(pair),
-        str(pair[0]),
-        str(pair[1]),
-        [Source(*source) for source in sorted({(row["source"], row["name"]) for row in rows})],
-        min(row["first_seen"] for row in rows),
-        max(row["last_seen"] for row in rows),
-        confirmed=any(row["effective_at"] for row in rows),
-        inferred=all(row["inferred"] for row in rows),
-        stale=all(piece.stale for piece in counted),
-    )
-    if fields:
+    connection = None
+    for piece in (counted := [piece for piece in pieces if piece.counts]):
+        connection = _joined(connection, pair, piece.row, piece.inferred, piece.stale)
+    if connection and fields:
         connection.fields = merged_fields(counted, pieces)
     return connection
+
+
+def _joined(so_far: Connection | None, pair: Pair, pattern: Row, inferred: bool, stale: bool) -> Connection:
+    """A connection with one more piece of evidence."""
+    _, kind, name, first_seen, last_seen, effective_at = pattern[:6]
+    source, confirmed = Source(kind, name), effective_at is not None
+    if so_far is None:
+        up, down = pair
+        return Connection(
+            f"{up}-{down}", str(up), str(down), [source], first_seen, last_seen, confirmed, inferred, stale
+        )
+    if so_far.sources[(at := bisect_left(so_far.sources, source)) : at + 1] != [source]:
+        so_far.sources.insert(at, source)
+    so_far.first_seen, so_far.last_seen = min(so_far.first_seen, first_seen), max(so_far.last_seen, last_seen)
+    so_far.confirmed |= confirmed
+    so_far.inferred &= inferred
+    so_far.stale &= stale
+    return so_far
 
 
 def merged_fields(counted: Iterable[Piece], pieces: Sequence[Piece]) -> list[FieldConnection]:
@@ -130,18 +153,15 @@ def merged_fields(counted: Iterable[Piece], pieces: Sequence[Piece]) -> list[Fie
     best: dict[FieldPair, tuple[tuple[bool, int, bool, datetime, str, str], FieldFlow]] = {}
     for piece in counted:
         # A newer definition that names no field of this connection says nothing about its fields.
-        newer = [listed for d in piece.newer if d.fields and (listed := by_pattern.get(d.pattern))]
+        newer = [named for d in piece.newer if d.fields and (named := by_pattern.get(d.pattern))]
         seen = piece.row["last_seen"]
         for key, flow in piece.fields.items():
-            fresh = not piece.stale and all(key in listed for listed in newer)
+            fresh = not piece.stale and all(key in named for named in newer)
             strength = 2 if flow.kind == "direct" else flow.subtype != "DISTINCT"
             rank = fresh, strength, bool(flow.subtype), seen, flow.expression or "", flow.subtype or ""
             if key not in best or rank > best[key][0]:
                 best[key] = rank, flow
-    ordered = sorted(best.items(), key=lambda item: (item[0][1] is None, item[0][1] or "", item[0][0]))
-    return [
-        FieldConnection(*key, flow.kind, flow.subtype, flow.expression, not rank[0]) for key, (rank, flow) in ordered
-    ]
+    return listed((key, flow, not rank[0]) for key, (rank, flow) in best.items())
 
 
 async def list_connections(link: Link, query: ConnectionQuery) -> GraphPage:
@@ -152,24 +172,3 @@ async def list_connections(link: Link, query: ConnectionQuery) -> GraphPage:
     connections = await connections_of(link, pairs, Lens(query.as_of, query.source), fields=query.fields)
     assets = await assets_by_id(link, (end for pair in connections for end in pair))
     return GraphPage(list(assets.values()), list(connections.values()), next=after)
-
-
-def _speller(asset: Asset, detail: Detail) -> Callable[[str], str]:
-    """Gives a field its asset's spelling. Where two differ only by case, the exact spelling decides."""
-    platform = platform_of(asset.namespace)
-    exact = {field.name for field in detail.fields}
-    by_fold = {platform.fold_field(field.name): field.name for field in reversed(detail.fields)}
-    return lambda name: name if name in exact else by_fold.get(platform.fold_field(name)) or platform.shown(name)
-
-
-def _field_pairs(
-    stored: bytes, upstream: Callable[[str], str], downstream: Callable[[str], str], excluded: set[tuple[str, str]]
-) -> dict[FieldPair, FieldFlow]:
-    pairs: dict[FieldPair, FieldFlow] = {}
-    for flow in decode_field_flows(stored):
-        if excluded and (flow.upstream.lower(), (flow.downstream or "").lower()) in excluded:
-            continue
-        key = upstream(flow.upstream), downstream(flow.downstream) if flow.downstream else None
-        if key not in pairs or (flow.kind == "direct" and pairs[key].kind != "direct"):
-            pairs[key] = flow
-    return pairs

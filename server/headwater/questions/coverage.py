@@ -1,8 +1,8 @@
 """How much of the datastores has lineage, with the list behind each count."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, partial
 from typing import Annotated, get_args
@@ -18,7 +18,7 @@ from headwater.questions.documents import Asset, Gap, Page, Paging
 from headwater.questions.gaps import gaps_by_id
 from headwater.questions.paging import page_of
 from headwater.questions.ranking import radii, ranked
-from headwater.questions.remembered import remembered
+from headwater.questions.remembered import remembered, remembered_each
 from headwater.store.database import Link, Row
 from headwater.store.details import Detail
 from headwater.store.registry import load_datastores
@@ -26,7 +26,7 @@ from headwater_parsers.names import split_name
 
 # The columns that Fivetran, Airbyte, Stitch and Meltano, and dlt add to each table that they land.
 _LOADERS_FIELDS = ("_fivetran_", "_airbyte_", "_sdc_", "_dlt_")
-_DETAILS_AT_ONCE = 5000
+_AT_ONCE = 10_000
 
 
 class CoverageQuery(Struct, frozen=True, kw_only=True):
@@ -144,24 +144,38 @@ async def _gaps(link: Link, scope: Scope | None, query: CoverageQuery) -> list[R
 
 async def _containers(link: Link, scope: Scope | None, query: CoverageQuery) -> list[_Container]:
     """Counts and lists are both made from these, so they cannot disagree. The most important come first."""
-    key = "containers", scope and scope.id, query.tier, query.sources
-    return await remembered(link, key, query.as_of, partial(_sort_containers, link, scope, query), len)
-
-
-async def _sort_containers(link: Link, scope: Scope | None, query: CoverageQuery) -> list[_Container]:
-    rows = await link.rows("coverage.containers", query.as_of, scope and scope.id, _tier_number(query))
+    filters = scope and scope.id, _tier_number(query)
+    ids = await remembered(link, ("containers", *filters), None, partial(link.value, "coverage.ids", *filters), len)
     asked = tuple(filter(None, map(str.strip, (query.sources or "").split(","))))
     patterns = {one.id: Patterns(one.sources + asked) for one in (await load_datastores(link)).by_id.values()}
-    roots = [row for row in rows if not row["fed"]]
-    sources = {row["id"] for row in roots if row["in_dbt"] or _lands(row["name"], patterns.get(row["datastore"]))}
-    others = [row["id"] for row in roots if row["id"] not in sources]
-    for at in range(0, len(others), _DETAILS_AT_ONCE):
-        details = await details_by_id(link, others[at : at + _DETAILS_AT_ONCE])
+    sort = partial(_sort_containers, link, patterns, query.as_of)
+    kind = "coverage", tuple(patterns.items())
+    found = await (sort(ids) if query.as_of else remembered_each(link, kind, ids, sort, lambda _: 200))
+    # A gap can come or go with no change to its asset.
+    for asset in found.keys() & await link.value("coverage.with_gaps"):
+        found[asset] = replace(found[asset], lists=_with_gap(found[asset].lists))
+    return [found[asset] for asset in ids]
+
+
+async def _sort_containers(
+    link: Link, patterns: Mapping[int, Patterns], as_of: datetime | None, ids: list[int]
+) -> dict[int, _Container]:
+    found = {}
+    for at in range(0, len(ids), _AT_ONCE):
+        rows = await link.rows("coverage.containers", as_of, sorted(ids[at : at + _AT_ONCE]))
+        roots = [row for row in rows if not row["fed"]]
+        sources = {row["id"] for row in roots if row["in_dbt"] or _lands(row["name"], patterns.get(row["datastore"]))}
+        details = await details_by_id(link, (row["id"] for row in roots if row["id"] not in sources))
         sources.update(asset for asset, detail in details.items() if _is_marked(detail))
-    return [
-        _Container(asset, datastore, tier, _lists(asset in sources, *facts))
-        for asset, datastore, tier, _, _, *facts in rows
-    ]
+        for asset, datastore, tier, _, _, *facts in rows:
+            found[asset] = _Container(asset, datastore, tier, _lists(asset in sources, *facts))
+    return found
+
+
+@cache
+def _with_gap(lists: frozenset[ListName]) -> frozenset[ListName]:
+    lacking: set[ListName] = set() if "sources" in lists else {"without_field_lineage"}
+    return lists - {"with_field_lineage"} | lacking
 
 
 def _lands(name: str, patterns: Patterns | None) -> bool:

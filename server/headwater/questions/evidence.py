@@ -67,7 +67,7 @@ async def connection_in_full(link: Link, pair: Pair, lens: Lens) -> ConnectionIn
             retired_at=stored["retired_at"],
             count=row["count"] + stored["pruned"],
             confirmed=row["effective_at"] is not None,
-            inferred=all(piece.row["inferred"] for piece in own),
+            inferred=all(piece.inferred for piece in own),
             stale=all(piece.stale for piece in own),
             fields=merged_fields(own, pieces),
             runs=[],

@@ -1,8 +1,14 @@
-"""Keep what is worked out from much of the graph while the graph keeps its shape, as it does through repeats."""
+"""Keep what was read or worked out, for as long as Postgres says that it still holds.
 
-from collections.abc import Awaitable, Callable, Hashable
+Nothing that is kept has a date in it, so repeats disturb none of it. What is kept is shared, and must not be changed.
+"""
+
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
+from uuid import UUID
+from weakref import WeakKeyDictionary
 
 from headwater.recent import Recent
 from headwater.store.database import Link
@@ -10,18 +16,89 @@ from headwater.store.database import Link
 T = TypeVar("T")
 
 _LEAST_WEIGHT = 500
-_kept: Recent[Hashable, Any] = Recent(600_000)  # in assets and connections
+_MOST_BYTES = 120 * 2**20
+
+
+@dataclass(frozen=True)
+class _Stamp:
+    """Which state of the graph a snapshot shows."""
+
+    epoch: UUID | None
+    revision: int
+    shape: str
+
+
+@dataclass
+class _ByAsset:
+    epoch: UUID | None = None
+    revision: int = 0
+    kinds: dict[Hashable, dict[int, Any]] = field(default_factory=dict)
+    size: int = 0
+
+    def shows(self, stamp: _Stamp) -> bool:
+        return (self.epoch, self.revision) == (stamp.epoch, stamp.revision)
+
+    def forget(self, assets: list[int] | None) -> None:
+        if assets is None:
+            self.kinds, self.size = {}, 0
+        for kept in self.kinds.values():
+            for asset in kept.keys() & (assets or ()):
+                del kept[asset]
+
+
+_wholes: Recent[Hashable, Any] = Recent(600_000)  # in assets and connections
+_by_asset = _ByAsset()
+_stamps: WeakKeyDictionary[Link, _Stamp] = WeakKeyDictionary()
 
 
 async def remembered(
     link: Link, key: Hashable, as_of: datetime | None, work: Callable[[], Awaitable[T]], size: Callable[[T], int]
 ) -> T:
-    """The result is shared, so it must not be changed. It must hold no dates, and so the past is never kept."""
-    if as_of:
+    """Something worked out from many assets and connections, kept until any of them changes. The past is never kept."""
+    if as_of or not link.is_snapshot:
         return await work()
-    key = await link.value("answers.shape"), key
-    found: T | None = _kept.get(key)
+    key = (await _stamp(link)).shape, key
+    found: T | None = _wholes.get(key)
     if found is None:
         found = await work()
-        _kept.put(key, found, max(size(found), _LEAST_WEIGHT))
+        _wholes.put(key, found, max(size(found), _LEAST_WEIGHT))
     return found
+
+
+async def remembered_each(
+    link: Link,
+    kind: Hashable,
+    assets: Iterable[int],
+    read: Callable[[list[int]], Awaitable[Mapping[int, T]]],
+    size: Callable[[T], int],
+) -> dict[int, T]:
+    """Something about each of these assets, kept until its own claims, connections or evidence change.
+
+    They come in no particular order. `size` is roughly in bytes.
+    """
+    stamp = await _stamp(link) if link.is_snapshot else None
+    kept = _by_asset.kinds.get(kind, {}) if stamp and _by_asset.shows(stamp) else {}
+    wanted = set(assets)
+    found = {asset: kept[asset] for asset in wanted if asset in kept}
+    if len(found) < len(wanted):
+        found |= (new := await read(list(wanted - found.keys())))
+        if stamp and _by_asset.shows(stamp) and (added := sum(map(size, new.values()))) < _MOST_BYTES:
+            if _by_asset.size + added > _MOST_BYTES:
+                _by_asset.forget(None)
+            _by_asset.kinds.setdefault(kind, {}).update(new)
+            _by_asset.size += added
+    return found
+
+
+async def _stamp(link: Link) -> _Stamp:
+    """On the way, forgets the assets that have changed. A snapshot older than what is kept goes without it."""
+    if link not in _stamps:
+        known = _by_asset.epoch, _by_asset.revision
+        ((epoch, revision, shape, changed),) = await link.rows("installation.changes", known[1])
+        _stamps[link] = _Stamp(epoch, revision, shape)
+        if epoch != _by_asset.epoch or revision > _by_asset.revision:
+            _by_asset.forget(
+                changed if known[0] == _by_asset.epoch == epoch and known[1] <= _by_asset.revision else None
+            )
+            _by_asset.epoch, _by_asset.revision = epoch, revision
+    return _stamps[link]

@@ -13,7 +13,7 @@ from headwater_parsers.claims import Scope
 _CAN_GO_STALE = ("openlineage", "history")
 
 
-class _Defined(Struct, frozen=True):
+class Defined(Struct, frozen=True):
     scope: Scope
     fields: bool
     definition: str | None = None
@@ -30,14 +30,14 @@ class Definition(Struct, frozen=True):
     first: bool = False
 
 
-_decode = lru_cache(maxsize=1024)(msgspec.json.Decoder(_Defined).decode)
+decode_defined = lru_cache(maxsize=1024)(msgspec.json.Decoder(Defined).decode)
 
 
 class Definitions:
     """Those of one table."""
 
-    def __init__(self, rows: Iterable[Row]) -> None:
-        claims = [(row, _decode(row["value"])) for row in rows]
+    def __init__(self, by_pattern: Iterable[tuple[Row, Defined]]) -> None:
+        claims = [(row, said) for row, said in by_pattern if row["effective_at"]]
         self._replacing = {row["id"] for row, said in claims if said.scope == "table"}
         found = []
         for row, said in claims:
@@ -66,8 +66,8 @@ class Definitions:
         return newer
 
 
-def is_stale(evidence: Row, newer: Sequence[Definition], same_pair: Container[int]) -> bool:
+def is_stale(evidence: Row, newer: Sequence[Definition], same_pair: Container[int], *, superseded: bool) -> bool:
     """`same_pair` holds the patterns that are evidence for this same connection."""
-    if evidence["superseded"] and evidence["source"] in _CAN_GO_STALE:
+    if superseded and evidence["source"] in _CAN_GO_STALE:
         return True
     return any(definition.pattern not in same_pair for definition in newer)

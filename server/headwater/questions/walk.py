@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from operator import itemgetter
 from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, Struct
@@ -12,6 +14,7 @@ from headwater.questions.assets import assets_by_id
 from headwater.questions.connections import Lens, Pair, connections_of
 from headwater.questions.documents import Connection, FieldConnection, Graph, SourceType
 from headwater.questions.lookup import check_field
+from headwater.questions.remembered import remembered_each
 from headwater.store.database import Link
 
 T = TypeVar("T")
@@ -45,16 +48,23 @@ class Terrain:
 
     async def pairs(self, direction: Direction, assets: Iterable[int]) -> list[Pair]:
         """The connections that lead on from these assets."""
-        known, near, assets = self._pairs[direction], direction == "upstream", list(assets)
-        new: dict[int, list[Pair]] = {asset: [] for asset in assets if asset not in known}
-        for up, down in await self.link.among(f"graph.{direction}", new, self.lens.as_of, self.lens.source):
-            new[down if near else up].append((up, down))
-        known.update(new)
-        return sorted(pair for asset in assets for pair in known[asset])
+        known, assets, read = self._pairs[direction], list(assets), partial(self._read_pairs, direction)
+        if new := [asset for asset in assets if asset not in known]:
+            if self.lens == Lens():
+                known |= await remembered_each(self.link, direction, new, read, lambda pairs: 150 + 130 * len(pairs))
+            else:
+                known |= await read(new)
+        return sorted([pair for asset in assets for pair in known[asset]])
+
+    async def _read_pairs(self, direction: Direction, assets: list[int]) -> dict[int, list[Pair]]:
+        found: dict[int, list[Pair]] = {asset: [] for asset in assets}
+        for up, down in await self.link.rows(f"graph.{direction}", assets, self.lens.as_of, self.lens.source):
+            found[down if direction == "upstream" else up].append((up, down))
+        return found
 
     async def describe(self, pairs: Iterable[Pair]) -> list[Connection]:
         pairs = list(pairs)
-        new = [pair for pair in pairs if pair not in self.connections]
+        new = sorted((pair for pair in pairs if pair not in self.connections), key=itemgetter(1))
         for at in range(0, len(new), _PAIRS_AT_ONCE):
             some = new[at : at + _PAIRS_AT_ONCE]
             self.connections |= await connections_of(self.link, some, self.lens, fields=self._fields)

@@ -54,6 +54,7 @@ class Link:
 
     def __init__(self, connection: "asyncpg.pool.PoolConnectionProxy[Row]") -> None:
         self.connection = connection
+        self.is_snapshot = False
 
     async def rows(self, query: str, *arguments: Any, timeout: float | None = None) -> list[Row]:
         return await self.connection.fetch(queries()[query], *arguments, timeout=timeout)
@@ -142,6 +143,7 @@ class Database:
     async def snapshot(self) -> AsyncIterator[Link]:
         """A read-only view of one moment, so that an answer of several queries agrees with itself."""
         async with self.link() as link, link.connection.transaction(isolation="repeatable_read", readonly=True):
+            link.is_snapshot = True
             yield link
 
 

@@ -1,8 +1,5 @@
 -- Reads behind impact, root causes, the ranking and the finding of names. A null filter is no filter.
 
--- name: shape
-SELECT md5(concat(shape, ARRAY(SELECT (id, name, namespaces, sources) FROM datastore ORDER BY id))) FROM tally;
-
 -- name: with_gaps
 SELECT DISTINCT asset FROM open_gap WHERE asset = ANY ($1::bigint[]);
 

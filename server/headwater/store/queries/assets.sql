@@ -91,4 +91,4 @@ WITH RECURSIVE reached (id, feeds) AS (
         SELECT upstream FROM connection WHERE downstream = reached.id AND live OFFSET 0
     ) c WHERE NOT (SELECT feeds_tier_1 FROM asset WHERE id = c.upstream)
 )
-UPDATE asset SET feeds_tier_1 = true WHERE id = ANY (ARRAY(SELECT id FROM reached WHERE feeds));
+UPDATE asset SET feeds_tier_1 = true WHERE id = ANY (ARRAY(SELECT id FROM reached WHERE feeds)) RETURNING id;

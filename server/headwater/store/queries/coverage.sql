@@ -1,16 +1,23 @@
 -- Reads behind coverage. A null filter is no filter, and tier 0 stands for no tier.
 
+-- name: ids
+SELECT ARRAY(
+    SELECT id FROM asset
+    WHERE live AND datastore IS NOT NULL AND ($1::integer IS NULL OR datastore = $1)
+        AND ($2::integer IS NULL OR coalesce(tier, 0) = $2)
+    ORDER BY tier, downstream_count DESC, id
+);
+
+-- name: with_gaps
+SELECT ARRAY(SELECT DISTINCT asset FROM open_gap WHERE asset IS NOT NULL);
+
 -- name: containers
-WITH chosen AS NOT MATERIALIZED (
-    SELECT * FROM asset
-    WHERE live AND datastore IS NOT NULL AND ($2::integer IS NULL OR datastore = $2)
-        AND ($3::integer IS NULL OR coalesce(tier, 0) = $3)
-), incoming AS (
+WITH incoming AS (
     SELECT e.downstream AS id, bool_or(e.fields IS NOT NULL) AS by_field, bool_or(p.source = 'history') AS by_history,
         bool_or(p.source <> 'history') AS by_another
     FROM evidence e JOIN pattern p ON p.id = e.pattern
-    WHERE e.drawn AND CASE WHEN $1::timestamptz IS NULL THEN p.live ELSE counts_at(p, $1) END
-        AND ($2 IS NULL OR e.downstream = ANY (ARRAY(SELECT id FROM chosen)))
+    WHERE e.downstream = ANY ($2::bigint[]) AND e.drawn
+        AND CASE WHEN $1::timestamptz IS NULL THEN p.live ELSE counts_at(p, $1) END
     GROUP BY 1
 ), said AS (
     -- A definition is a writer too, even one that reads no table.
@@ -18,22 +25,18 @@ WITH chosen AS NOT MATERIALIZED (
         bool_or(c.key <> 'hierarchy' AND p.source = 'history') AS by_history,
         bool_or(c.key <> 'hierarchy' AND p.source <> 'history') AS by_another
     FROM name n JOIN claim c ON c.name = n.id JOIN pattern p ON p.id = c.pattern
-    WHERE c.key IN ('written', 'defined', 'hierarchy')
+    WHERE n.asset = ANY ($2) AND c.key IN ('written', 'defined', 'hierarchy')
         AND (c.key <> 'hierarchy' OR (p.source = 'dbt' AND c.value ~ '\["(source|seed)",'))
         AND CASE WHEN $1 IS NULL THEN p.live ELSE counts_at(p, $1) END
-        AND ($2 IS NULL OR n.asset = ANY (ARRAY(SELECT id FROM chosen)))
     GROUP BY 1
-), gapped AS (
-    SELECT DISTINCT asset AS id FROM open_gap
 )
 SELECT a.id, a.datastore, a.tier, a.name, said.in_dbt IS true AS in_dbt, i.id IS NOT NULL AS fed,
     CASE WHEN $1 IS NULL THEN a.downstream_count > 0 ELSE EXISTS (
         SELECT FROM drawn_at($1) c WHERE c.upstream = a.id
     ) END AS feeds,
-    i.by_field IS true AND gapped.id IS NULL AS by_field, a.owners = '{}' AS unowned,
+    i.by_field IS true AS by_field, a.owners = '{}' AS unowned,
     (i.by_history OR said.by_history) IS true AS by_history, (i.by_another OR said.by_another) IS true AS by_another
-FROM chosen a LEFT JOIN incoming i USING (id) LEFT JOIN said USING (id) LEFT JOIN gapped USING (id)
-ORDER BY a.tier, a.downstream_count DESC, a.id;
+FROM asset a LEFT JOIN incoming i USING (id) LEFT JOIN said USING (id) WHERE a.id = ANY ($2);
 
 -- name: external
 -- Each external reference that touches a container, with the datastores and tiers of those that it touches.

@@ -70,21 +70,19 @@ WHERE (c.upstream, c.downstream) > ($1, $2)
 ORDER BY 1, 2 LIMIT $6;
 
 -- name: evidence
--- OFFSET 0 keeps each step a look-up by key, whatever the statistics say.
 -- Retired evidence comes too: it has no say in today's connection, but `as_of` and the list of evidence want it.
-SELECT e.upstream, e.downstream, p.id, p.source, p.namespace, p.name, p.origin, p.observed, p.live, p.first_seen,
-    p.last_seen, p.effective_at, p.count, e.inferred, e.superseded, p.counts,
-    CASE WHEN $4 THEN e.fields END AS fields
-FROM unnest($1::bigint[], $2::bigint[]) given (upstream, downstream), LATERAL (
-    SELECT * FROM evidence WHERE (downstream, upstream) = (given.downstream, given.upstream) AND drawn OFFSET 0
-) e, LATERAL (SELECT *, counts_at(one, $3) AS counts FROM pattern one WHERE id = e.pattern OFFSET 0) p;
+SELECT upstream, downstream, pattern, inferred, superseded, CASE WHEN $2 THEN fields END AS fields
+FROM evidence WHERE downstream = ANY ($1::bigint[]) AND drawn;
 
 -- name: definitions
-SELECT n.asset, p.id, p.origin, p.observed, p.live, p.source, p.effective_at, c.value
-FROM unnest($1::bigint[]) given (asset), LATERAL (SELECT * FROM name WHERE asset = given.asset OFFSET 0) n,
-LATERAL (SELECT * FROM claim WHERE name = n.id AND key = 'defined' OFFSET 0) c,
-LATERAL (SELECT * FROM pattern WHERE id = c.pattern OFFSET 0) p
-WHERE p.effective_at IS NOT NULL;
+-- OFFSET 0 keeps each step a look-up by key, whatever the statistics say.
+SELECT n.asset, c.pattern, c.value
+FROM name n, LATERAL (SELECT * FROM claim WHERE name = n.id AND key = 'defined' OFFSET 0) c WHERE n.asset = ANY ($1::bigint[]);
+
+-- name: patterns
+SELECT id, source, name, first_seen, last_seen, effective_at, namespace, origin, observed, live, count,
+    CASE WHEN $2::timestamptz IS NULL THEN live ELSE counts_at(p, $2) END AND source = coalesce($3, source) AS counts
+FROM pattern p WHERE id = ANY ($1::bigint[]);
 
 -- name: recipes
 SELECT id, recipe, origin, ARRAY(

@@ -35,6 +35,13 @@ SELECT system_identifier, pg_current_wal_flush_lsn() FROM pg_control_system();
 -- name: replayed
 SELECT system_identifier, CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() END FROM pg_control_system();
 
+-- name: changes
+-- The state of the graph, and the assets that have changed since a revision: null if that is not known.
+SELECT epoch, t.revision, md5(concat(t.shape, ARRAY(SELECT (id, name, namespaces, sources) FROM datastore ORDER BY id))),
+    CASE WHEN t.revision - $1 = (SELECT count(assets) FROM revision WHERE number > $1)
+    THEN ARRAY(SELECT DISTINCT unnest(assets) FROM revision WHERE number > $1) END
+FROM installation, tally t;
+
 -- name: status
 SELECT t.events + w.events AS events, t.runs, t.assets, t.connections, t.gaps,
     w.weight + (SELECT count(*) FROM unread) AS pending

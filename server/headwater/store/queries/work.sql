@@ -72,10 +72,16 @@ ON CONFLICT (pattern) DO UPDATE SET not_before = excluded.not_before;
 UPDATE tally SET events = events + $1, runs = runs + $2, assets = assets + $3, connections = connections + $4;
 
 -- name: tally_gaps
-UPDATE tally SET gaps = (SELECT count(DISTINCT id) FROM open_gap), shape = DEFAULT;
+UPDATE tally SET gaps = (SELECT count(DISTINCT id) FROM open_gap);
 
--- name: reshape
-UPDATE tally SET shape = DEFAULT;
+-- name: revise
+-- Those in $2 have other fields now, under whose names the evidence of their readers is shown.
+WITH next AS (
+    UPDATE tally SET revision = revision + 1, shape = CASE WHEN $3 THEN gen_random_uuid() ELSE shape END RETURNING revision
+), old AS (DELETE FROM revision WHERE number <= (SELECT revision - 1000 FROM next))
+INSERT INTO revision SELECT revision, CASE WHEN cardinality($1::bigint[]) <= 10000 THEN
+    $1 || ARRAY(SELECT downstream FROM connection WHERE upstream = ANY ($2::bigint[]))
+END FROM next;
 
 -- name: analyses
 SELECT key, body FROM analysis WHERE key = ANY ($1::bytea[]);
@@ -116,7 +122,8 @@ DELETE FROM declaration WHERE publisher IN (SELECT key FROM publisher WHERE sour
 DELETE FROM publisher WHERE source = 'job';
 UPDATE publisher SET applied_until = NULL, complete_until = NULL;
 UPDATE name SET asset = NULL;
-UPDATE tally SET runs = 0, assets = 0, connections = 0, gaps = 0, shape = DEFAULT;
+UPDATE tally SET runs = 0, assets = 0, connections = 0, gaps = 0, shape = DEFAULT, revision = revision + 1;
+DELETE FROM revision;
 
 -- name: all_publishers
 SELECT key FROM publisher;
