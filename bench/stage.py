@@ -35,20 +35,23 @@ class Stage:
     def floor(self) -> contextlib.AbstractContextManager[Running]:
         return self._server("bench.floor")
 
+    def database(self) -> str:
+        self._postgres.ensure_database(name := "bench_" + uuid.uuid4().hex)
+        return self._postgres.url(name)
+
     @contextlib.contextmanager
     def _server(self, *command: str) -> Iterator[Running]:
-        name = "bench_" + uuid.uuid4().hex
-        self._postgres.ensure_database(name)
+        database_url = self.database()
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
-        flags = ["--port", str(port), "--database-url", self._postgres.url(name)]
-        log = self.folder / f"{name}.log"
+        flags = ["--port", str(port), "--database-url", database_url]
+        log = self.folder / f"{port}.log"
         with log.open("w") as output:
             process = subprocess.Popen([sys.executable, "-m", *command, *flags], stdout=output, stderr=output)
         try:
             _await_answer(port, process, log)
-            yield Running(port, process.pid, self._postgres.url(name))
+            yield Running(port, process.pid, database_url)
         finally:
             process.terminate()
             process.wait(60)

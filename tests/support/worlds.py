@@ -220,7 +220,14 @@ class World:
                 else:
                     server.history(me, *batch) if kind == "statement" else server.write(*batch[0])
                 if order and order.random() < 0.3:
-                    server.settle()
+                    overview(server)  # so that the server has much to remember, and to forget
+
+
+def overview(server):
+    graph = server.get("/connections", fields="true", limit=1000)
+    for asset in graph["assets"][-3:]:
+        server.get(f"/assets/{asset['id']}/graph", depth=9)
+    return server.get("/coverage")
 
 
 def picture(server, me):
@@ -244,6 +251,15 @@ def picture(server, me):
         gap for gap in server.items("/gaps", limit=1000) if gap["asset"] in names or me in json.dumps(gap["source"])
     ]
     found = {"assets": assets, "runs": runs, "gaps": gaps}
+    if coverage := overview(server)["by_datastore"].get(me):
+        found["coverage"] = [coverage]
+        found["impact"] = [
+            [
+                asset["name"],
+                sorted(one["asset"]["name"] for one in server.get(f"/assets/{asset['id']}/impact")["items"]),
+            ]
+            for asset in assets
+        ]
     for moment in ({}, {"as_of": at(12)}, {"as_of": at(27)}):
         pages = list(server.pages("/connections", fields="true", limit=1000, **moment))
         mine = {asset["id"] for page in pages for asset in page["assets"] if me in asset["namespace"]}

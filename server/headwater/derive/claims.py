@@ -78,9 +78,8 @@ async def _mark_feeders_of_tier_1(batch: Batch, changes: Sequence[Row]) -> None:
     if cut or batch.retiered:
         doubted = await batch.link.values("assets.unmark_feeders", list(cut), list(batch.retiered))
     if doubted or joined or batch.retiered:
-        batch.revised.update(
-            doubted, await batch.link.values("assets.mark_feeders", doubted, list(joined | batch.retiered))
-        )
+        marked = await batch.link.values("assets.mark_feeders", doubted, list(joined | batch.retiered))
+        batch.revised.update(doubted, marked)
 
 
 class _Rows:

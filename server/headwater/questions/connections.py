@@ -131,10 +131,8 @@ def _joined(so_far: Connection | None, pair: Pair, pattern: Row, inferred: bool,
     _, kind, name, first_seen, last_seen, effective_at = pattern[:6]
     source, confirmed = Source(kind, name), effective_at is not None
     if so_far is None:
-        up, down = pair
-        return Connection(
-            f"{up}-{down}", str(up), str(down), [source], first_seen, last_seen, confirmed, inferred, stale
-        )
+        up, down = str(pair[0]), str(pair[1])
+        return Connection(f"{up}-{down}", up, down, [source], first_seen, last_seen, confirmed, inferred, stale)
     if so_far.sources[(at := bisect_left(so_far.sources, source)) : at + 1] != [source]:
         so_far.sources.insert(at, source)
     so_far.first_seen, so_far.last_seen = min(so_far.first_seen, first_seen), max(so_far.last_seen, last_seen)

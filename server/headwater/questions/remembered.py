@@ -97,8 +97,7 @@ async def _stamp(link: Link) -> _Stamp:
         ((epoch, revision, shape, changed),) = await link.rows("installation.changes", known[1])
         _stamps[link] = _Stamp(epoch, revision, shape)
         if epoch != _by_asset.epoch or revision > _by_asset.revision:
-            _by_asset.forget(
-                changed if known[0] == _by_asset.epoch == epoch and known[1] <= _by_asset.revision else None
-            )
+            follows = known[0] == _by_asset.epoch == epoch and known[1] <= _by_asset.revision
+            _by_asset.forget(changed if follows else None)
             _by_asset.epoch, _by_asset.revision = epoch, revision
     return _stamps[link]

@@ -8,7 +8,7 @@ from headwater.store.database import Link
 from headwater.store.tasks import Regroup, queue
 from tests.support.events import event
 
-BLOCKED = "SELECT count(*) FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid)) AND locktype = $1"
+BLOCKED = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid()=ANY(pg_blocking_pids(pid)) AND locktype = $1"
 
 
 async def test_an_exclusion_that_is_undone_just_as_a_batch_begins_is_not_lost(hw, t, me, pg):
