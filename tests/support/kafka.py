@@ -69,7 +69,7 @@ class Consume:
 
     def __init__(self, topic, url, *flags, classic=False, env=None):
         self.topic, self._log = topic, tempfile.NamedTemporaryFile(suffix=".log")  # noqa: SIM115
-        brief = ["session.timeout.ms=3000", "heartbeat.interval.ms=200", "max.poll.interval.ms=3000"]
+        brief = ["session.timeout.ms=3000", "heartbeat.interval.ms=200"]
         properties = ["fetch.wait.max.ms=20", *(brief if classic else ["group.protocol=consumer"])]
         command = [*COMMAND, "consume", "--json", "--url", url, "--brokers", topic.cluster.address]
         command += ["--topic", topic.name, "--group", topic.name, *(f"-X{one}" for one in properties), *flags]

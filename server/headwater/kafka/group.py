@@ -9,13 +9,14 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from headwater.kafka.errors import ConsumerError
 from headwater.kafka.messages import Message
+from headwater.kafka.repeats import OnceAMinute
 
 log = logging.getLogger(__name__)
+log.addFilter(OnceAMinute())
 
 _MOST_MESSAGES = 500
 _MOST_BYTES = 4 << 20
 _TICK = 0.2  # seconds; how soon a signal is noticed
-_REPEAT_WARNINGS = 60  # seconds
 _DENIED = (
     KafkaError._AUTHENTICATION,
     KafkaError.SASL_AUTHENTICATION_FAILED,
@@ -32,7 +33,6 @@ class Member:
         self._stored: dict[tuple[str, int], int] = {}  # each partition's next offset, until Kafka has it
         self._has_read = False
         self._fatal: KafkaError | None = None
-        self._warned: dict[int, float] = {}
         try:
             # librdkafka's own log goes through ours, which removes credentials.
             self._consumer = Consumer({**properties, "logger": log, "error_cb": self._on_error})
@@ -83,7 +83,7 @@ class Member:
             record = None
             self._on_error(error)
             if error.code() != KafkaError._PARTITION_EOF:
-                self._warn(error, "Kafka reports")
+                log.warning("Kafka reports: %s", error.str())
         if self._fatal:
             raise ConsumerError(f"Kafka will not serve this consumer: {self._fatal.str()}")
         if record is None:
@@ -102,7 +102,7 @@ class Member:
         except KafkaException as error:
             failures = [error.args[0]]
         if failures:
-            self._warn(failures[0], "Stored events may be read again, which is harmless, as Kafka took no commit")
+            log.warning("Kafka took no commit, so some events may be read again, harmlessly: %s", failures[0].str())
         else:
             self._stored.clear()
 
@@ -128,14 +128,9 @@ class Member:
         if error.fatal() or error.code() == KafkaError._FATAL or (error.code() in _DENIED and not self._has_read):
             self._fatal = error
 
-    def _warn(self, error: KafkaError, lead: str) -> None:
-        if (now := time.monotonic()) >= self._warned.get(error.code(), now):
-            self._warned[error.code()] = now + _REPEAT_WARNINGS
-            log.warning("%s: %s", lead, error.str())
-
 
 def _listed(partitions: list[TopicPartition]) -> str:
-    return ", ".join(f"{one.topic}[{one.partition}]" for one in partitions)
+    return ", ".join(f"{one.topic}[{one.partition}]" for one in sorted(partitions))
 
 
 def _reason(error: Exception) -> str:

@@ -10,7 +10,12 @@ from headwater.kafka.errors import ConsumerError
 # Two underscores, since Kubernetes sets HEADWATER_KAFKA_PORT and the like for a service named headwater-kafka.
 PREFIX = "HEADWATER_KAFKA__"
 
-_DEFAULTS = {"group.id": "headwater", "client.id": "headwater", "auto.offset.reset": "earliest"}
+_DEFAULTS = {
+    "group.id": "headwater",
+    "client.id": "headwater",
+    "auto.offset.reset": "earliest",
+    "reconnect.backoff.ms": "500",  # with the default, brokers that are all down are tried 20 times a second
+}
 _AUTO_COMMIT = ("enable.auto.commit", "auto.commit.enable")
 _ALIASES = {"metadata.broker.list": "bootstrap.servers", "sasl.mechanisms": "sasl.mechanism"}
 _PROPERTY = re.compile(r"\s*([a-z][a-z0-9_]*(?:\.[a-z0-9_]+)+|debug|log_level)\s*[=:]\s*(.*)", re.DOTALL)

@@ -20,7 +20,7 @@ def allowed(method, path):
         return {"admin"}
     if method == "GET" or path in ("/sql/analyze", "/assets/{id}/impact"):
         return {"viewer", "manager", "admin"}
-    sends = path.startswith(("/lineage", "/publications")) or path.endswith(("/history", "/inventory"))
+    sends = path.startswith(("/lineage", "/publications", "/refusals")) or path.endswith(("/history", "/inventory"))
     return (
         {"producer", "admin"} if sends or (method, path) == ("PUT", "/datastores/{name}/sync") else {"manager", "admin"}
     )

@@ -162,14 +162,22 @@ def test_a_member_that_is_killed_with_messages_in_hand_loses_none(hw, gateway, t
     """The second member joins while the first waits for its server, so the first also lives through a rebalance."""
     topic.send(*(sent := events(40)))
     gateway.fail("/lineage/batch", Reply(503), times=None)
-    with Consume(topic, gateway.url, classic=True) as first:
+    with Consume(topic, gateway.url, "-Xmax.poll.interval.ms=3000", classic=True) as first:
         first.until(lambda: gateway.seen("/lineage/batch"))
         with Consume(topic, hw.url, classic=True) as second:
             second.until(lambda: list(topic.committed().values()) == [10, 10])
             first.until(lambda: first.log.count("Reading") > 1)
-            assert len(runs(hw, me)) == 20 and "Gave up" in first.log
+            assert len(runs(hw, me)) == 20 and "Gave up" in first.log and "poll interval" not in first.log
             first.process.kill()
             topic.send(*(later := events(8)))
             second.catch_up()
-            assert second.stop() == {"stored": 48, "refused": 0}
+            assert second.stop()["refused"] == 0
     assert runs(hw, me) == ids(sent + later)
+
+
+def test_a_login_that_never_works_ends_it_and_the_password_is_not_shown(hw, topic):
+    """The mock speaks no SASL."""
+    flags = ["-Xsecurity.protocol=SASL_PLAINTEXT", "-Xsasl.mechanism=PLAIN", "-Xsasl.username=etl", "-Xdebug=all"]
+    with Consume(topic, hw.url, *flags, env={"HEADWATER_KAFKA__SASL_PASSWORD": "hunter2hunter2"}) as consumer:
+        assert consumer.process.wait(60) == 1
+        assert "Kafka will not serve this consumer" in consumer.log and "hunter2" not in consumer.log

@@ -33,6 +33,7 @@ def test_flags_outrank_the_environment_which_outranks_the_file(tmp_path):
         "client.id": "flag",
         "group.id": "headwater",
         "auto.offset.reset": "earliest",
+        "reconnect.backoff.ms": "500",
         "enable.auto.commit": "false",
     }
     assert "from=the#file" not in redacted("the broker said no to from=the#file")
