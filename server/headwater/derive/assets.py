@@ -9,6 +9,7 @@ from msgspec.structs import astuple
 from headwater.derive.batch import Batch
 from headwater.derive.profile import Evidence, Said, Spelling, profile
 from headwater.store.packing import encode, key_of, unpack
+from headwater.turns import in_turns
 from headwater_parsers.claims import Field, Ref
 from headwater_parsers.names import storable
 
@@ -34,7 +35,7 @@ async def _refresh(batch: Batch, ids: list[int]) -> None:
     present = {row["id"]: row for row in await link.among("assets.present", ids)}
     rows, details, gone = [], [], []
     dependents: list[int] = []
-    for asset in ids:
+    async for asset in in_turns(ids):
         one, old = evidence[asset], present.get(asset)
         batch.new_assets -= bool(old and old["live"])
         if not one.spellings:

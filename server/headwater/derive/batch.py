@@ -1,5 +1,6 @@
 """What the steps of one batch share: the connection, the registrations, and the record of what they have touched."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from headwater.datastores import Datastores
@@ -43,11 +44,17 @@ class Batch:
     new_assets: int = 0
     new_connections: int = 0
 
+    async def withdraw_claims(self, patterns: Collection[int]) -> None:
+        self.touch(await self.link.among("claims.said", patterns))
+        self.touch(await self.link.among("claims.delete", patterns))
+
     def touch(self, rows: list[Row]) -> None:
-        """Take note of what `claims.delete` or `claims.touched` found."""
+        """Take note of what `claims.said`, `claims.delete` or `claims.touched` found."""
         for kind, one, other in rows:
             if kind == "claim":
                 self.names.update((one,) if other is None else (one, other))
+            elif kind == "echo":
+                self.revised.add(one)
             elif kind == "flow":
                 self.pairs.add((one, other))
             else:

@@ -31,7 +31,6 @@ async def write_claims(batch: Batch, parsed: Sequence[Parsed]) -> None:
     changed = [one for one in parsed if digests[one.pattern["id"]] != one.pattern["digest"]]
     named = [ref for one in changed for claim in one.claims for ref in _refs(claim)]
     ids = await ids_of(batch, [*named, *(ref for one in parsed for ref in one.knowledge.consulted)])
-    batch.names.update(ids[ref] for ref in named)
 
     await link.among("claims.delete_dependencies", (p.pattern["id"] for p in parsed if p.pattern["digest"]))
     await link.each(
@@ -41,13 +40,14 @@ async def write_claims(batch: Batch, parsed: Sequence[Parsed]) -> None:
         "patterns.set_read",
         ((p.pattern["id"], digests[p.pattern["id"]], p.knowledge.holds_after, p.knowledge.holds_until) for p in parsed),
     )
-    batch.touch(await link.among("claims.delete", (p.pattern["id"] for p in changed if p.pattern["digest"])))
+    await batch.withdraw_claims([p.pattern["id"] for p in changed if p.pattern["digest"]])
     rows = _Rows(batch, ids)
     for one in changed:
         for claim in one.claims:
             rows.add(one, claim)
     await link.each("claims.add_field_lists", ((key, pack(body)) for key, body in rows.field_lists.items()))
-    await link.each("claims.add", rows.claims)
+    await link.copy("claim", ("pattern", "name", "other", "key", "value", "fields"), list(rows.claims))
+    batch.touch(await link.among("claims.said", (p.pattern["id"] for p in changed)))
     await link.each("claims.add_gaps", rows.gaps)
     batch.gaps_changed |= bool(rows.gaps)
 

@@ -19,6 +19,7 @@ from headwater.store.contents import decode_entry
 from headwater.store.database import Row
 from headwater.store.packing import encode, pack, unpack
 from headwater.store.recipes import EntryRecipe, Recipe, RunRecipe, StatementsRecipe, decode_recipe
+from headwater.turns import in_turns
 from headwater_parsers.claims import Claim, Gap, Ref
 from headwater_parsers.entries import EventEntry, read_entry
 from headwater_parsers.history import Annex, decode_annex, read_statements
@@ -47,7 +48,7 @@ async def parse_patterns(batch: Batch, patterns: Sequence[Row], analysts: Analys
     parsed, slow = [], []
     while waiting:
         needs: list[tuple[Row, Parser, NotYetKnown]] = []
-        for pattern, parser in waiting:
+        async for pattern, parser in in_turns(waiting):
             knowledge = Knowledge(tables, analyses, pattern["last_seen"].timestamp(), batch.datastores.elsewhere)
             try:
                 parsed.append(_parsed(batch, pattern, parser(knowledge), knowledge))
@@ -102,7 +103,7 @@ async def _parsers(batch: Batch, patterns: Sequence[Row]) -> list[Parser]:
         else _entry_parser(batch, bodies[recipe.entry])
         if isinstance(recipe, EntryRecipe)
         else _statements_parser([statements[key] for key in recipe.statements], overflows=recipe.overflows)
-        for pattern, recipe in zip(patterns, recipes, strict=True)
+        async for pattern, recipe in in_turns(zip(patterns, recipes, strict=True))
     ]
 
 

@@ -91,7 +91,7 @@ async def record(batch: Batch, occurrences: Mapping[bytes, Occurrence | None]) -
     recounted = {row["id"]: _dates(row) for row in await link.among("patterns.recount", recount)}
     await set_dates(batch, updates | recounted)
     empty = recount - recounted.keys()
-    batch.touch(await link.among("claims.delete", empty))
+    await batch.withdraw_claims(empty)
     await link.among("patterns.delete", empty)
 
 

@@ -17,6 +17,7 @@ from headwater.store.database import Row
 from headwater.store.keys import history_key, mark_key
 from headwater.store.packing import encode, key_of, unpack
 from headwater.store.recipes import StatementsRecipe
+from headwater.turns import in_turns
 from headwater_parsers.platforms import platform_of
 from headwater_parsers.sql.lexical import Sketch, context_after, joint_shape, link, sketch
 from headwater_parsers.sql.script import Defaults
@@ -63,7 +64,7 @@ async def regroup_sessions(batch: Batch, since: Mapping[bytes, datetime]) -> Non
     earlier = await _earlier(batch, tails, since)
     pruned_before = await batch.link.value("installation.pruned_before")
     relinked = []
-    for session, tail in tails.items():
+    async for session, tail in in_turns(tails.items()):
         # What a prune has left keeps its links and defaults, since the statements that gave them may be gone.
         settled = max(since[session], pruned_before or since[session])
         statements = sorted([*earlier.get(session, ()), *tail], key=_order)

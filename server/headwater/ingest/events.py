@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _MOST_WAITING = 64 * 2**20  # bytes
 _LONGEST_WAIT = 2.5  # seconds, and a millisecond more for each event; OpenLineage clients give up after 5
+_LOOK = 0.25
 _GROUP = 2000  # events
 
 
@@ -42,7 +43,7 @@ class _Request:
     events: Sequence[Accepted]
     committed: "asyncio.Future[None]"
     size: int
-    deadline: float
+    patience: float  # seconds that are left
 
 
 class EventIntake:
@@ -72,7 +73,7 @@ class EventIntake:
             raise Overloaded("more events are waiting to be stored than the server holds in memory")
         loop = asyncio.get_running_loop()
         size = sum(len(event.content) + len(event.rest) for event in events)
-        request = _Request(events, loop.create_future(), size, loop.time() + _LONGEST_WAIT + len(events) / 1000)
+        request = _Request(events, loop.create_future(), size, _LONGEST_WAIT + len(events) / 1000)
         self._unanswered.append(request)
         self._waiting += size
         self._queue.put_nowait(request)
@@ -85,11 +86,12 @@ class EventIntake:
     async def _give_up_on_the_late(self) -> None:
         """An event that is committed after all is stored once, however often its sender then tries again."""
         while True:
-            await asyncio.sleep(0.2)
-            now = asyncio.get_running_loop().time()
+            # Counted in looks and not by the clock, so that a pause of this process fails no commit that has ended.
+            await asyncio.sleep(_LOOK)
             self._unanswered = [request for request in self._unanswered if not request.committed.done()]
             for request in self._unanswered:
-                if request.deadline < now:
+                request.patience -= _LOOK
+                if request.patience < 0:
                     request.committed.set_exception(Overloaded("the database is not keeping up with events"))
 
     async def _commit_groups(self) -> None:

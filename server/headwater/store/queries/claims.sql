@@ -1,20 +1,31 @@
 -- name: delete
--- Gives what the patterns had touched: (name, other) for claims, the two assets for evidence, and any gap.
-WITH claims AS (DELETE FROM claim WHERE pattern = ANY ($1::bigint[]) RETURNING name, other),
+-- Gives the two assets of each piece of evidence, and whether there was any gap.
+WITH claims AS (DELETE FROM claim WHERE pattern = ANY ($1::bigint[])),
     flows AS (DELETE FROM evidence WHERE pattern = ANY ($1) RETURNING upstream, downstream),
     gaps AS (DELETE FROM gap WHERE pattern = ANY ($1) RETURNING 1)
-SELECT 'claim' AS kind, name AS one, other FROM claims
-UNION SELECT 'flow', upstream, downstream FROM flows
-UNION SELECT 'gap', NULL, NULL FROM gaps;
+SELECT 'flow' AS kind, upstream AS one, downstream AS other FROM flows UNION SELECT 'gap', NULL, NULL FROM gaps;
+
+-- name: said
+-- The names in these patterns' claims; but only the asset, for an echo: a claim that another pattern makes too, about an
+-- asset that no date can change. The START of a repeated run is all echoes, and so costs no asset its working out.
+SELECT DISTINCT CASE WHEN echo THEN 'echo' ELSE 'claim' END AS kind, CASE WHEN echo THEN asset ELSE name END AS one, other
+FROM (
+    SELECT c.name, c.other, n.asset, p.observed AND c.key <> 'checks' AND c.other IS NULL AND a.dated IS false AND (
+        c.key = 'defined' OR EXISTS (
+            SELECT FROM claim twin
+            WHERE (twin.name, twin.key) = (c.name, c.key) AND twin.other IS NULL AND twin.pattern <> ALL ($1)
+                AND (twin.value, twin.fields) IS NOT DISTINCT FROM (c.value, c.fields)
+                AND (SELECT source FROM pattern WHERE id = twin.pattern) = p.source OFFSET 0
+        )
+    ) AS echo
+    FROM claim c JOIN pattern p ON p.id = c.pattern JOIN name n ON n.id = c.name LEFT JOIN asset a ON a.id = n.asset
+    WHERE c.pattern = ANY ($1::bigint[]) OFFSET 0
+) judged;
 
 -- name: touched
 SELECT 'claim' AS kind, name AS one, other FROM claim WHERE pattern = ANY ($1::bigint[])
 UNION SELECT 'flow', upstream, downstream FROM evidence WHERE pattern = ANY ($1)
 UNION SELECT 'gap', NULL, NULL FROM gap WHERE pattern = ANY ($1);
-
--- name: add
-INSERT INTO claim (pattern, name, other, key, value, fields)
-SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::bytea[]);
 
 -- name: add_field_lists
 INSERT INTO field_list SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT DO NOTHING;
