@@ -38,6 +38,7 @@ class Affected(Struct, frozen=True):
     uses: tuple[str, ...]
     certain: bool
     stale: bool
+    expressions: dict[str, str] = {}
 
 
 class Hop(Struct, frozen=True):

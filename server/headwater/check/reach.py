@@ -109,6 +109,7 @@ class _Reach:
                     via=origin.ref if first else items[previous].asset.ref,
                     uses=tuple(name.lower() for name in item.uses) if named else (),
                     fields=() if item.all_fields or not by_field else item.fields,
+                    expressions=tuple(item.expressions.items()),
                     stale=item.stale or item.asset.missing or asset_id not in fresh,
                 )
             )

@@ -57,6 +57,12 @@ def _sections(verdict: Verdict, rows: int) -> Iterator[str]:
         yield f"#### Only changes\n\n{_table(changing, rows)}"
     if (picture := _picture(verdict, min(_MOST_NODES, 2 * rows))).arrows:
         yield fenced(mermaid(picture), "mermaid")
+    if formulas := [(one.asset, *own) for one in verdict.findings for own in one.expressions]:
+        lines = [
+            f"{_name(name)} in {_name(_shown(ref))}: {_name(' '.join(own.split()))}"
+            for ref, name, own in formulas[:rows]
+        ]
+        yield _folded(f"{counted(len(formulas), 'BI calculation')} affected", _list(lines, len(formulas)))
     if verdict.stale:
         summary = f"{counted(len(verdict.stale), 'asset')} on stale paths or no longer there, which fail no check"
         yield _folded(summary, _table(verdict.stale, rows))

@@ -33,6 +33,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     via: Ref
     uses: tuple[str, ...] = ()
     fields: tuple[str, ...] = ()  # its own that are affected; none when that is all of them, or unknown
+    expressions: tuple[tuple[str, str], ...] = ()  # those of them that are BI calculations, with their formulas
     stale: bool = False
 
 

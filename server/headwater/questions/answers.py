@@ -56,6 +56,7 @@ class Affected(Struct):
     reached_by: list[str]
     all_fields: bool
     more_fields: bool
+    expressions: dict[str, str] = {}  # the formulas of the BI measures and calculations that are affected by name
 
 
 class Impact(Struct):

@@ -84,6 +84,11 @@ async def impact_of(link: Link, starts: Sequence[int], question: ImpactQuestion)
         # Past a cut there may be a path that is not stale.
         stale = asset not in current.possible.trails and not whole.truncated
         items.append(_affected(assets[asset], reach, stale, starts[0], fields, known.get(asset, [])))
+        if asset in details and not items[-1].all_fields:
+            hit = set(items[-1].fields)
+            items[-1].expressions = {
+                f.name: f.expression for f in details[asset].fields if f.expression and f.name in hit
+            }
         if (steps := steps + len(items[-1].path)) > _MOST_PATH_STEPS:
             break
     items.sort(key=lambda one: (one.asset.tier is None, one.asset.tier, one.distance, one.asset.name, one.asset.id))

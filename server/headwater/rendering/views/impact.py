@@ -1,13 +1,16 @@
 """Show what lies downstream."""
 
+from itertools import islice
+
 from headwater.questions.answers import Affected, Impact, RunImpact
 from headwater.questions.documents import Asset
 from headwater.rendering.shapes import Arrow, Branch, Diagram, Sheet, Span
-from headwater.rendering.text import counted, listed
+from headwater.rendering.text import counted, listed, shortened
 from headwater.rendering.views import parts
 from headwater.rendering.views.parts import Blocks, View, described, title
 
 _MOST_NEARBY = 5
+_MOST_FORMULAS, _LONGEST_FORMULA = 5, 120
 
 
 def _assets(impact: Impact) -> dict[str, Asset]:
@@ -46,6 +49,8 @@ def _trees(impact: Impact, assets: dict[str, Asset], *, stale: bool) -> list[Bra
                     branches[branch, step] = branch.add(Span(f"through {_name(step, assets)}", "quiet"))
                 branch = branches[branch, step]
             branch.spans = _line(item, by_field=bool(field))
+            formulas = (f"{name} = {' '.join(text.split())}" for name, text in item.expressions.items())
+            branch.notes = [Span(shortened(one, _LONGEST_FORMULA), "code") for one in islice(formulas, _MOST_FORMULAS)]
     return [root for root in roots.values() if root.children or not stale]
 
 
