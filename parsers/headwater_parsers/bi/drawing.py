@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from headwater_parsers.bi.values import NOTHING, STRENGTH, Link, Origin, Presence, Source, Value
+from headwater_parsers.bi.values import NOTHING, STRENGTH, Doubt, Link, Origin, Presence, Source, Value
 from headwater_parsers.claims import Ref
 from headwater_parsers.inputs import FieldPair, Publication, PublishedAsset, Reading, StatedConnection, StatedGap
 
 _MOST_GAPS = 10  # on one asset
+_LONGEST = 4000
 
 
 class Drawing:
@@ -21,7 +22,7 @@ class Drawing:
 
     def add(self, asset: PublishedAsset, fields: Mapping[str, Value] | None = None, rows: Value = NOTHING) -> None:
         """Whatever `rows` uses affects the whole asset."""
-        ref, fields = ref_of(asset), fields or {}
+        ref, fields, rows = ref_of(asset), {n: _sendable(v) for n, v in (fields or {}).items()}, _sendable(rows)
         pairs: dict[Source, dict[Presence, list[FieldPair]]] = {}
         for name, value in (*fields.items(), (None, rows)):
             for (source, column), link in value.links.items():
@@ -70,6 +71,18 @@ def told_apart(names: Mapping[str, tuple[str, str]]) -> dict[str, str]:
         key: own[1] if counts[own] == 1 else f"{own[1]} ({key[:8] if short[own, key[:8]] == 1 else key})"
         for key, own in names.items()
     }
+
+
+def _sendable(value: Value) -> Value:
+    """A query can compute any name, and one that the server refuses would cost the whole publication."""
+    links = {
+        origin: link
+        for origin, link in value.links.items()
+        if len(origin.source.namespace) + len(getattr(origin.source, "name", "")) + len(origin.column or "") < _LONGEST
+    }
+    if len(links) == len(value.links):
+        return value
+    return Value(links, value.doubts | {Doubt("unresolved_name", f"It reads a name of over {_LONGEST:,} characters.")})
 
 
 def _pair(column: str, field: str | None, link: Link) -> FieldPair:

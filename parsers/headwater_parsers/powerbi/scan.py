@@ -13,9 +13,9 @@ from headwater_parsers.bi.drawing import Drawing, ref_of, told_apart
 from headwater_parsers.bi.values import NOTHING, column_of, doubtful, merged
 from headwater_parsers.claims import Ref
 from headwater_parsers.inputs import PublishedAsset
-from headwater_parsers.powerbi.dataflows import Dataflow, draw_dataflow, entity_address
+from headwater_parsers.powerbi.dataflows import Dataflow, draw_dataflow
 from headwater_parsers.powerbi.model import Column, Model, ModelTable, Named, Partition, PartitionSource, Relationship
-from headwater_parsers.powerbi.names import item
+from headwater_parsers.powerbi.names import item, part_of
 from headwater_parsers.powerbi.semantics import draw_model
 
 PORTAL = "https://app.powerbi.com"
@@ -140,7 +140,7 @@ class Scan:
             if asset := self._asset("dataflow", dataflow):
                 if export := exports.get(dataflow.key):
                     address = power_bi_address("dataflow", dataflow.key)
-                    draw_dataflow(into.models, asset, export, entity_address, address)
+                    draw_dataflow(into.models, asset, export, self._entity, address)
                 else:
                     into.models.add(asset)
         for dataset in workspace.datasets:
@@ -161,7 +161,7 @@ class Scan:
     def _draw_dataset(self, dataset: _Dataset, asset: PublishedAsset, drawing: Drawing) -> None:
         if dataset.tables:
             model = Model("", tuple(map(_model_table, dataset.tables)), dataset.expressions, dataset.relationships)
-            draw_model(drawing, asset, model, entity_address, power_bi_address("dataset", dataset.key))
+            draw_model(drawing, asset, model, self._entity, power_bi_address("dataset", dataset.key))
         sourceless = dataset.tables and not any(table.source for table in dataset.tables)
         if dataset.tables and not sourceless and not dataset.schema_retrieval_error:
             return
@@ -206,6 +206,10 @@ class Scan:
         """What is in another scan goes by its address, which joins it whenever that scan is loaded."""
         asset = self._assets.get((kind, key.lower()))
         return ref_of(asset) if asset else power_bi_address(kind, key)
+
+    def _entity(self, dataflow: str, name: str) -> Ref:
+        """Until its dataflow's model.json is loaded, this is an external reference."""
+        return part_of(self._ref("dataflow", dataflow), name)
 
     def _ignores(self, name: str) -> bool:
         return any(fnmatchcase(name.lower(), pattern) for pattern in self._ignore)

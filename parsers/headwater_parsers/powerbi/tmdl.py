@@ -15,6 +15,7 @@ _LINE = re.compile(rf"(?:ref\s+)?(\w+)\s*+({_NAME})\s*+(?:([:=])\s*+(.*))?")
 _QUALIFIED = re.compile(r"('(?:[^']|'')*+'|[^.']++)\.(.+)")
 _FENCE = "```"
 _DEEPEST = 32
+_LEVEL = 4  # spaces
 
 
 @dataclass(slots=True)
@@ -109,7 +110,7 @@ def _indented(lines: list[str], start: int, indent: int) -> Iterator[str]:
         if line := lines[at].strip():
             own = _indent(lines[at])
             is_property = re.match(r"\w+(?::\s|:?\Z)|(?:annotation|changedProperty|kpi|formatStringDefinition)\b", line)
-            if own <= indent or (margin is not None and own < margin and is_property):
+            if own <= indent or (margin is not None and own < margin and own <= indent + _LEVEL and is_property):
                 return
             if margin is None and re.match(r"(?:lineageTag|formatString|displayFolder|dataType):", line):
                 return  # the expression is empty
@@ -118,7 +119,7 @@ def _indented(lines: list[str], start: int, indent: int) -> Iterator[str]:
 
 
 def _indent(line: str) -> int:
-    return len(line[: len(line) - len(line.lstrip())].expandtabs(4))
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(_LEVEL))
 
 
 def _unquoted(text: str, quote: str) -> str:

@@ -41,6 +41,7 @@ def read_datasource(element: Element, published: Published) -> Datasource:
         rows = _through_proxy(connection, published(element, connection), fields)
     else:
         rows = _from_tables(element, connection, fields)
+    fields = dict(sorted(fields.items(), key=lambda entry: not _is_stored(entry[1])))  # columns first
     keys = [last(one.get("op", "")) for one in element.iterfind("object-graph/relationships//expression")]
     filters = [
         last(one.get("column", "")) for one in (*element.iterfind("filter"), *element.iterfind("extract/filter"))

@@ -1,7 +1,7 @@
 """Draw a workbook or a data source from its file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import Element
@@ -16,7 +16,7 @@ from headwater_parsers.inputs import Publication, PublishedAsset
 from headwater_parsers.tableau import content
 from headwater_parsers.tableau.content import Part
 from headwater_parsers.tableau.datasources import Definition, defined_in, last, read_datasource
-from headwater_parsers.tableau.formulas import as_shown, names_in, uses_in
+from headwater_parsers.tableau.formulas import as_shown, uses_in
 
 NAMESPACE = "tableau_file"  # apart from a site's, and after it in order, so that the site's name is the one shown
 _PARAMETERS = "Parameters"
@@ -125,32 +125,41 @@ class _Reader:
             content.draw_part(self.drawing, Part(elements[key][1], {one[0].name: one for one in fields}, rows))
 
     def draw_sheet(self, sheet: Element, asset: PublishedAsset) -> PublishedAsset:
-        part, rows = Part(asset), []
-        filtered = {tuple(names_in(one.get("column", ""))) for one in sheet.iterfind("table/view/filter")}
-        for used in sheet.iter("datasource-dependencies"):
-            if not (scope := self._scopes.get(key := used.get("datasource", ""))):
-                continue
-            defined = defined_in(used)
-            # A calculation typed straight onto a shelf is in no data source.
-            typed = {n: own for n, own in defined.items() if n not in scope.captions and own.formula is not None}
-            scopes = [scope, _Scope(ref_of(asset), {name: own.caption for name, own in typed.items()})]
-            instances = {last(one.get("name", "")): last(one.get("column", "")) for one in used.iter("column-instance")}
-            for name in dict.fromkeys([*(instances.values() or defined), *typed]):
-                if name in typed:
-                    field, value = self._field(typed[name].caption, typed[name], scopes)
-                elif name in scope.captions:
-                    field, value = Field(scope.captions[name]), column_of(scope.ref, scope.captions[name])
-                else:
-                    continue
-                held = part.fields.get(field.name)
-                part.fields[field.name] = field, merged([held[1], value]) if held else value
-            rows.append(column_of(scope.ref))
-            for path in sorted(filtered):
-                if path[0] == key and (value := self._found((instances.get(path[-1], path[-1]),), scopes)[1]):
-                    rows.append(value.used("FILTER"))
+        part = Part(asset)
         sources = (self._scopes.get(one.get("name", "")) for one in sheet.iterfind("table/view/datasources/datasource"))
-        part.rows = merged([*rows, *(column_of(scope.ref) for scope in sources if scope)])
+        part.rows = merged(column_of(scope.ref) for scope in sources if scope)
+        for used in sheet.iter("datasource-dependencies"):
+            if used.get("datasource") in self._scopes:
+                self._add_uses(part, sheet, used)
         return content.draw_part(self.drawing, part)
+
+    def _add_uses(self, part: Part, sheet: Element, used: Element) -> None:
+        """What a sheet takes from one data source."""
+        key, defined = used.get("datasource", ""), defined_in(used)
+        scope = self._scopes[key]
+        # A calculation typed straight onto a shelf is in no data source.
+        typed = {name: own for name, own in defined.items() if name not in scope.captions and own.formula is not None}
+        scopes = [scope, _Scope(ref_of(part.asset), {name: own.caption for name, own in typed.items()})]
+        instances = {last(one.get("name", "")): last(one.get("column", "")) for one in used.iter("column-instance")}
+
+        def placed(*texts: str | None) -> Iterator[str]:
+            paths = (use.path for text in texts for use in uses_in(text or ""))
+            return (instances.get(path[-1], path[-1]) for path in paths if path[0] == key)
+
+        marks = (one.get("column") for one in sheet.iterfind(".//encodings/*"))
+        shelved = placed(sheet.findtext("table/rows"), sheet.findtext("table/cols"), *marks)
+        rows = [part.rows, column_of(scope.ref)]
+        for name in dict.fromkeys([*(instances.values() or defined), *shelved, *typed]):
+            caption, value = self._found((name,), scopes)
+            if caption and value:
+                own = typed.get(_plain(name))
+                field, value = self._field(caption, own, scopes) if own else (Field(caption), value)
+                held = part.fields.get(caption)
+                part.fields[caption] = field, merged([held[1], value]) if held else value
+            elif name in defined and not name.endswith("(generated)"):
+                rows.append(doubtful("unresolved_name", f"It shows [{name}], which its data source does not define."))
+        filtered = placed(*(one.get("column") for one in sheet.iterfind("table/view/filter")))
+        part.rows = merged([*rows, *(self._found((name,), scopes)[1].used("FILTER") for name in filtered)])
 
     def _field(self, name: str, own: Definition, scopes: list[_Scope]) -> tuple[Field, Value]:
         values = [own.value, *(self._found((one,), scopes)[1].used("TRANSFORMATION") for one in own.members)]
@@ -173,7 +182,7 @@ class _Reader:
         if source and source[0].startswith("__tableau_internal"):  # the count of a table's rows
             return name, Value()
         scopes = [self._scopes[source[0]]] if source and source[0] in self._scopes else scopes
-        for spelling in (name, *_INSTANCE.findall(name[:500])):
+        for spelling in (name, _plain(name)):
             for ref, captions in scopes:
                 if caption := captions.get(spelling) or (spelling if spelling in captions.values() else None):
                     return caption, column_of(ref, caption)
@@ -185,6 +194,11 @@ class _Reader:
         own = location_of(element)
         location = stated._replace(id=own.id if own else connection.get("dbname", ""))
         return self._beside.get(location.id.lower()) or location.address("datasources")
+
+
+def _plain(name: str) -> str:
+    """The field of an instance such as `sum:Sales:qk`."""
+    return match[1] if len(name) < 500 and (match := _INSTANCE.fullmatch(name)) else name
 
 
 def _host(server: str) -> str:

@@ -17,7 +17,7 @@ from headwater_parsers.claims import Ref
 from headwater_parsers.files.file import File, FileError
 from headwater_parsers.files.kinds import Gives, Recognised, recognise
 from headwater_parsers.files.records import BadRow, Event, ManualConnection, Merged, Published, Setting
-from headwater_parsers.inputs import Container, Inventory, Routine, StatedGap, Statement
+from headwater_parsers.inputs import Container, Inventory, Publication, Routine, StatedGap, Statement
 from headwater_parsers.platforms import platform_of
 from headwater_parsers.warehouses.catalog import Column, Scope, containers
 from headwater_parsers.warehouses.reports import Report, with_reports, without_statement
@@ -77,6 +77,7 @@ class _Load:
     ) -> None:
         self._client, self._datastore, self._setting = client, datastore, setting
         self._sources, self._reports, self._outcome = sources, reports, outcome
+        self._published: dict[str, Publication] = {}  # from BI files, whose names may well clash
 
     def run(self) -> None:
         # Schemas go first, so that the server reads each statement once.
@@ -158,6 +159,11 @@ class _Load:
         with _blaming(result := source[1]):
             merged: list[Merged] = []
             for _, published in self._read(source, Published, merged):
+                content = published.publication
+                if published.type == "bi" and self._published.setdefault(published.name, content) != content:
+                    reason = f"{published.name} was just loaded with other content; load this with another --workspace"
+                    result.refuse(None, reason)
+                    continue
                 self._client.send_publication(published.type, published.name, published.publication)
                 result.loaded += len(published.publication.assets) + len(published.publication.connections)
                 self._outcome.notes += published.notes

@@ -96,7 +96,7 @@ class _Reader:
 
     def _call(self, call: Call, variables: Mapping[str, Result], rows: Sequence[Result]) -> Result:
         function, results = call.function, []
-        iterates = function in functions.ITERATORS | functions.COLLECTORS | functions.RANKINGS or function == "FILTER"
+        iterates = function in functions.WITH_ROW_CONTEXT
         for argument in call.arguments:
             results.append(result := self.read(argument, variables, rows))
             if result.is_table and iterates:

@@ -23,7 +23,7 @@ from headwater_parsers.powerbi.m.tables import Table, appended
 from headwater_parsers.powerbi.tokens import LONGEST, Unreadable
 
 _DEEPEST = 120  # expressions within one another, across queries and calls
-_MOST_WORK = 200_000  # expressions evaluated for one table
+_MOST_WORK = 50_000  # expressions evaluated for one table
 _MOST_ITEMS = 10_000
 
 
@@ -48,13 +48,10 @@ class Queries:
         """Never raises: what cannot be followed is a doubt in the table."""
         self._depth = self._work = 0
         try:
-            table = table_of(self._query(text, "Its query"))
-            for column in table.columns.values():
-                value_of(column)  # so that tables nested beyond measure fail here
+            return table_of(self._query(text, "Its query"))
         except RecursionError:
             self._top.busy.clear()
             return Table.opaque(_too_much())
-        return table
 
     def _query(self, text: str, title: str) -> Result:
         try:

@@ -10,6 +10,7 @@ from headwater_parsers.powerbi.m.results import Closure, Result, Row, Unfollowab
 from headwater_parsers.powerbi.m.sources import connect
 from headwater_parsers.powerbi.m.steps import STEPS, combine
 from headwater_parsers.powerbi.m.tables import Table
+from headwater_parsers.powerbi.tokens import LONGEST
 
 # Functions of these families compute from their arguments alone. Any other may read from outside.
 _PURE = frozenset(
@@ -38,8 +39,14 @@ def call(function: str, arguments: Sequence[Result]) -> Result:
                 return table.value(name)
             case "Text.From" | "Text.Trim" | "Text.Upper" | "Text.Lower", [str(text)]:
                 return {"Trim": text.strip(), "Upper": text.upper(), "Lower": text.lower()}.get(member, text)
+            case "Text.From" | "Number.ToText", [float(number)] if number.is_integer():
+                return str(int(number))
+            case "Text.Replace", [str(text), str(old), str(new)] if old and text.count(old) * len(new) < LONGEST:
+                return text.replace(old, new)
             case "Text.Combine", [list(parts), *rest] if all(isinstance(part, str) for part in (*parts, *rest)):
-                return "".join(map(str, rest)).join(parts)[: 2 << 20]
+                separator = "".join(map(str, rest))
+                if sum(len(part) + len(separator) for part in parts) < LONGEST:
+                    return separator.join(parts)
             case "Value.ReplaceType" | "Value.ReplaceMetadata" | "Value.Buffer" | "List.Buffer", [first, *_]:
                 return first
         if family == "Table" and any(isinstance(one, Table) and one.rows.links for one in arguments):

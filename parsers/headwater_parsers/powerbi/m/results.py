@@ -3,10 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from headwater_parsers.bi.values import NOTHING, Value, doubtful, merged
+from headwater_parsers.bi.values import Value, doubtful, merged
 from headwater_parsers.powerbi.m.tables import Table
-
-_DEEPEST = 8  # lists and records within one another
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,22 +49,23 @@ class Unfollowable(Exception):
         return doubtful("unsupported_step", f"{step} cannot be followed: {self}.")
 
 
-def value_of(result: Result, depth: int = _DEEPEST) -> Value:
+def value_of(result: Result) -> Value:
     """All that it depends on."""
-    if isinstance(result, Value):
-        return result
-    if isinstance(result, Table | Row):
-        return (result if isinstance(result, Table) else result.table).whole()
-    if isinstance(result, Place):
-        return doubtful(
-            "unresolved_name", f"Its query stops at {'.'.join(result.path) or result.namespace}, short of a table."
-        )
-    if not isinstance(result, list | dict | Template):
-        return NOTHING
-    if not depth:
-        return doubtful("unsupported_step", "Its query nests lists and records too deeply to follow.")
-    parts = result.parts if isinstance(result, Template) else result.values() if isinstance(result, dict) else result
-    return merged(value_of(part, depth - 1) for part in {id(part): part for part in parts}.values())
+    values, waiting, seen = [], [result], set()
+    for one in waiting:
+        if id(one) in seen:
+            continue
+        seen.add(id(one))
+        if isinstance(one, Value):
+            values.append(one)
+        elif isinstance(one, Table | Row):
+            values.append((one if isinstance(one, Table) else one.table).whole())
+        elif isinstance(one, Place):
+            detail = f"Its query stops at {'.'.join(one.path) or one.namespace}, short of a table."
+            values.append(doubtful("unresolved_name", detail))
+        elif isinstance(one, list | dict | Template):
+            waiting += one.parts if isinstance(one, Template) else one.values() if isinstance(one, dict) else one
+    return merged(values)
 
 
 def table_of(result: Result) -> Table:

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from headwater_parsers.bi.values import NOTHING, Link, Presence, Source, Value, column_of, doubtful, merged
+
+_MOST_NESTED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +23,7 @@ class Unlisted:
         return merged([own, self.extra])
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Table:
     columns: Mapping[str, "Value | Table"] = field(default_factory=dict)  # a merge gives a column of tables
     unlisted: tuple[Unlisted, ...] = ()
@@ -34,6 +37,11 @@ class Table:
     def opaque(cls, value: Value) -> "Table":
         """One that comes from these tables in an unknown way."""
         return cls({}, (Unlisted(extra=Value(doubts=value.doubts)),), value.tables())
+
+    @cached_property
+    def size(self) -> int:
+        """How many tables it is, with those in its columns."""
+        return 1 + sum(column.size for column in self.columns.values() if isinstance(column, Table))
 
     def find(self, name: str) -> "Value | Table | None":
         if name in self.columns:
@@ -59,6 +67,9 @@ class Table:
         return merged([*known, self.rows, unknown if is_open else NOTHING])
 
     def plus(self, columns: Mapping[str, "Value | Table"]) -> "Table":
+        if self.size + sum(one.size for one in columns.values() if isinstance(one, Table)) > _MOST_NESTED:
+            doubt = doubtful("unsupported_step", "Its query nests too many tables in one another to be followed.")
+            columns = {n: merged([c.rows.tables(), doubt]) if isinstance(c, Table) else c for n, c in columns.items()}
         return replace(self, columns={**self.columns, **columns})
 
     def without(self, names: Iterable[str]) -> "Table":

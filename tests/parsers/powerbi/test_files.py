@@ -1,0 +1,248 @@
+"""Power BI's files: model.bim, TMDL, projects with their reports, dataflows and scan results."""
+
+import json
+
+import pytest
+
+from headwater_parsers.files.file import FileError
+from tests.support.bi import Read, bim, dataflow, navigation, project, scanned, shown, table, zipped
+
+ORDERS = table(
+    "Orders",
+    f'let\n  Source = {navigation("orders")},\n  Net = Table.AddColumn(Source, "net", each [gross] - [tax])\nin Net',
+    {"key": None, "net": None, "Double": "[net] * 2", "Home": "RELATED(People[region])"},
+    Total="SUM(Orders[Double])",
+)
+PEOPLE = table("People", f"Table.SelectRows({navigation('people')}, each [active])", "id region", Each="[Total] / 2")
+LINK = {"fromTable": "Orders", "fromColumn": "key", "toTable": "People", "toColumn": "id"}
+MODEL = bim(ORDERS, PEOPLE, relationships=[LINK])
+TMDL = """model Model
+\tculture: en-US
+
+ref table 'Bob''s: orders'
+
+expression Host = "db" meta [IsParameterQuery=true]
+\tlineageTag: 1
+
+/// Every order.
+table 'Bob''s: orders'
+\tmeasure 'A = B' = ```
+\t\t\tSUM(
+[Net])
+\t\t\t```
+\t\tformatString: 0
+
+\tmeasure Empty =
+\t\tlineageTag: 2
+
+\tmeasure Long =
+
+\t\t\t  VAR x = [A = B]
+
+\t\t\tRETURN
+\t\t\t    x
+\t\tisHidden
+
+\t\tannotation Hint = {"a": 1}
+
+\tcolumn Net
+\t\tsourceColumn: "net "" amount"
+
+\thierarchy Levels
+\t\tlevel Top
+\t\t\tcolumn: Net
+
+\tpartition 'p-1' = m
+\t\tmode: import
+\t\tsource =
+\t\t\t\tlet Source = PostgreSQL.Database(Host, "d")
+\t\t\t\tin Source{[Schema="s",Item="orders"]}[Data]
+"""
+
+
+def test_a_measure_is_connected_to_the_columns_that_it_finally_depends_on():
+    read = Read({"model.bim": MODEL})
+    total = read.pairs("models/Sales/People")["Each"]["orders.tax"]
+    assert (total.kind, total.subtype) == ("direct", "AGGREGATION")
+    assert (
+        total.expression == "[Total] / 2 /* Total = SUM(Orders[Double]); Double = [net] * 2; net = [gross] - [tax] */"
+    )
+    home = {"people.region": "IDENTITY", "people.active": "FILTER", "people.id": "JOIN", "orders.key": "JOIN"}
+    assert read.uses("models/Sales/Orders")["Home"] == home
+    assert read.uses("models/Sales/People")[None] == {"people.active": "FILTER"}
+    assert read.assets["models/Sales/Orders"].fields[-1].expression == "SUM(Orders[Double])"
+    assert read.gaps == []
+
+
+def test_a_long_chain_of_measures_is_followed_and_a_ring_is_a_gap():
+    chain = {f"m{n}": f"[m{n + 1}] + 1" for n in range(1500)} | {"m1500": "SUM(T[x])", "a": "[b]", "b": "[a]"}
+    read = Read({"model.bim": bim(table("T", navigation("t"), "x", **chain))})
+    assert read.uses("models/Sales/T")["m0"] == {"t.x": "AGGREGATION"}
+    assert set(read.gaps) == {("models/Sales/T", "circular_calculation")}
+
+
+def test_a_gap_stays_on_its_own_table_and_what_uses_that_table_leads_to_it():
+    odd, user = (
+        table("Odd", f"Table.Transpose({navigation('t')})", "x"),
+        table("User", navigation("u"), "y", M="SUM(Odd[x])"),
+    )
+    read = Read({"model.bim": bim(odd, user)})
+    assert read.gaps == [("models/Sales/Odd", "unsupported_step")]
+    assert (read.tables("models/Sales/Odd"), read.pairs("models/Sales/Odd")) == ({"d.s.t"}, {})
+    assert read.uses("models/Sales/User")["M"] == {"Odd.x": "AGGREGATION"}
+
+
+def test_a_name_that_the_server_would_refuse_costs_only_its_table():
+    read = Read({"model.bim": bim(table("Long", navigation("x" * 20_000), "x"), table("T", navigation("t"), "x"))})
+    assert (read.gaps, read.tables("models/Sales/Long")) == ([("models/Sales/Long", "unresolved_name")], set())
+    assert read.tables("models/Sales/T") == {"d.s.t"}
+
+
+def test_every_kind_of_partition_is_read():
+    lake = {"type": "entity", "entityName": "t", "schemaName": "s", "expressionSource": "Lake"}
+    tables = (
+        table("Lake", lake, "x"),
+        table("Old", {"type": "query", "query": ["select x", "from t"], "dataSource": "Legacy"}, "x"),
+        table("Made", {"type": "calculated", "expression": 'SELECTCOLUMNS(Lake, "y", [x])'}, "y"),
+        table("Fresh", {"type": "policyRange"}, "x") | {"refreshPolicy": {"sourceExpression": navigation("f")}},
+        table("LocalDateTable_1", {"type": "calculated", "expression": "Calendar(1, 2)"}, "Date"),
+    )
+    legacy = {
+        "name": "Legacy",
+        "connectionString": "Provider=SQLNCLI11;Data Source=old;Initial Catalog='d;b';Password=x1",
+    }
+    shared = {"name": "Lake", "expression": 'Sql.Database("lake", "d")'}
+    read = Read({"model.bim": bim(*tables, expressions=[shared], dataSources=[legacy])})
+    assert read.uses("models/Sales/Made") == {"y": {"t.x": "IDENTITY"}}
+    assert read.tables("models/Sales/Fresh") == {"d.s.f"}
+    (sql,) = read.assets["models/Sales/Old"].readings
+    assert (sql.namespace, sql.database, sql.sql) == ("mssql://old:1433", "d;b", "select x\nfrom t")
+    assert (len(read.assets), read.gaps) == (5, [])
+
+
+@pytest.mark.parametrize(
+    "saved", [str, lambda text: text.replace("\t", "    "), lambda text: text.replace("\n", "\r\n").encode("utf-16")]
+)
+def test_tmdl_is_read_however_it_is_indented_and_encoded(saved):
+    read, name = Read({"Shop.tmdl": saved(TMDL)}), "models/Shop/Bob's: orders"
+    assert {field: set(own) for field, own in read.uses(name).items()} == {
+        n: {'orders.net " amount'} for n in ("Net", "A = B", "Long")
+    }
+    assert [field.expression for field in read.assets[name].fields][2:] == [None, "VAR x = [A = B]\n\nRETURN\n    x"]
+    assert (read.assets[name].description, read.gaps) == ("Every order.", [])
+
+
+def test_a_report_uses_what_it_shows_and_filters_on_and_the_keys_between():
+    files = project(MODEL, shown("Orders", "Total", "Measure"), shown("People", "Lost"))
+    condition = {"From": [{"Name": "p", "Entity": "People"}], "Where": [shown("p", "region", by="Source")]}
+    files["Sales.Report/definition/pages/p/page.json"] = {"filterConfig": {"filters": [{"filter": condition}]}}
+    files["Sales.Report/definition/report.json"] = {"objects": [{"selector": shown("Orders", "net")}]}
+    read = Read({"project.zip": zipped(files)}, workspace="W")
+    assert read.uses("W/reports/Sales") == {
+        "Total": {"Orders.Total": "IDENTITY"},
+        None: {"People.region": "FILTER", "People.id": "JOIN", "Orders.key": "JOIN"},
+    }
+    assert read.assets["W/reports/Sales"].built_on.name == "W/models/Sales"
+
+
+def test_a_legacy_report_with_its_own_measure_and_a_hierarchy():
+    level = {
+        "Expression": {"Hierarchy": {"Expression": {"SourceRef": {"Source": "o"}}, "Hierarchy": "Levels"}},
+        "Level": "Top",
+    }
+    query = {
+        "From": [{"Name": "o", "Entity": "Bob's: orders"}],
+        "Select": [{"HierarchyLevel": level}, shown("o", "Own", "Measure", "Source")],
+    }
+    own = {
+        "modelExtensions": [
+            {"entities": [{"name": "Bob's: orders", "measures": [{"name": "Own", "expression": "[Long] * 2"}]}]}
+        ]
+    }
+    legacy = {
+        "config": json.dumps(own),
+        "sections": [{"visualContainers": [{"config": json.dumps({"prototypeQuery": query}), "filters": "[]"}]}],
+    }
+    files = project(None) | {"Sales.Report/report.json": legacy, "Sales.SemanticModel/definition/model.tmdl": TMDL}
+    pairs = Read({"project.zip": zipped(files)}).pairs("reports/Sales")
+    assert pairs.keys() == {"Net", "Own"}
+    assert pairs["Own"]["Bob's: orders.Long"].expression == "[Long] * 2"
+
+
+@pytest.mark.parametrize(
+    ("connection", "upstream"),
+    [
+        ("semanticmodelid=AB-1", "datasets/ab-1/orders"),
+        (
+            'Data Source="powerbi://api.powerbi.com/v1.0/myorg/My%20Team";Initial Catalog=Sales',
+            "My Team/models/Sales/Orders",
+        ),
+    ],
+)
+def test_a_report_on_a_published_model_names_its_tables_as_a_scan_does(connection, upstream):
+    files = project(None, shown("Orders", "Total"), reference={"byConnection": {"connectionString": connection}})
+    assert Read({"thin.zip": zipped(files)}).tables("reports/Sales") == {upstream}
+
+
+def test_a_template_gives_its_model_and_its_report():
+    layout = {"sections": [{"visualContainers": [{"config": json.dumps(shown("Orders", "net"))}]}]}
+    members = {
+        "DataModelSchema": json.dumps(MODEL).encode("utf-16-le"),
+        "Report/Layout": json.dumps(layout).encode("utf-16-le"),
+    }
+    assert Read({"Q1.pbit": zipped(members)}).tables("reports/Q1") == {"models/Q1/Orders"}
+
+
+def test_a_scan_tells_twins_apart_and_joins_a_dataflow_loaded_with_it():
+    entity = 'PowerBI.Dataflows(null){[workspaceId="w"]}[Data]{[dataflowId="F1"]}[Data]{[entity="Clean"]}[Data]'
+    calculated = table("Keys", "DISTINCT(T[x])", "x")
+    workspace = {
+        "id": "w",
+        "name": "W",
+        "description": None,
+        "datasets": [
+            {
+                "id": "d1",
+                "name": "M",
+                "configuredBy": "a@example.com",
+                "tables": [scanned(table("T", entity, "x")), scanned(calculated)],
+            }
+        ],
+        "dataflows": [{"objectId": "f1", "name": "Flow"}],
+        "reports": [
+            {"id": "r1", "name": "Twin", "datasetId": "d1"},
+            {"id": "r2", "name": "Twin", "datasetId": "elsewhere"},
+            {"id": "r3", "name": "[App] Twin", "appId": "a", "originalReportObjectId": "r1"},
+        ],
+        "dashboards": [{"id": "b", "displayName": "Board", "tiles": [{"reportId": "r1"}, {"datasetId": "d1"}, {}]}],
+    }
+    flow = dataflow("Flow", Clean=(f'Table.RenameColumns({navigation("t")}, {{"y", "x"}})', "x"))
+    read = Read({"model.json": flow, "scan.json": {"workspaces": [workspace, {"id": "gone", "state": "Deleted"}]}})
+    assert read.uses("W/dataflows/Flow/Clean") == {"x": {"t.y": "IDENTITY"}}
+    assert read.tables("W/models/M/Keys") == {"W/dataflows/Flow/Clean"}
+    assert read.tables("W/reports/Twin (r2)") == {"datasets/elsewhere"}
+    assert [alias.name for alias in read.assets["W/reports/Twin (r1)"].aliases] == ["reports/r1", "reports/r3"]
+    assert read.tables("W/dashboards/Board") == {"W/reports/Twin (r1)", "W/models/M"}
+    assert read.assets["W/models/M/T"].owners == ("a@example.com",)
+    assert (read.publications["powerbi/gone"].assets, read.gaps) == ((), [])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("model.bim", json.dumps(MODEL)[:-40], "the JSON is broken"),
+        ("model.bim", '{"compatibilityLevel": 1, "model": ' + "[" * 100_000, "nested deeper"),
+        ("model.bim", bim({"name": "T", "columns": 3}), r"tables\[0\].columns"),
+        ("model.bim", bim(), "no tables"),
+        ("a.tmdl", TMDL.replace("\t\t\t```", ""), "line 11: the ``` is not closed"),
+        ("a.tmdl", TMDL + "".join("\t" * n + "x y\n" for n in range(60)), "nested deeper"),
+        ("a.pbix", zipped({"DataModel": b"\0"}), "save it as a project"),
+        ("a.zip", zipped(project(None)), "which is not there"),
+        ("a.zip", zipped(project(MODEL) | {"Sales.Report/report.json": "{"}), "Sales.Report/report.json line 1"),
+        ("a.zip", zipped({"M.SemanticModel/definition/model.tmdl": "ref table T"}), "no file defines it"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_is_refused_with_its_cause(name, content, reason):
+    with pytest.raises(FileError, match=reason):
+        Read({name: content})

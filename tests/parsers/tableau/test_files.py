@@ -1,0 +1,180 @@
+"""Tableau's workbooks and data sources, plain and packed."""
+
+import struct
+import zipfile
+
+import pytest
+
+from headwater_parsers.bi import archives
+from headwater_parsers.claims import Ref
+from headwater_parsers.files.file import FileError
+from tests.support.bi import Read, datasource, relation, workbook, zipped
+
+DATA, SHEET = "workbooks/W/datasources/Data", "workbooks/W/sheets/Chart"
+PLAIN = workbook(
+    datasource(relation("t"), "t.a t.b", {"Net": "[a] - [b]", "Sum": "SUM([Calculation_1])"}), "Calculation_2"
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("W.twb", PLAIN),
+        ("W.xml", PLAIN.encode("utf-16")),
+        ("W.twbx", zipped({"Book1.twb": PLAIN, "Data/x.hyper": b"\0"})),
+    ],
+    ids=["plain", "utf-16", "packed"],
+)
+def test_a_calculation_leads_from_its_columns_to_the_dashboard(name, content):
+    read = Read({name: content})
+    pair = read.pairs(DATA)["Sum"]["t.b"]
+    assert (pair.subtype, pair.expression) == ("AGGREGATION", "SUM([Net]) /* Net = [a] - [b] */")
+    assert read.uses(SHEET) == {"Sum": {"Data.Sum": "IDENTITY"}}
+    assert read.uses("workbooks/W/dashboards/Board") == {"Sum": {"Chart.Sum": "IDENTITY"}}
+    assert read.gaps == []
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("[a]", {"t.a": "IDENTITY"}),
+        (
+            "IF [a] > [Parameters].[P] THEN [b] ELSEIF NOT(c) THEN 1 END + 1",
+            {"t.a": "CONDITIONAL", "t.b": "TRANSFORMATION", "t.c": "CONDITIONAL"},
+        ),
+        (
+            "case [a] when 1 then sum([b]) end * [c]",
+            {"t.a": "CONDITIONAL", "t.b": "AGGREGATION", "t.c": "TRANSFORMATION"},
+        ),
+        ("IIF(LEFT([a], 1) = 'x', [b], 0)", {"t.a": "CONDITIONAL", "t.b": "TRANSFORMATION"}),
+        ("{FIXED [a], [c] : MAX([b])}", {"t.a": "GROUP_BY", "t.c": "GROUP_BY", "t.b": "AGGREGATION"}),
+        ("'[b]' + \"[c]'\" + [a] // [b]\n/* [c] */", {"t.a": "TRANSFORMATION"}),
+        ("(" * 5000 + "[a]" + ")" * 5000, {"t.a": "TRANSFORMATION"}),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_formula_uses_these_fields_in_these_ways(formula, expected):
+    read = Read({"W.twb": workbook(datasource(relation("t"), "t.a t.b t.c", {"X": formula}))})
+    assert (read.uses(DATA)["X"], read.gaps) == (expected, [])
+
+
+def test_a_sheet_has_what_is_on_its_shelves_and_what_was_typed_there():
+    typed = "<column caption='Twice' name='[Calculation_9]'><calculation formula='[Calculation_1] * 2' /></column>"
+    text = PLAIN.replace("<column-instance", f"{typed}<column-instance")
+    read = Read(
+        {
+            "W.twb": text.replace(
+                "</view>", "</view><rows>([federated.1].[sum:a:qk] / [federated.1].[:Measure Names])</rows>"
+            )
+        }
+    )
+    assert read.uses(SHEET) == {
+        "Sum": {"Data.Sum": "IDENTITY"},
+        "a": {"Data.a": "IDENTITY"},
+        "Twice": {"Data.Net": "TRANSFORMATION"},
+    }
+
+
+def test_joins_filters_groups_and_both_spellings_of_a_relation():
+    clause = "<clause><expression op='='><expression op='[t].[a]' /><expression op='[u].[k]' /></expression></clause>"
+    new, old = (f"_.fcp.ObjectModelEncapsulateLegacy.{word}...relation" for word in ("true", "false"))
+    relations = f"<{old} name='x' table='[s].[old]' /><{new} type='join'>{clause}{relation('t')}{relation('u')}</{new}>"
+    more = (
+        "<column name='[G]'><calculation class='categorical-bin' column='[v]' /></column><filter column='[b]' />"
+        "<extract><connection class='hyper' dbname='x.hyper'><relation name='Extract' table='[E].[E]' />"
+        "</connection></extract>"
+    )
+    source = datasource(relations, "t.a t.b u.v", more=more)
+    read = Read({"W.twb": workbook(source, "a", "G", view="<filter column='[federated.1].[none:G:nk]' />")})
+    assert read.tables(DATA) == {"d.s.t", "d.s.u"}
+    assert read.uses(DATA)[None] == {"t.a": "JOIN", "u.k": "JOIN", "t.b": "FILTER"}
+    assert read.uses(DATA)["G"] == {"u.v": "TRANSFORMATION"}
+    assert read.uses(SHEET)[None] == {"Data.G": "FILTER"}
+
+
+@pytest.mark.parametrize(
+    ("connection", "table", "ref"),
+    [
+        (
+            "class='snowflake' server='a-b.snowflakecomputing.com' dbname='X' schema='Y'",
+            "[D].[S].[T]",
+            Ref("snowflake://a-b", "D.S.T"),
+        ),
+        ("class='bigquery' CATALOG='p' project='pays' schema='s'", "[q.r].[t]", Ref("bigquery", "q.r.t")),
+        ("class='sqlserver' server='h' port='1444' dbname='d'", "[dbo].[a.b]", Ref("mssql://h:1444", 'd.dbo."a.b"')),
+        ("class='mysql' server='h' dbname='d'", "[t]", Ref("mysql://h:3306", "d.t")),
+        ("class='textscan' directory='/in' filename='a.csv'", "[a#csv]", Ref("file", "/in/a.csv")),
+    ],
+)
+def test_a_table_gets_its_ordinary_name(connection, table, ref):
+    source = datasource(f"<relation name='t' table='{table}' type='table' />", "t.a", connection=connection)
+    assert [one.upstream for one in Read({"S.tds": source}).connections] == [ref]
+
+
+def test_custom_sql_is_handed_on_as_the_database_would_get_it():
+    source = datasource(relation("q", "select a from t where a <<= <[Parameters].[P 1]> and b <<>> 1"), "q.a")
+    (reading,) = Read({"S.tdsx": zipped({"S.tds": source})}).assets["datasources/S"].readings
+    assert (reading.sql, reading.database) == ("select a from t where a <= 0 and b <> 1", "d")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause", "tables"),
+    [
+        (datasource(relation("t"), "t.a", {"X": "[gone]"}), "unresolved_name", {"d.s.t"}),
+        (datasource(relation("t") + "<relation name='p' type='stored-proc' />", "p.a"), "unsupported_step", {"d.s.t"}),
+        (datasource(relation("t"), "t.a", connection="class='salesforce'"), "unsupported_source", set()),
+    ],
+    ids=["name", "procedure", "connector"],
+)
+def test_what_cannot_be_followed_is_a_gap_and_keeps_its_tables(source, cause, tables):
+    read = Read({"W.twb": workbook(source)})
+    assert (read.gaps, read.tables(DATA)) == ([(DATA, cause)], tables)
+
+
+def test_a_published_data_source_is_found_by_its_address_or_beside_the_workbook():
+    proxy = (
+        "<datasource caption='Data' name='federated.1'><repository-location id='MySales' site='acme' />"
+        "<connection class='sqlproxy' server='T.example.com'><metadata-records><metadata-record>"
+        "<local-name>[Calculation_1]</local-name><caption>Net</caption></metadata-record></metadata-records></connection>"
+        "<column caption='Mine' name='[Calculation_1]'><calculation formula='[a]' /></column></datasource>"
+    )
+    alone = Read({"W.twb": workbook(proxy)})
+    assert alone.tables(DATA) == {"t.example.com/acme/datasources/mysales"}
+    beside = Read({"W.twb": workbook(proxy), "My Sales.tds": datasource(relation("t"), "t.a", {"Net": "[a]"})})
+    assert beside.uses(DATA) == {"Mine": {"My Sales.Net": "IDENTITY"}}
+
+
+def _lying(archive):
+    """Its member claims to unpack to ten bytes."""
+    at = archive.rindex(b"PK\x01\x02") + 24
+    return archive[:at] + struct.pack("<I", 10) + archive[at + 4 :]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("W.twb", '<!DOCTYPE workbook [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><workbook>&b;</workbook>', "DOCTYPE"),
+        ("W.twb", '<!DOCTYPE workbook SYSTEM "absent.dtd"><workbook />'.encode("utf-16"), "DOCTYPE"),
+        ("W.twb", "<workbook>&a;</workbook>", "undefined entity"),
+        ("W.twb", "<workbook>" + "<a>" * 5000, "nested deeper"),
+        ("W.twb", PLAIN[:-30], "broken or cut short"),
+        ("W.twb", "", "broken or cut short"),
+        ("W.twb", "<html />", "a <workbook> was expected"),
+        ("W.twb", PLAIN + " " * 200_000, "the limit for a BI file"),
+        ("W.twbx", zipped({"W.twb": PLAIN})[:-30], "damaged or cut short"),
+        ("W.twbx", zipped({"W.twb": PLAIN + " " * 200_000}), "unpacks to over"),
+        ("W.twbx", _lying(zipped({"W.twb": PLAIN + " " * 200_000})), "damaged or cut short"),
+        ("W.twbx", zipped({"W.twb": PLAIN}, zipfile.ZIP_BZIP2), "another method"),
+        ("W.twbx", zipped({"x.csv": "a"}), "holds 0 .twb files"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_a_bad_file_is_refused_with_its_cause(name, content, reason, monkeypatch):
+    monkeypatch.setattr(archives, "MOST_BYTES", 100_000)
+    with pytest.raises(FileError, match=reason):
+        Read({name: content})
+
+
+def test_two_files_of_one_name_do_not_replace_each_other():
+    with pytest.raises(FileError, match="it would replace a/W"):
+        Read({"a/W.twb": PLAIN, "b/W.twb": PLAIN})

@@ -1,0 +1,150 @@
+"""Tableau, from a stand-in into a real server."""
+
+import pytest
+
+from tests.support.bi import save, workbook
+from tests.support.dbt import exposure, manifest, model
+from tests.support.events import dataset
+from tests.support.standin import Reply
+from tests.support.syncing import command
+from tests.support.tableau import NAME, SECRET, Tableau
+from tests.support.vendors import sealed, sync_of  # noqa: F401
+
+
+@pytest.fixture
+def site(me):
+    """A published data source on a table and custom SQL, and a workbook with a calculation of its own on that."""
+    with Tableau(me) as standin:
+        add, database = standin.add, {"name": "d", "connectionType": "postgres", "hostName": me, "port": 5432}
+        orders = add("databaseTables", "t1", "orders", schema="s", fullName="[s].[orders]", database=database)
+        rates = add("databaseTables", "t2", "rates", schema="s", fullName="rates", database=database)
+        sql = add(
+            "customSQLTables",
+            "q",
+            query="select 2 * r as rate from rates where r >> 0",
+            tables=[rates],
+            database=database,
+        )
+        owned = {
+            "projectName": "Finance",
+            "owner": {"username": "ann", "email": "ann@example.com"},
+            "description": None,
+        }
+        shared = add("publishedDatasources", "p", "Shared", luid="l2", upstreamTables=[orders, rates], **owned)
+        book = add("workbooks", "w", "Q1 sales", luid="l3", vizportalUrlId="42", **owned)
+        own = add(
+            "embeddedDatasources", "e", "Data", workbook=book, upstreamDatasources=[shared], upstreamTables=[orders]
+        )
+        amount = add("fields", "f1", "Amount", datasource=shared, columns=[{"name": "amount", "table": orders}])
+        rate = add("fields", "f2", "Rate", datasource=shared, columns=[{"name": "rate", "table": sql}])
+        gross = add("fields", "f3", "Gross", datasource=shared, formula="[Amount] * [Rate]", fields=[amount, rate])
+        copy = add("fields", "f4", "Gross", datasource=own, __typename="DatasourceField", remoteField=gross)
+        total = add("fields", "f5", "Total", datasource=own, formula="SUM([Gross])", fields=[copy])
+        typed = add("fields", "f6", "Half", datasource=None, formula="[Total] / 2", fields=[total])
+        chart = add("sheets", "s1", "Chart", path="", workbook=book, sheetFieldInstances=[total, typed])
+        add("sheets", "s2", "Old", path="Q1sales/Old", workbook=book, sheetFieldInstances=[copy])
+        add("dashboards", "b", "Board", path="Q1sales/Board", workbook=book, sheets=[chart])
+        standin.content_urls = {"l1": "Other", "l2": "Shared_17"}
+        yield standin
+
+
+@pytest.fixture
+def sync(sync_of, site, me, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("TABLEAU_SECRET", SECRET)
+    token = {"token_name": NAME, "token_secret": {"env": "TABLEAU_SECRET"}}
+    return sync_of("publishers", name=me, type="tableau", url=site.url, site=me, **token)
+
+
+@pytest.fixture
+def affected(hw, pg):
+    def ask():
+        items = hw.about(dataset(pg, "d.s.orders"), "impact", field="amount")["items"]
+        return {one["asset"]["name"].rpartition("/")[2]: one["fields"] for one in items if one["certain"]}
+
+    return ask
+
+
+ALL = {
+    "Shared": ["Amount", "Gross"],
+    "Data": ["Gross", "Total"],
+    "Chart": ["Total", "Half"],
+    "Old": ["Gross"],
+    "Board": ["Total", "Half"],
+    "Q1 sales": [],
+}
+
+
+def test_a_dashboard_is_traced_through_both_data_sources_and_custom_sql(hw, site, sync, affected, me):
+    assert (sync().gaps, site.session) == ([], None)
+    assert affected() == ALL
+    board = dataset(f"tableau://127.0.0.1/{me}", "Finance/workbooks/Q1 sales/dashboards/Board")
+    trace = hw.about(board, "trace", field="Half")
+    assert {(f["upstream"], f["expression"]) for one in trace["connections"] for f in one["fields"]} == {
+        ("Half", None),
+        ("Total", "[Total] / 2"),
+        ("Gross", "SUM([Gross])"),
+        ("amount", "[Amount] * [Rate]"),
+        ("r", "[Amount] * [Rate] /* rate = 2 * r */"),
+    }
+    assert (trace["gaps"], hw.asset(board)["owners"]) == ([], ["ann@example.com"])
+    assert [one["name"] for one in hw.about(board, "relationships")["parents"]] == ["Finance", "Q1 sales"]
+
+
+def test_it_pages_and_shrinks_through_throttling_and_a_lapsed_session(site, sync, affected):
+    site.node_limit = 8
+    site.fail("fieldsConnection", Reply(429, b"", {"Retry-After": "0"}), after=1)
+    site.fail("dashboardsConnection", Reply(401, {"error": {"code": "401002"}}))
+    assert sync(page_size=4).gaps == []
+    assert {request.json["variables"]["first"] for request in site.seen("fieldsConnection")} >= {4, 2}
+    assert (site.sign_ins, site.faults_left, affected()) == (2, [], ALL)
+
+
+@pytest.mark.parametrize("fault", [{"warning": "BACKFILL_RUNNING"}, {"node_limit": 3}])
+def test_a_partial_answer_retires_nothing_and_a_whole_one_retires_a_removed_sheet(site, sync, affected, fault):
+    sync()
+    del site.nodes["sheets"]["s2"]
+    vars(site).update(fault)
+    assert "partial_answer" in [gap.cause for gap in sync(page_size=2).gaps]
+    assert affected().keys() == ALL.keys()
+    site.warning, site.node_limit = None, 20_000
+    sync()
+    assert affected() == {name: fields for name, fields in ALL.items() if name != "Old"}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "reply", "said"),
+    [
+        ("signin", Reply(401), "15 unused days"),
+        ("graphql", Reply(403), "metadata-services enable"),
+        (
+            "sheetsConnection",
+            Reply(200, {"data": None, "errors": [{"message": "Validation error"}]}),
+            "Validation error",
+        ),
+    ],
+)
+def test_a_failure_names_its_cause_and_sends_nothing(hw, site, sync, pg, pattern, reply, said):
+    site.fail(pattern, reply, times=None)
+    assert said in sync(ok=False).errors[0]
+    assert hw.find(dataset(pg, "d.s.orders")) == []
+
+
+def test_the_site_a_downloaded_file_and_an_exposure_give_one_dashboard(hw, site, sync, me, pg, tmp_path):
+    proxy = (
+        f"<datasource caption='Data' name='federated.1'><repository-location id='Shared_17' site='{me}' />"
+        "<connection class='sqlproxy' server='127.0.0.1' /><column caption='Amount' name='[amount]' /></datasource>"
+    )
+    location = f"<repository-location derived-from='{site.url}/x' id='Q1sales' path='/t/{me}/workbooks' />"
+    board = exposure("board", "m", url=f"{site.url}/#/site/{me}/views/Q1sales/Board?:iid=1")
+    files = {
+        f"{me}.twb": workbook(proxy, "amount", location=location),
+        "manifest.json": manifest(model("m"), board, project=me),
+    }
+    assert command(hw, "load", *save(tmp_path, files), "--datastore", hw.register(me, pg)).exit_code == 0
+    sync()
+    one = hw.asset(dataset(f"dbt://{me}", "board"))
+    assert one["name"] == "Finance/workbooks/Q1 sales/dashboards/Board"
+    assert hw.asset(dataset("tableau_file", f"workbooks/{me}/dashboards/Board"))["id"] == one["id"]
+    trace = hw.get(f"/assets/{one['id']}/trace", field="Amount")
+    assert "d.s.orders" in {asset["name"] for asset in trace["assets"]}
+    assert (trace["gaps"], [asset["name"] for asset in trace["assets"] if asset["external"]]) == ([], [])

@@ -1,0 +1,54 @@
+"""Power BI's admin scanner API, and the login before it, on loopback."""
+
+from tests.support.standin import Reply, StandIn, route
+
+TENANT, CLIENT, SECRET = "tenant", "agent", "fixed-powerbi-secret"
+_ADMIN = "/v1.0/myorg/admin"
+
+
+class PowerBI(StandIn):
+    def __init__(self):
+        super().__init__()
+        self.workspaces, self.exports, self.token = {}, {}, "first-powerbi-token"
+        self.failing, self.omitted = set(), set()  # workspaces whose scan fails, and those that it leaves out
+        self._scans = []
+
+    def admit(self, request):
+        if request.path.startswith(_ADMIN) and request.headers["Authorization"] != f"Bearer {self.token}":
+            raise Reply(403, {"error": {"code": "TokenExpired"}})
+
+    @route("POST", f"/{TENANT}/oauth2/v2.0/token")
+    def log_in(self, request):
+        form = request.form
+        if (form["grant_type"], form["client_id"], form["client_secret"]) != ("client_credentials", CLIENT, SECRET):
+            return Reply(401, {"error": "invalid_client"})
+        return {"access_token": self.token, "expires_in": 3599}
+
+    @route("GET", f"{_ADMIN}/workspaces/modified")
+    def modified(self, request):
+        return [{"id": key} for key in self.workspaces]
+
+    @route("POST", f"{_ADMIN}/workspaces/getInfo")
+    def get_info(self, request):
+        if not 1 <= len(request.json["workspaces"]) <= 100:
+            return Reply(400, {"error": {"code": "InvalidRequest"}})
+        detailed = all(request.query.get(flag) == "true" for flag in ("lineage", "datasetSchema", "datasetExpressions"))
+        self._scans.append({"ids": request.json["workspaces"], "detailed": detailed, "polls": 0})
+        return Reply(202, {"id": str(len(self._scans) - 1), "status": "NotStarted"})
+
+    @route("GET", rf"{_ADMIN}/workspaces/scanStatus/(\d+)")
+    def status(self, request, number):
+        scan = self._scans[int(number)]
+        scan["polls"] += 1
+        ending = "Failed" if self.failing.intersection(scan["ids"]) else "Succeeded"
+        return {"id": number, "status": ending if scan["polls"] > 1 else "Running"}
+
+    @route("GET", rf"{_ADMIN}/workspaces/scanResult/(\d+)")
+    def result(self, request, number):
+        scan = self._scans[int(number)]
+        assert scan["polls"] > 1 and scan["detailed"]
+        return {"workspaces": [self.workspaces[key] | {"id": key} for key in scan["ids"] if key not in self.omitted]}
+
+    @route("GET", f"{_ADMIN}/dataflows/([^/]+)/export")
+    def export(self, request, key):
+        return self.exports.get(key) or Reply(404, {"error": {"code": "PowerBIEntityNotFound"}})
