@@ -4,6 +4,7 @@ import {
   QueryCache,
   QueryClient,
   queryOptions,
+  type UseQueryResult,
   useInfiniteQuery,
   useQuery,
 } from "@tanstack/react-query";
@@ -89,3 +90,12 @@ export function usePages<P extends Route>(
 
 export const retryFailed = () =>
   cache.refetchQueries({ type: "active", predicate: (query) => query.state.status === "error" });
+
+/** Several reads as one, for `useQueries`. */
+export function together<T>(results: UseQueryResult<T>[]) {
+  return {
+    data: results.map((result) => result.data),
+    error: results.find((result) => result.error)?.error ?? null,
+    pending: results.some((result) => result.isPending),
+  };
+}

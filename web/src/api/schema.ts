@@ -175,6 +175,9 @@ export interface components {
             reached_by: string[];
             all_fields: boolean;
             more_fields: boolean;
+            expressions?: {
+                [key: string]: string;
+            };
         };
         Asset: {
             id: string;
@@ -202,6 +205,7 @@ export interface components {
             type: string | null;
             description: string | null;
             quality: components["schemas"]["Quality"] | null;
+            expression?: string | null;
         };
         AssetInFull: {
             id: string;
@@ -653,6 +657,7 @@ export interface components {
             sql: string | null;
             query_id: string | null;
             statements: components["schemas"]["headwater.questions.documents.Statement"][];
+            pruned?: boolean;
         };
         Source: {
             type: "bi" | "catalog" | "computed" | "dbt" | "history" | "job" | "manual" | "openlineage" | "scan" | "view";
@@ -663,6 +668,7 @@ export interface components {
             pending: number;
             counts: components["schemas"]["Counts"];
             role: "admin" | "manager" | "producer" | "viewer";
+            pruned_before: string | null;
         };
         StoredEvent: {
             time: string;

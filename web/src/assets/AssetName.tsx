@@ -11,6 +11,7 @@ export function AssetName({ asset, field }: { asset: Asset; field?: string }) {
       <TypeIcon type={field ? "field" : asset.type} />
       <span>
         <span className="muted">{field ? `${asset.name}.` : qualifier}</span>
+        <wbr />
         <strong>{field ?? leaf}</strong>
       </span>
     </span>

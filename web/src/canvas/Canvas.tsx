@@ -1,7 +1,8 @@
 import { replaceEqualDeep, useMutation } from "@tanstack/react-query";
 import { MiniMap, type Node, ReactFlow, type ReactFlowProps, ReactFlowProvider, useViewportStore } from "@xyflow/react";
 import { ImageDown, Maximize, Minus, Plus } from "lucide-react";
-import { type FocusEvent, type KeyboardEvent, type ReactNode, useMemo, useRef } from "react";
+import { type FocusEvent, type KeyboardEvent, type ReactNode, useMemo, useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { retryFailed } from "../api/queries";
 import { Failure, Refusal } from "../ui/Failure";
 import { IconButton } from "../ui/IconButton";
@@ -25,6 +26,7 @@ interface Props
 }
 
 const FAR = 0.42; // below this zoom, cards show only their names
+const CROWD = 150; // with more cards than this, only those in sight are in the page
 const STEP = 80;
 const ZOOM = 1.3;
 const MINIMAP = { width: 150, height: 120 };
@@ -44,11 +46,14 @@ function Surface({ name, nodes, edges, aim, error, notes, legend, ...flow }: Pro
   const frame = useRef<HTMLElement>(null);
   const camera = useCamera(frame, nodes, aim);
   const far = useViewportStore((view) => view.transform[2] < FAR);
+  const [whole, setWhole] = useState(false);
   const exporting = useMutation({
     async mutationFn() {
+      flushSync(() => setWhole(true));
       const viewport = frame.current?.querySelector(".react-flow__viewport") as HTMLElement;
       save(await picture(viewport, camera.bounds()), `${name}.png`);
     },
+    onSettled: () => setWhole(false),
   });
 
   function onKeyDown(event: KeyboardEvent) {
@@ -78,7 +83,12 @@ function Surface({ name, nodes, edges, aim, error, notes, legend, ...flow }: Pro
   return (
     <section
       ref={frame}
-      className={classes("canvas", far && "far", camera.aimed && "aimed")}
+      className={classes(
+        "canvas",
+        far && "far",
+
+        camera.aimed && "aimed",
+      )}
       aria-label={name}
       aria-busy={!error && (aim.scene === null || !camera.aimed)}
       // biome-ignore lint/a11y/noNoninteractiveTabindex: it is panned and zoomed by keys
@@ -88,6 +98,7 @@ function Surface({ name, nodes, edges, aim, error, notes, legend, ...flow }: Pro
     >
       <ReactFlow
         {...flow}
+        onlyRenderVisibleElements={nodes.length > CROWD && !whole}
         nodes={useShared(nodes)}
         edges={useShared(edges)}
         defaultEdgeOptions={WIRES_ARE_NOT_SELECTED}

@@ -38,7 +38,9 @@ const WIRE_GAP = 8;
 
 export function layOut(plan: Plan): Layout {
   const graph = new Graph();
-  graph.setGraph({ rankdir: "LR", nodesep: CARD_GAP, edgesep: WIRE_GAP, ranksep: plan.gap });
+  // The best ranker takes three times as long as all the rest on a large graph, for wires a tenth shorter.
+  const ranker = plan.wires.length > 400 ? "tight-tree" : "network-simplex";
+  graph.setGraph({ rankdir: "LR", ranker, nodesep: CARD_GAP, edgesep: WIRE_GAP, ranksep: plan.gap });
   // Numbers stand in for ids, which may be any text.
   const numbers = new Map(plan.cards.map((id, at) => [id, `n${at}`]));
   const node = (id: string) => numbers.get(id) as string;

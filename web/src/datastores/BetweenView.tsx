@@ -25,7 +25,7 @@ export function BetweenView({ name, other }: { name: string; other: string }) {
   const [visit, setVisit] = useState<{ card: string }>();
   const query = useRead("/datastores/{name}/between/{other}", { name, other, fields: true, limit }, { keep: true });
   const graph = query.data ?? NOTHING;
-  const path = useFieldPath(focus, undefined);
+  const path = useFieldPath(focus);
   const back = () => closeOver(datastoreAddress(name));
   useEscape("view", back);
 

@@ -1,12 +1,12 @@
 import { useQueries } from "@tanstack/react-query";
 import { useMemo, useState } from "react";
-import { reading, usePages } from "../api/queries";
+import { reading, together, usePages } from "../api/queries";
 import type { Asset } from "../api/types";
 import { CanvasSearch } from "../lineage/CanvasSearch";
 import { Diagram } from "../lineage/Diagram";
 import { useFieldPath } from "../lineage/fieldPath";
 import { type Focus, indexed } from "../lineage/model";
-import { type Dressing, together } from "../lineage/useCards";
+import type { Dressing } from "../lineage/useCards";
 import { count, number } from "../ui/words";
 import { openLineage } from "./LineageOverlay";
 
@@ -24,7 +24,7 @@ export function GroupsView({ name }: { name: string }) {
   const [redrawings, setRedrawings] = useState<Redrawing[]>([]);
   const [focus, setFocus] = useState<Focus>({});
   const [visit, setVisit] = useState<{ card: string }>();
-  const path = useFieldPath(focus, undefined);
+  const path = useFieldPath(focus);
   const shared = { name, fields: true };
   const pages = usePages("/datastores/{name}/groups", { ...shared, assets: ASSETS_AT_ONCE, limit: GROUPS_AT_ONCE });
   const redrawn = useQueries({

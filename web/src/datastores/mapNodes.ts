@@ -2,8 +2,8 @@
 import type { Edge, Node } from "@xyflow/react";
 import { type DatastoreMap, DIRECTIONS } from "../api/types";
 import { placed } from "../canvas/cards";
-import { arrowPath, wirePath } from "../canvas/curves";
-import { CARD_GAP, type Layout, type Plan, type Point } from "../canvas/layout";
+import { courseOf } from "../canvas/curves";
+import { CARD_GAP, type Layout, type Plan } from "../canvas/layout";
 import type { FlowData } from "./MapCards";
 import { HOME, routesThrough, type unfold } from "./mapScene";
 
@@ -52,11 +52,8 @@ export function mapNodes(map: DatastoreMap, { partners, flows, more }: Unfolded,
   const edges = flows.flatMap(({ id, upstream, downstream, connections, red }): Edge<FlowData>[] => {
     const [route, from, to] = [layout.wires[id], layout.cards[upstream], layout.cards[downstream]];
     if (!route || !from || !to) return [];
-    const relative = ({ x, y }: Point) => ({ x: x - from.x, y: y - from.y });
-    const end = relative({ x: to.x, y: to.y + CARD.height / 2 });
-    const stretches = route.through.map((point, at) => ({ ...relative(point), width: (at % 2 ? CARD : LABEL).width }));
-    const path = wirePath({ x: CARD.width, y: CARD.height / 2 }, end, stretches);
-    const data = { path, arrow: arrowPath(end), label: relative(route.label), connections, red, look: look(id) };
+    const { path, arrow, label } = courseOf(route, from, to, { card: CARD.width, label: LABEL.width }, CARD.height / 2);
+    const data = { path, arrow, label, connections, red, look: look(id) };
     return [{ id, type: "flow", source: upstream, target: downstream, data, zIndex: red || lit?.has(id) ? 2 : 1 }];
   });
   return { nodes, edges };

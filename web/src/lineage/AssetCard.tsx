@@ -49,7 +49,13 @@ export const AssetCard = memo(function AssetCard({ data }: NodeProps<Node<CardDa
         </span>
         <Marks asset={asset} gaps={badges?.gaps} />
       </div>
-      <button type="button" className="card-name" title={asset.name} onClick={() => actions.focus({ card: asset.id })}>
+      <button
+        type="button"
+        className="card-name"
+        aria-label={asset.name}
+        title={asset.name}
+        onClick={() => actions.focus({ card: asset.id })}
+      >
         <span className="qualifier">{qualifier}</span>
         <strong>{leaf}</strong>
       </button>

@@ -11,7 +11,7 @@ import { count, number } from "../ui/words";
 import { CanvasSearch } from "./CanvasSearch";
 import { ConnectButtons } from "./ConnectButtons";
 import { Diagram } from "./Diagram";
-import { useFieldPath } from "./fieldPath";
+import { useFieldPath, useFieldPaths } from "./fieldPath";
 import { downstreamLight } from "./light";
 import type { Focus } from "./model";
 import { formatOpenings, parseOpenings, reached } from "./openings";
@@ -34,7 +34,14 @@ export function AssetLineage({ asset, layer }: { asset: Asset; layer?: Layer }) 
   const [visit, setVisit] = useState<{ card: string }>();
 
   const path = useFieldPath(focus, asOf, impact);
-  const { drawn, parts, sides, cut, error, pending } = useNeighbourhood(asset.id, opened, impact, path.data, asOf);
+  // A card that only a field's path drew must stay when it is chosen, and so must that path.
+  const [earlier, setEarlier] = useState<Focus[]>([]);
+  const earlierPaths = useFieldPaths(earlier, asOf, impact);
+  const paths = useMemo(
+    () => [...earlierPaths, path.data].filter((one) => one !== undefined),
+    [earlierPaths, path.data],
+  );
+  const { drawn, lasting, parts, sides, cut, error, pending } = useNeighbourhood(asset.id, opened, impact, paths, asOf);
   const origin = drawn.assets.get(card ?? "") ?? asset;
   const light = useMemo(() => (impact ? downstreamLight(drawn, origin.id) : undefined), [impact, drawn, origin.id]);
   const dressing = useMemo<Dressing>(
@@ -46,6 +53,8 @@ export function AssetLineage({ asset, layer }: { asset: Asset; layer?: Layer }) 
   );
 
   function onFocus({ card, field, connection }: Focus) {
+    const others = earlier.filter((one) => one.card !== focus.card || one.field !== focus.field);
+    setEarlier(card && !lasting.has(card) ? (focus.field ? [...others, focus] : earlier) : []);
     setQuery({ card: field && card === asset.id ? null : card, field, connection });
   }
 

@@ -2,7 +2,7 @@
 import type { Edge, Node } from "@xyflow/react";
 import type { Connection } from "../api/types";
 import { placed } from "../canvas/cards";
-import { arrowPath, wirePath } from "../canvas/curves";
+import { courseOf } from "../canvas/curves";
 import type { Layout, Plan, Point, Route, Size } from "../canvas/layout";
 import { spread } from "../canvas/spread";
 import { classes } from "../ui/words";
@@ -43,30 +43,22 @@ export interface Makings {
 type End = Point & ReturnType<typeof measure>;
 
 function wireOf(connection: Connection, route: Route, from: End, to: End, { card, light, drawn }: Makings): WireData {
-  const relative = ({ x, y }: Point) => ({ x: x - from.x, y: y - from.y });
-  const leave = (y: number) => ({ x: CARD_WIDTH, y });
-  const arrive = (y: number) => relative({ x: to.x, y: to.y + y });
   const middle = card.height / 2;
-  // Columns of labels and of cards take turns.
-  const stretches = route.through.map((point, at) => ({
-    ...relative(point),
-    width: at % 2 ? CARD_WIDTH : LABEL.width,
-  }));
+  const { between, ...course } = courseOf(route, from, to, { card: card.width, label: LABEL.width }, middle);
   const lit = light?.wires.get(connection.id);
   const lines = (lit?.length ? lit : connection.fields).flatMap(({ upstream, downstream, kind, stale }) => {
     const start = from.fields.get(fold(upstream));
     const end = downstream ? to.fields.get(fold(downstream)) : lit?.length ? middle : undefined;
     if (start === undefined || end === undefined) return [];
-    const around = to.x < from.x ? stretches : stretches.filter((_, at) => at % 2);
-    return [{ path: wirePath(leave(start), arrive(end), around), doubtful: kind === "indirect" || stale }];
+
+    return [{ path: between(start, end), doubtful: kind === "indirect" || stale }];
   });
   const joined = (doubtful: boolean) => lines.flatMap((line) => (line.doubtful === doubtful ? line.path : [])).join("");
   return {
-    path: wirePath(leave(middle), arrive(middle), stretches),
-    arrow: arrowPath(arrive(middle)),
+    ...course,
     direct: joined(false),
     indirect: joined(true),
-    label: relative(route.label),
+
     sources: sourceBadges(connection),
     doubts: doubtsOf(connection),
     name: `${drawn.assets.get(connection.upstream)?.name} to ${drawn.assets.get(connection.downstream)?.name}`,

@@ -1,7 +1,7 @@
 // Gathers what each card shows: its badges, and its fields if it is open or lit.
-import { type UseQueryResult, useQueries } from "@tanstack/react-query";
+import { useQueries } from "@tanstack/react-query";
 import { useMemo, useRef } from "react";
-import { reading } from "../api/queries";
+import { reading, together } from "../api/queries";
 import type { Asset, Badges } from "../api/types";
 import type { CardData } from "./AssetCard";
 import type { Light } from "./light";
@@ -9,14 +9,6 @@ import type { Drawn, Focus } from "./model";
 import { rowsOf } from "./rows";
 
 const IDS_A_REQUEST = 200;
-
-export function together<T>(results: UseQueryResult<T>[]) {
-  return {
-    data: results.map((result) => result.data),
-    error: results.find((result) => result.error)?.error ?? null,
-    pending: results.some((result) => result.isPending),
-  };
-}
 
 function useBadges(drawn: Drawn) {
   const ids = [...drawn.assets.keys()];

@@ -1,7 +1,7 @@
 // The graph around one asset: a hop each way, and whatever the reader has opened from there.
 import { useQueries } from "@tanstack/react-query";
 import { useMemo, useRef } from "react";
-import { reading } from "../api/queries";
+import { reading, together } from "../api/queries";
 import { type Asset, DIRECTIONS, type Direction, type Graph, opposite } from "../api/types";
 import type { Beyond } from "../canvas/Chevrons";
 import { reach } from "../canvas/reach";
@@ -9,15 +9,14 @@ import { grouped } from "../ui/grouped";
 import { EVERY_HOP } from "./fieldPath";
 import { type Drawn, indexed } from "./model";
 import { limitOf, type Opening } from "./openings";
-import { together } from "./useCards";
 
 interface Answered extends Opening {
   graph: Graph;
 }
 
 /** Those whose card is still drawn: closing a side also closes all that was opened from it. */
-function attached(answers: Answered[], root: string, path: Graph | undefined): Answered[] {
-  const cards = new Set([root, ...(path?.assets.map((asset) => asset.id) ?? [])]);
+function attached(answers: Answered[], root: string, paths: Graph[]): Answered[] {
+  const cards = new Set([root, ...paths.flatMap((path) => path.assets.map((asset) => asset.id))]);
   const kept = new Set<Answered>();
   for (let before = -1; kept.size > before; ) {
     before = kept.size;
@@ -54,7 +53,7 @@ function beyondOf(drawn: Drawn, answers: Answered[], opened: Opening[], directio
   };
 }
 
-export function useNeighbourhood(root: string, opened: Opening[], onward: boolean, path?: Graph, as_of?: string) {
+export function useNeighbourhood(root: string, opened: Opening[], onward: boolean, paths: Graph[], as_of?: string) {
   const openings = useMemo(() => {
     const first = DIRECTIONS.map((direction) => ({ card: root, direction, all: false, times: 1 }));
     return [
@@ -89,8 +88,8 @@ export function useNeighbourhood(root: string, opened: Opening[], onward: boolea
   }, [requests, data, pending]);
 
   const built = useMemo(() => {
-    const kept = attached(answers, root, path);
-    const drawn = indexed([...kept.map((one) => one.graph), ...(path ? [path] : [])]);
+    const kept = attached(answers, root, paths);
+    const drawn = indexed([...kept.map((one) => one.graph), ...paths]);
     const graph = {
       assets: [...drawn.assets.values()],
       connections: [...drawn.connections.values()],
@@ -101,7 +100,8 @@ export function useNeighbourhood(root: string, opened: Opening[], onward: boolea
       downstream: beyondOf(drawn, kept, opened, "downstream"),
     };
     const cut = kept.filter((one) => one.graph.truncated);
-    return { drawn, parts: [{ id: "lineage", graph }], sides, cut };
-  }, [answers, root, path, opened]);
+    const lasting = indexed(attached(answers, root, []).map((one) => one.graph)).assets;
+    return { drawn, lasting, parts: [{ id: "lineage", graph }], sides, cut };
+  }, [answers, root, paths, opened]);
   return { ...built, error, pending };
 }

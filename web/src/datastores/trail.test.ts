@@ -1,0 +1,31 @@
+import { expect, test } from "vitest";
+import type { Graph } from "../api/types";
+import { fieldsLinkedTo, trailsOf } from "./trail";
+
+/** Each flow is `raw:a.x>core:b.y`, for the field x of the table a in raw. A downstream field may be left out. */
+function graphOf(...flows: string[]): Graph {
+  const ends = flows.map((flow) => flow.split(">").map((end) => end.split(".")));
+  const ids = [...new Set(ends.flat().map(([id = ""]) => id))];
+  return {
+    assets: ids.map((id) => ({ id, datastore: id.split(":")[0] })),
+    connections: ends.map(([up = [], down = []]) => ({
+      upstream: up[0],
+      downstream: down[0],
+      fields: [{ upstream: up[1], downstream: down[1] ?? null }],
+    })),
+  } as Graph;
+}
+
+test("a trail follows the flow, and there is one for each way that data goes", () => {
+  const oneWay = ["raw:a.x>mid:b.x", "mid:b.x>core:c.x"];
+  expect(trailsOf(graphOf(...oneWay), "core", "raw")).toEqual([["raw", "mid", "core"]]);
+  expect(trailsOf(graphOf(...oneWay, "core:c.x>raw:d.x"), "core", "raw")).toEqual([
+    ["core", "raw"],
+    ["raw", "mid", "core"],
+  ]);
+});
+
+test("a field is linked if it makes the whole way, be it only as a filter", () => {
+  const graph = graphOf("raw:a.kept>mid:b.x", "raw:a.lost>mid:b.y", "raw:a.filter>mid:b", "mid:b.X>core:c.x");
+  expect(fieldsLinkedTo(graph, "core").get("raw:a")).toEqual(new Set(["kept", "filter"]));
+});
