@@ -10,7 +10,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 WEB := $(BIN)/python scripts/web_app.py
 CHROMIUM ?= chromium
 
-.PHONY: help run install web chromium test e2e lint lint-python lint-web bench lock
+.PHONY: help run install web chromium test e2e fuzz lint lint-python lint-web bench lock
 # Two installs into one environment would trample each other.
 .NOTPARALLEL:
 
@@ -19,6 +19,7 @@ help:
 	@echo 'make web    build the web app, if web/ has changed'
 	@echo 'make test   run the tests; ARGS="-k names" passes flags on'
 	@echo 'make e2e    run the shop through real Airflow and dbt, which it installs'
+	@echo 'make fuzz   fuzz each parser for a minute; ARGS="600 scripts" chooses the seconds and the parsers'
 	@echo 'make lint   check style, types and the direction of imports'
 	@echo 'make bench  measure ingestion and reads'
 	@echo 'make lock   pin every dependency in constraints.txt; ARGS=--upgrade moves the pins forward'
@@ -41,6 +42,10 @@ test: .venv/.everything web $(CHROMIUM)
 
 e2e: .venv/.everything
 	$(BIN)/python -m pytest tests/e2e $(ARGS)
+
+fuzz: .venv/.everything
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 lint: lint-python lint-web
 

@@ -10,7 +10,7 @@ from headwater_parsers.platforms import UNKNOWN, Platform, platform_of
 _URL = re.compile(r"(?:jdbc:)?([a-z][\w+.-]*)://([^/?]*)([^?]*)(\?.*)?", re.IGNORECASE | re.DOTALL)
 _PART = re.compile(r'"((?:[^"]|"")*)"(?=\.|\Z)|`([^`]*)`(?=\.|\Z)|\[([^\]]*)\](?=\.|\Z)|([^.]*)')
 _NEEDS_QUOTES = re.compile(r'\.|\A["`\[\s]|\s\Z')
-_PARTITIONS = re.compile(r"(?<=[^/])(?:/[^/=]+=[^/]*)+(?:/(?:part-[^/]*|\*[^/]*|\d+_\d+))?\Z")
+_PART_FILE = re.compile(r"part-.*|\*.*|\d+_\d+", re.DOTALL)
 _SNOWFLAKE_HOST = re.compile(r"\.snowflakecomputing\.(?:com|cn)\Z|\.privatelink(?:\.aws)?(?=\.|\Z)")
 _AWS_REGION = re.compile(r"[^.]+\.[a-z]{2}(?:-gov)?-[a-z]+-\d")
 _CONTAINER_IN_HOST = ("abfss", "wasbs")  # `container@account` is no credential
@@ -54,6 +54,14 @@ def normalise_namespace(namespace: str) -> str:
 @lru_cache(maxsize=65_536)
 def normalise(ref: Ref) -> Ref:
     """The spelling under which a name is kept. Case is left alone: see `folded`."""
+    for _ in range(8):  # in a malformed name, one thing taken off can bare another
+        if (simpler := _simplified(ref)) == ref:
+            break
+        ref = simpler
+    return ref
+
+
+def _simplified(ref: Ref) -> Ref:
     namespace, database = _namespace(ref.namespace)
     platform, name = platform_of(namespace), storable(ref.name)
     if platform.style == "table":
@@ -64,7 +72,7 @@ def normalise(ref: Ref) -> Ref:
             parts.insert(0, database)
         name = join_name(parts)
     elif platform.style == "path" and not _in_warehouse_folder(namespace, name):
-        name = _PARTITIONS.sub("", re.sub(r"/{2,}", "/", name).rstrip("/"))
+        name = _unpartitioned(re.sub(r"/{2,}", "/", name).rstrip("/"))
         if not platform.rooted:
             name = name.lstrip("/")
         elif platform.scheme != "file" and not name.startswith("/"):
@@ -107,6 +115,17 @@ def matching_datasets(parts: Sequence[str], datasets: Iterable[Sequence[Ref]]) -
                 found.setdefault(folded(names[0]), ((len(own) == len(wanted), len(own) >= len(wanted)), names[0]))
     best = max((fit for fit, _ in found.values()), default=None)
     return [ref for fit, ref in found.values() if fit == best]
+
+
+def _unpartitioned(path: str) -> str:
+    """Without the `key=value` folders at its end, and a part file within them. Its first folder always stays."""
+    parts, least = path.split("/"), 1 + path.startswith("/")
+    while len(parts) > least:
+        is_file = len(parts) > least + 1 and _PART_FILE.fullmatch(parts[-1]) and parts[-2].find("=") > 0
+        if not (is_file or parts[-1].find("=") > 0):
+            break
+        parts.pop()
+    return "/".join(parts)
 
 
 def _in_warehouse_folder(namespace: str, name: str) -> bool:

@@ -1,0 +1,174 @@
+"""For each parser: inputs to start from, and what must hold for any input at all."""
+
+import gzip
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+
+from headwater.demo import SHOP
+from headwater.derive.tidying import tidy
+from headwater_parsers.claims import Ref
+from headwater_parsers.credentials import may_hold_credentials, scrub_json, scrub_sql
+from headwater_parsers.documents import BadDocument, decode
+from headwater_parsers.files.file import File, FileError
+from headwater_parsers.files.kinds import recognise
+from headwater_parsers.files.records import Setting
+from headwater_parsers.knowledge import Knowledge, NotYetKnown, TableFacts
+from headwater_parsers.names import join_name, normalise, split_name
+from headwater_parsers.openlineage.event import checked, header_of, rejoin, take_apart
+from headwater_parsers.openlineage.outline import outline
+from headwater_parsers.openlineage.reading import merge
+from headwater_parsers.openlineage.run import read_run
+from headwater_parsers.openlineage.static import declarations, read_static
+from headwater_parsers.powerbi.dataflows import entity_address
+from headwater_parsers.powerbi.dax.uses import Names, uses
+from headwater_parsers.powerbi.m.evaluation import Queries
+from headwater_parsers.sql.analyser import analyse
+from headwater_parsers.sql.lexical import context_after, link, sketch
+from headwater_parsers.sql.lexical.literals import blank_literals
+from headwater_parsers.sql.lexical.sketches import _draw
+from headwater_parsers.sql.lexical.tokens import tokenise
+from headwater_parsers.sql.script import Defaults, Script, Step
+from headwater_parsers.warehouses.catalog import Scope
+from tests.support.worlds import World
+
+CASES = sorted((Path(__file__).parents[1] / "parsers" / "sql" / "cases").glob("*.sql"))
+TARGETS = {}
+
+
+def target(seeds):
+    def register(check):
+        TARGETS[check.__name__] = check, lambda: [one if isinstance(one, bytes) else one.encode() for one in seeds()]
+        return check
+
+    return register
+
+
+def text(data):
+    return data.decode(errors="replace")
+
+
+def knowing_nothing(parser):
+    tables, analyses = {}, {}
+    while True:
+        try:
+            return parser(Knowledge(tables, analyses, 0))
+        except NotYetKnown as need:
+            tables |= {ref: TableFacts(hash(ref)) for ref in need.refs}
+            analyses |= {key: analyse(script) for key, script in need.scripts.items()}
+
+
+@target(lambda: [json.dumps(one) for one in World(0, "h").events[::3] + World(1, "h").events[-8:]])
+def events(data):
+    """One that is accepted is read back whole, and reading it raises nothing."""
+    try:
+        header, content, rest = take_apart(decode(data), 200, 16_384)
+        content = checked(content, 200, 16_384)
+    except BadDocument:
+        return
+    assert header_of(content, rest).time == header.time
+    assert rejoin(content, rest) == decode(data) or may_hold_credentials(orjson.dumps(decode(data)))
+    if header.run:
+        outline(content)
+        tidy(knowing_nothing(lambda knowledge: read_run(merge([orjson.loads(content)]), knowledge, header.run.job)))
+    else:
+        for one in declarations(content):
+            tidy(knowing_nothing(lambda knowledge, one=one: read_static(orjson.loads(one.content), knowledge)))
+
+
+@target(
+    lambda: [
+        'postgresql://u:p@Host/db\n"S".t',
+        "jdbc:sqlserver://h;database=d\n[d].[s].t",
+        "s3a://b/\n/p//day=1/part-0",
+        "bigquery\n`p.d.t$2026`",
+        "snowflake://a.eu-west-1.privatelink.snowflakecomputing.com:443\nd.s.t",
+        "kafka://b:1,a:2\nt",
+        "file:/tmp/w\ndb.t",
+    ]
+)
+def names(data):
+    """A name that has been normalised stays as it is."""
+    namespace, _, name = text(data).partition("\n")
+    assert normalise(once := normalise(Ref(namespace, name))) == once
+    assert split_name(join_name(parts := split_name(name))) == parts
+
+
+@target(
+    lambda: [
+        chr(number) + case.partition("\n")[2].partition("\n-->")[0]
+        for number, file in enumerate(CASES)
+        for case in file.read_text().split("-- # ")[1:]
+    ]
+)
+def scripts(data):
+    """What is dropped as a plain read has no lineage, and a sketch from the cache is the one that reading gives."""
+    dialect, sql = CASES[sum(data[:1]) % len(CASES)].stem, text(data[1:])
+    analysis = analyse(Script((Step(sql, Defaults("d", "s")),), dialect, "x://h"))
+    assert not any("could not be analysed" in gap.detail for gap in analysis.gaps)
+    found, tokens = sketch(sql, dialect), tokenise(sql, dialect)
+    assert found == _draw(tokens, blank_literals(tokens))
+    assert not (found.inert and analysis.flows)
+    link([found, found])
+    context_after(sql, dialect, Defaults("d", "s"))
+
+
+@target(
+    lambda: [
+        "copy into t from 's3://b' credentials = (aws_key_id = 'A' aws_secret_key = 'B')",
+        "create user u with password 'p'",
+        "select dblink('postgres://u:p@h/d?password=q')",
+    ]
+)
+def credentials(data):
+    """The quick look never passes what scrubbing would change."""
+    value = {"query": text(data), text(data[:12]): text(data[12:])}
+    assert may_hold_credentials(orjson.dumps(value)) or scrub_json(value) == value
+    scrub_sql(text(data))
+
+
+@target(
+    lambda: [
+        'let S = Sql.Database("h", "d"){[Schema="s",Item="t"]}[Data], R = Table.RenameColumns(S, {{"a", "b"}}) in R',
+        'Table.AddColumn(A, "c", each if [a] > 1 then try [#"b c"] otherwise null else 0, type text)',
+        'Table.ExpandTableColumn(Table.NestedJoin(A, {"k"}, A, {"k"}, "n", JoinKind.Inner), "n", {"x"}, {"y"})',
+        'Table.Group(Table.Combine({A, A}), {"k"}, {{"s", each List.Sum([v])}}) meta [x = (a) => a{0}?]',
+        'Value.NativeQuery(Snowflake.Databases("a", "w"){[Name="D"]}[Data], "select 1#(lf)" & Text.From(1))',
+    ]
+)
+def m(data):
+    """It never raises."""
+    Queries({"A": 'PostgreSQL.Database("h", "d"){[Schema="s",Item="a"]}[Data]'}, entity_address).table(text(data))
+
+
+@target(
+    lambda: [
+        "CALCULATE([Total], ALL(Sales), Sales[Key] IN {1, 2})",
+        "VAR t = ADDCOLUMNS(SUMMARIZE('Sales', Sales[Key]), \"x\", [Total]) RETURN SUMX(t, [x]) // c",
+        'SWITCH(TRUE(), [Qty] > 1 && NOT ISBLANK(RELATED(Sales[Key])), "a""b", -1.5e3)',
+    ]
+)
+def dax(data):
+    """It never raises."""
+    known = Names(Ref("powerbi", "m"))
+    known.add("Sales", ["Qty", "Key"], ["Total"])
+    uses(text(data), known, "It", "Sales", by_row=len(data) % 2 == 0)
+
+
+@target(
+    lambda: [
+        *(path.read_bytes()[:1200] for path in SHOP.glob("*.csv")),
+        gzip.decompress((SHOP / "postgresql.csv.gz").read_bytes())[:2000],
+        *(path.read_bytes() for path in (SHOP.parent / "bi").rglob("*.t[wm]*")),
+        "QUERY_ID;QUERY_TEXT;EXECUTION_STATUS;START_TIME\nq;insert into b select 1;SUCCESS;25/01/2026 4:00 PM\n",
+        '[{"query_id": "q", "objects_modified": [{"objectName": "D.S.B", "columns": [{"columnName": "A"}]}]}]',
+        '{"job_id": "j", "job_type": "LOAD", "destination_table": {"project_id": "p", "dataset_id": "d"}}',
+        "upstream,downstream,upstream_field,downstream_field\nshop.s.a,shop.s.b,x,y\n".encode("utf-16"),
+    ]
+)
+def files(data):
+    """A file is read, or refused with a reason."""
+    with suppress(FileError):
+        list(recognise(File.of("export", data)).read(Setting(Scope("postgres://db:5432", "shop"))))
