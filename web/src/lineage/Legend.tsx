@@ -17,6 +17,13 @@ export function Legend() {
           </li>
         ))}
         <li>
+          <svg width="32" height="10" className="wire" aria-hidden="true">
+            <path className="fields indirect" d="M1 5H31" />
+          </svg>
+          <strong>indirect</strong>
+          <span className="muted">Between fields: it only filters, joins or decides, or is stale</span>
+        </li>
+        <li>
           <span className="swatch" />
           <strong>external</strong>
           <span className="muted">In no registered datastore</span>

@@ -5,7 +5,7 @@ import { fold } from "./model";
 
 /** These match the heights in styles/cards.css. */
 export const HEAD = 88;
-export const ROW = 24;
+const ROW = 24;
 const EXPRESSION = 16;
 const PADDING = 8;
 const FIRST_FIELDS = 14;

@@ -14,7 +14,7 @@ import { HEAD, measure } from "./rows";
 import { doubtsOf, sourceBadges } from "./sources";
 import type { WireData } from "./Wire";
 
-export const CARD_WIDTH = 252;
+const CARD_WIDTH = 252;
 const LABEL = { width: 80, line: 15 };
 const BOX = { side: 28, head: 60, gap: 40, leastWidth: 560, shelf: 1900 };
 const LAYER = { box: 0, wire: 1, litWire: 2, card: 4 };

@@ -1,0 +1,91 @@
+"""The app as a person uses it: by the names and roles of what is on the page."""
+
+from playwright.sync_api import expect
+
+
+class App:
+    def __init__(self, page):
+        self.page, self.server, self.faults = page, None, []
+        page.on("pageerror", lambda error: self.faults.append(error))
+        page.on("dialog", lambda dialog: self.faults.append(dialog.message) or dialog.dismiss())
+        page.on("console", self._logged)
+        page.on("request", self._requested)
+
+    def _logged(self, message):
+        if message.type == "error" and not message.text.startswith("Failed to load resource"):
+            self.faults.append(message.text)
+
+    def _requested(self, request):
+        if not request.url.startswith((f"{self.server.url}/", "data:", "blob:")):
+            self.faults.append(request.url)
+
+    def visit(self, server, role=None):
+        self.server = server
+        self.page.goto(f"{server.url}/healthz")
+        self.page.evaluate(
+            "key => { localStorage.clear(); if (key) localStorage.setItem('headwater.key', key); }",
+            role and server.keys[role],
+        )
+        return self
+
+    def leave(self):
+        """Gives what went wrong during the visit."""
+        self.page.unroute_all()
+        self.page.goto(f"{self.server.url}/healthz")
+        faults, self.faults = self.faults, []
+        return faults
+
+    def open(self, path):
+        self.server.settle()
+        self.page.goto(self.server.url + path)
+
+    def open_asset(self, ref, rest=""):
+        self.open(f"/assets/{self.server.asset(ref)['id']}{rest}")
+
+    def button(self, name, within=None):
+        return (within or self.page).get_by_role("button", name=name, exact=True)
+
+    def link(self, name, within=None):
+        return (within or self.page).get_by_role("link", name=name, exact=True)
+
+    def section(self, name):
+        return self.page.get_by_role("region", name=name, exact=True)
+
+    @property
+    def canvas(self):
+        """The topmost one, once it has settled."""
+        return self.page.locator('.canvas[aria-busy="false"]:not([inert] *)')
+
+    @property
+    def cards(self):
+        return self.canvas.locator("article")
+
+    @property
+    def panel(self):
+        return self.page.locator("aside:not([inert] *)")
+
+    @property
+    def dialog(self):
+        return self.page.locator("dialog")
+
+    def card(self, name):
+        return self.cards.and_(self.page.get_by_label(name, exact=True))
+
+    def wire(self, upstream, downstream):
+        return self.canvas.get_by_label(f"Evidence for {upstream} to {downstream}:")
+
+    def expect_cards(self, names, among="article"):
+        """Exactly these are drawn, by the last parts of their names."""
+        drawn = self.canvas.locator(f"{among} .card-name strong")
+        expect(drawn).to_have_count(len(names.split()))
+        assert sorted(drawn.all_text_contents()) == sorted(names.split())
+
+    def search(self, label, text):
+        box = self.page.get_by_role("combobox", name=label)
+        box.fill(text)
+        return self.page.get_by_role("listbox")
+
+    def download(self, button):
+        with self.page.expect_download() as saving:
+            self.button(button).click()
+        return saving.value.path().read_bytes()

@@ -1,0 +1,72 @@
+"""One server with the recorded shop in it, and one browser tab, which each test signs in to afresh."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from headwater import demo
+from headwater.web.site import BUILT
+from tests.support.events import dataset, event
+from tests.support.server import Server
+from tests.web.app import App
+
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+PATIENCE = 30_000  # milliseconds; it only ends a test that has failed
+
+
+@pytest.fixture(scope="session")
+def server(new_database):
+    assert (BUILT / "index.html").exists(), "the web app is not built; run `make web`"
+    with Server(database_url=new_database()) as server:
+        server.keys = {}
+        for role in ("admin", "manager", "viewer", "producer"):
+            server.keys[role] = server.write("POST", "/keys", {"name": f"the-{role}", "role": role})["key"]
+            server.key = server.keys["admin"]
+        server.register("shop", *demo.NAMESPACES, database="shop")
+        server.load(*(demo.SHOP / name for name in (*demo.EVENTS, *demo.WAREHOUSE, *demo.DBT)), "--datastore", "shop")
+        yield server
+
+
+# Not for the whole session: Playwright holds the thread's event loop, which async tests elsewhere need.
+@pytest.fixture(scope="package")
+def tab():
+    names = [os.environ.get("HEADWATER_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, filter(None, names))), None)
+    assert path, "these tests need Chromium on PATH, or its path in HEADWATER_CHROMIUM"
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=[*OFFLINE, "--disable-gpu", "--no-first-run"])
+        page = browser.new_page(viewport={"width": 1500, "height": 800}, reduced_motion="reduce")
+        page.set_default_timeout(PATIENCE)
+        yield App(page)
+
+
+@pytest.fixture
+def visit(tab):
+    """Signs in to a server. Any script error, breach of the policy or request to another host fails the test."""
+    yield tab.visit
+    assert tab.leave() == []
+
+
+@pytest.fixture
+def app(visit, server):
+    return visit(server, "admin")
+
+
+@pytest.fixture
+def shop():
+    """`shop("raw.orders")` is a table of the recorded shop."""
+    return lambda name: dataset(demo.NAMESPACES[0], f"shop.{name}")
+
+
+@pytest.fixture
+def connect(server, t):
+    """`connect("a>b b>c")` reports a run for each pair of this test's own tables."""
+
+    def connect(pairs, table=t):
+        ends = (pair.split(">") for pair in pairs.split())
+        server.write("POST", "/lineage/batch", [event([table(up)], [table(down)]) for up, down in ends])
+
+    return connect

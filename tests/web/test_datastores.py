@@ -1,0 +1,127 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.events import checked, dataset, derived, event, schema
+
+
+@pytest.fixture
+def ref(me):
+    """`ref("gold.a")` is a table in this test's own gold."""
+    return lambda name, **facets: dataset(f"postgres://{me}-{name.split('.')[0]}:5432", f"d.{name}", **facets)
+
+
+@pytest.fixture
+def stores(server, me):
+    return lambda names: [server.register(f"{me}-{name}", f"postgres://{me}-{name}:5432") for name in names.split()]
+
+
+def test_the_map_follows_chains_lights_routes_and_pages_a_crowded_side(app, server, me, ref, stores, connect):
+    raw, staging, core, gold = stores("raw staging core gold")
+    connect("raw.a>staging.a staging.a>core.a staging.b>core.a staging.c>staging.b core.a>gold.a gold.a>gold.b", ref)
+    server.emit(
+        *(event([ref("core.a")], [dataset(f"s3://{me}-{number}", "out.csv")]) for number in range(7)),
+        event([dataset(f"s3://{me}-in", "in.csv")], [ref("raw.a")]),
+        event([checked(ref(name), fresh=False) for name in ("staging.a", "core.a", "gold.b")], []),
+    )
+    app.open(f"/datastores/{core}")
+    feeder, consumer = app.card(f"{staging}, upstream"), app.card(f"{gold}, downstream")
+    expect(feeder).to_contain_text("2 of 3 tables send data directly")
+    expect(consumer).to_contain_text("1 of 2 tables get data directly")
+    assert feeder.bounding_box()["x"] < app.card(core).bounding_box()["x"] < consumer.bounding_box()["x"]
+    expect(feeder.get_by_label("1 anomaly")).to_be_visible()
+    expect(consumer.get_by_label("No anomalies")).to_be_visible()
+    expect(app.canvas.locator(".wire-label.red")).to_have_text("2")
+    app.button("+ 2 more").click()
+    expect(app.card(f"s3://{me}-6, downstream")).to_have_css("outline-style", "dashed")
+    app.button(f"Show 1 more upstream of {staging}").click()
+    expect(app.card(f"{raw}, upstream")).to_contain_text(f"1 of 1 table via {staging}")
+    app.button(f"Show all upstream of {raw}").click()
+    expect(app.card(f"s3://{me}-in, upstream")).to_contain_text(f"1 of 1 file via {staging}, {raw}")
+    app.button(raw).click()
+    app.expect_cards(f"s3://{me}-in {raw} {staging} {core}", among=".lit")
+    app.link(f"Go to {staging}").click()
+    expect(app.card(staging)).to_contain_text("This datastore")
+
+
+def test_a_footer_opens_the_lineage_between_two_datastores(app, server, me, ref, stores):
+    raw, staging, core = stores("raw staging core")
+    source, middle = ref("raw.a", schema=schema("id", "unused", "total")), ref("staging.b")
+    server.emit(
+        event([source], [derived(middle, id=[(source, "id")], total=[(source, "total")], lost=[(source, "unused")])]),
+        event([middle], [derived(ref("core.c"), id=[(middle, "id")], total=[(middle, "total")])]),
+        event([ref("core.c")], [ref("core.beyond")]),
+    )
+    app.open(f"/datastores/{core}")
+    app.button(f"Show all upstream of {staging}").click()
+    app.card(f"{raw}, upstream").get_by_role("link", name="via").click()
+    app.expect_cards("a b c")
+    expect(app.page.get_by_label("The flow of data").get_by_role("listitem")).to_have_text([raw, staging, core])
+    expect(app.canvas.locator(".chevrons")).to_have_count(0)
+    app.button(f"2 of 3 fields linked to {core}", app.card("d.raw.a")).click()
+    expect(app.card("d.raw.a").locator(".card-rows > *")).to_have_text(["id", "total", "Not linked", "unused"])
+    expect(app.search("Find a table or field", "beyond")).to_have_text("Nothing matches.")
+    app.wire("d.raw.a", "d.staging.b").click()
+    expect(app.section("Evidence")).to_be_visible()
+    expect(app.page.get_by_role("button", name="Exclude")).to_have_count(0)
+    for _ in ("the panel", "the view"):
+        app.page.keyboard.press("Escape")
+    expect(app.card(f"{raw}, upstream")).to_be_visible()
+
+
+def test_all_lineage_comes_in_groups_and_parts_and_search_loads_the_rest(app, ref, stores, connect):
+    (core,) = stores("core")
+    connect(" ".join(f"core.hub>core.r{number:03}" for number in range(128)) + " out.x>core.hub core.y>core.z", ref)
+    app.open(f"/datastores/{core}")
+    app.link("131 of 131 tables have lineage").click()
+    heads = app.canvas.locator(".group-head")
+    expect(heads).to_have_text([f"120 of 130 assets129 in {core}Show more", f"2 assets2 in {core}"])
+    before, other = (app.card(name).bounding_box()["x"] for name in ("d.core.hub", "d.core.y"))
+    box = heads.first.locator("strong").bounding_box()
+    app.page.mouse.move(box["x"], box["y"] + 5)
+    app.page.mouse.down()
+    app.page.mouse.move(box["x"] + 100, box["y"] + 5, steps=4)
+    app.page.mouse.up()
+    assert app.card("d.core.hub").bounding_box()["x"] > before + 50
+    assert app.card("d.core.y").bounding_box()["x"] == other
+
+    drawn = set(app.canvas.locator(".card-name strong").all_text_contents())
+    absent = min({f"r{number:03}" for number in range(128)} - drawn)
+    app.page.get_by_role("combobox", name="Find a table").click()
+    expect(app.page.get_by_label("Most links").get_by_role("option").first).to_contain_text("d.core.hub")
+    expect(app.search("Find a table", "hub").get_by_label("On screen")).to_contain_text("d.core.hub")
+    app.search("Find a table", absent).get_by_label("More in this datastore").get_by_role("option").click()
+    expect(app.card(f"d.core.{absent}")).to_be_in_viewport()
+    expect(heads).to_have_count(2)
+    app.button("Show more").press("Enter")
+    expect(app.cards).to_have_count(132)
+
+
+def test_back_and_esc_return_to_the_view_as_it_was_left_or_reload_it(app, me, ref, stores, connect):
+    (core,) = stores("core")
+    connect("core.a>core.b core.b>core.c", ref)
+    app.open(f"/datastores/{core}/lineage")
+    app.button("Fields of d.core.a").click()
+    app.button("Zoom out").click()
+    view = app.canvas.locator(".react-flow__viewport")
+    left = view.get_attribute("style")
+    opener = app.button("Open the lineage of d.core.c")
+    for leave in (app.page.go_back, lambda: app.page.keyboard.press("Escape"), app.page.get_by_text("Back to").click):
+        opener.click()
+        app.button("Show 1 more upstream of d.core.b").click()
+        leave()
+        expect(app.page).to_have_url(re.compile("/lineage$"))
+        expect(view).to_have_attribute("style", left)
+        expect(app.button("Fields of d.core.a")).to_have_attribute("aria-expanded", "true")
+        expect(opener).to_be_focused()
+    opener.click()
+    app.wire("d.core.b", "d.core.c").click()
+    app.button("Exclude as wrong").click()
+    app.page.keyboard.press("Escape")  # closes the dialog, and no more
+    app.button("Exclude as wrong").click()
+    app.page.get_by_label("Reason").fill(me)
+    app.button("Exclude", app.dialog).click()
+    app.expect_cards("c")
+    app.page.keyboard.press("Escape")
+    app.expect_cards("a b")
