@@ -71,7 +71,10 @@ def _beside_peer(stage: Stage, command: str, ours: dict[str, float]) -> dict[str
     workload, events, truth = Workload(TABLES), stage.folder / "events.jsonl", stage.folder / "truth.json"
     events.write_bytes(b"\n".join(workload.take(ROUND)))
     truth.write_text(json.dumps({"table_pairs": [[up.ref(), down.ref()] for up, down in workload.table_pairs()]}))
-    arguments = [*shlex.split(command), str(events), "--truth", str(truth), "--database-url", stage.database()]
+    url = stage.database().replace(
+        "@/", ":unused@localhost/"
+    )  # it insists on a host; the socket's folder outranks that
+    arguments = [*shlex.split(command), str(events), "--truth", str(truth), "--database-url", url]
     lines = [json.loads(line) for line in subprocess.check_output(arguments).splitlines()]
     figures = {}
     for name, phase in (("first sight", "cold"), ("repeat runs", "warm")):

@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from headwater.problems import Invalid
 from headwater.questions.assets import assets_by_id
-from headwater.questions.connections import Lens, Pair, Piece, connection_id, pieces_of
+from headwater.questions.connections import Lens, Pair, Piece, pieces_of
 from headwater.questions.documents import Asset, Page, Paging, Source
+from headwater.questions.grounds import connection_id
 from headwater.questions.paging import Bigint, cut, position
 from headwater.store.database import Link
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from headwater.problems import NotFound
 from headwater.questions.assets import asset_id, assets_by_id, datastore_named
 from headwater.questions.documents import Connection, FieldConnection, GraphPage, Paging, Source, SourceType
-from headwater.questions.grounds import FieldFlows, FieldPair, Inflow, inflows, listed
+from headwater.questions.grounds import FieldFlows, FieldPair, Ids, Inflow, connection_id, inflows, listed
 from headwater.questions.paging import Bigint, cut, position
 from headwater.questions.staleness import Definition, Definitions, is_stale
 from headwater.store.database import Link, Row
@@ -45,10 +45,6 @@ class Piece:
     counts: bool
     inferred: bool
     fields: FieldFlows
-
-
-def connection_id(pair: Pair) -> str:
-    return f"{pair[0]}-{pair[1]}"
 
 
 async def pair_of(link: Link, given: str) -> Pair:
@@ -111,28 +107,29 @@ class _Dated:
         connection = None
         for pattern, inferred, _, _ in ground.claims:
             if (row := self._patterns[pattern])["counts"]:
-                connection = _joined(connection, pair, row, inferred, False)
+                connection = _joined(connection, ground.ids, row, inferred, False)
         if connection and fields:
             connection.fields = ground.fields or []
         return connection
 
 
 def merged(pair: Pair, pieces: Sequence[Piece], *, fields: bool) -> Connection | None:
-    connection = None
+    connection, ids = None, (connection_id(pair), str(pair[0]), str(pair[1]))
     for piece in (counted := [piece for piece in pieces if piece.counts]):
-        connection = _joined(connection, pair, piece.row, piece.inferred, piece.stale)
+        connection = _joined(connection, ids, piece.row, piece.inferred, piece.stale)
     if connection and fields:
         connection.fields = merged_fields(counted, pieces)
     return connection
 
 
-def _joined(so_far: Connection | None, pair: Pair, pattern: Row, inferred: bool, stale: bool) -> Connection:
+def _joined(
+    so_far: Connection | None, ids: tuple[str, str, str], pattern: Row, inferred: bool, stale: bool
+) -> Connection:
     """A connection with one more piece of evidence."""
     _, kind, name, first_seen, last_seen, effective_at = pattern[:6]
     source, confirmed = Source(kind, name), effective_at is not None
     if so_far is None:
-        up, down = str(pair[0]), str(pair[1])
-        return Connection(f"{up}-{down}", up, down, [source], first_seen, last_seen, confirmed, inferred, stale)
+        return Connection(*ids, [source], first_seen, last_seen, confirmed, inferred, stale)
     if so_far.sources[(at := bisect_left(so_far.sources, source)) : at + 1] != [source]:
         so_far.sources.insert(at, source)
     so_far.first_seen, so_far.last_seen = min(so_far.first_seen, first_seen), max(so_far.last_seen, last_seen)

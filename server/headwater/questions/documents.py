@@ -81,12 +81,12 @@ class AssetInFull(Asset):
     quality: Quality | None
 
 
-class Source(Struct, frozen=True, order=True):
+class Source(Struct, frozen=True, order=True, gc=False):
     type: SourceType
     name: str
 
 
-class FieldConnection(Struct):
+class FieldConnection(Struct, gc=False):
     upstream: str
     downstream: str | None
     kind: Kind
@@ -95,7 +95,7 @@ class FieldConnection(Struct):
     stale: bool
 
 
-class Connection(Struct):
+class Connection(Struct, gc=False):
     id: str
     upstream: str
     downstream: str

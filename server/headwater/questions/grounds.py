@@ -16,6 +16,7 @@ from headwater_parsers.platforms import platform_of
 
 FieldPair = tuple[str, str | None]
 FieldFlows = dict[FieldPair, FieldFlow]  # under the names that the two assets show
+Ids = tuple[str, str, str]  # of a connection, and of its two ends
 _NO_FIELDS: FieldFlows = {}
 
 
@@ -23,6 +24,7 @@ _NO_FIELDS: FieldFlows = {}
 class Ground:
     """All the evidence for one connection, retired evidence too."""
 
+    ids: Ids
     claims: list[tuple[int, bool, bool, FieldFlows]]  # a pattern, whether it is inferred and superseded, its fields
     may_be_stale: bool
     fields: list[FieldConnection] | None  # unless the claims differ on them
@@ -38,7 +40,11 @@ class Inflow:
 
     def size(self) -> int:
         claims = [claim for ground in self.grounds.values() for claim in ground.claims]
-        return 700 + sum(400 + 450 * len(fields) for *_, fields in claims)
+        return 700 + sum(600 + 450 * len(fields) for *_, fields in claims)
+
+
+def connection_id(pair: tuple[int, int]) -> str:
+    return f"{pair[0]}-{pair[1]}"
 
 
 async def inflows(link: Link, assets: Iterable[int], *, fields: bool) -> dict[int, Inflow]:
@@ -63,7 +69,8 @@ async def _read(link: Link, fields: bool, assets: list[int]) -> dict[int, Inflow
         if stored and exclusions and (up, down, stored) not in decoded:
             decoded[up, down, stored] = _field_flows(stored, spell[up], spell[down], exclusions.fields(up, down))
         inflow = found[down]
-        ground = inflow.grounds.get(up) or inflow.grounds.setdefault(up, Ground([], False, None))
+        if (ground := inflow.grounds.get(up)) is None:
+            ground = inflow.grounds[up] = Ground((connection_id((up, down)), str(up), str(down)), [], False, None)
         ground.claims.append((pattern, inferred, superseded, decoded[up, down, stored] if stored else _NO_FIELDS))
         ground.may_be_stale |= superseded
         inflow.patterns.add(pattern)

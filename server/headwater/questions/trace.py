@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from headwater.questions.answers import Grounds, Trace
 from headwater.questions.assets import assets_by_id, details_by_id
-from headwater.questions.connections import Lens, Pair, connection_id
+from headwater.questions.connections import Lens, Pair
 from headwater.questions.evidence import connection_in_full
 from headwater.questions.gaps import MOST_GAPS, gaps_of
+from headwater.questions.grounds import connection_id
 from headwater.questions.lookup import check_field
 from headwater.questions.runs import last_writes
 from headwater.questions.walk import Rules, Size, Terrain, Walk, fields_named, lit_connections

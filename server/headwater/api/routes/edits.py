@@ -16,8 +16,9 @@ from headwater.ingest.declarations import Entries, supersede, without_credential
 from headwater.ingest.registration import hold_datastore
 from headwater.problems import Conflict, Invalid, NotFound
 from headwater.questions.assets import asset_id, asset_in_full, assets_named
-from headwater.questions.connections import Lens, connection_id, connections_of, no_connection, pair_of
+from headwater.questions.connections import Lens, connections_of, no_connection, pair_of
 from headwater.questions.documents import AssetInFull, Connection
+from headwater.questions.grounds import connection_id
 from headwater.store import contents
 from headwater.store.audit import audit
 from headwater.store.contents import decode_entry
