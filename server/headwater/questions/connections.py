@@ -122,9 +122,7 @@ def merged(pair: Pair, pieces: Sequence[Piece], *, fields: bool) -> Connection |
     return connection
 
 
-def _joined(
-    so_far: Connection | None, ids: tuple[str, str, str], pattern: Row, inferred: bool, stale: bool
-) -> Connection:
+def _joined(so_far: Connection | None, ids: Ids, pattern: Row, inferred: bool, stale: bool) -> Connection:
     """A connection with one more piece of evidence."""
     _, kind, name, first_seen, last_seen, effective_at = pattern[:6]
     source, confirmed = Source(kind, name), effective_at is not None
