@@ -9,6 +9,8 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name -c '$(IS_RECENT)' 2>/dev/null && echo $$name && break; done)
 WEB := $(BIN)/python scripts/web_app.py
 CHROMIUM ?= chromium
+# Tests start hundreds of processes, and without cached bytecode each would compile every library anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help run install web chromium test e2e fuzz lint lint-python lint-web bench lock
 # Two installs into one environment would trample each other.

@@ -14,7 +14,9 @@ from urllib.parse import urlencode
 
 COMMAND = [sys.executable, "-m", "headwater.cli.main"]
 ENVIRONMENT = {
-    name: value for name, value in os.environ.items() if not name.startswith("HEADWATER_") or "POSTGRES" in name
+    name: value
+    for name, value in os.environ.items()
+    if not name.startswith(("HEADWATER_", "PYTHONDONTWRITEBYTECODE")) or "POSTGRES" in name
 }
 
 
