@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-BENCHMARKS = ("ingestion", "sql_speed", "history", "manifest", "growth", "scale")
+BENCHMARKS = ("ingestion", "sql_speed", "history", "manifest", "growth", "scale", "web")
 
 
 def main(arguments: list[str]) -> None:

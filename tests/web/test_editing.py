@@ -107,3 +107,10 @@ def test_a_viewer_signs_in_with_a_key_and_sees_no_way_to_edit(visit, server, t, 
     app.link("Coverage").click()
     expect(app.page.get_by_role("alert")).to_contain_text("revoked")
     expect(app.page.get_by_label("API key")).to_be_visible()
+
+
+def test_signing_out_forgets_the_key(app):
+    app.open("/coverage")
+    app.button("Sign out").click()
+    expect(app.page.get_by_label("API key")).to_be_visible()
+    assert app.page.evaluate("localStorage.length + sessionStorage.length") == 0

@@ -7,9 +7,10 @@ import type { Reach } from "../canvas/Chevrons";
 import { assetAddress, setQuery, useQueryString } from "../shell/address";
 import { AsOf, useAsOf } from "../ui/AsOf";
 import type { Layer } from "../ui/escape";
-import { count, number } from "../ui/words";
+import { count } from "../ui/words";
 import { CanvasSearch } from "./CanvasSearch";
 import { ConnectButtons } from "./ConnectButtons";
+import { CrowdedSide } from "./CrowdedSide";
 import { Diagram } from "./Diagram";
 import { useFieldPath, useFieldPaths } from "./fieldPath";
 import { downstreamLight } from "./light";
@@ -74,13 +75,13 @@ export function AssetLineage({ asset, layer }: { asset: Asset; layer?: Layer }) 
         </p>
       )}
       {crowded.map((direction) => (
-        <p key={direction} className="note">
-          Showing {number(sides[direction].shown(asset.id))} of {number(asset[`${direction}_count`])} directly{" "}
-          {direction}.{" "}
-          <button type="button" className="link" onClick={() => reach(asset.id, direction, "one")}>
-            Show more
-          </button>
-        </p>
+        <CrowdedSide
+          key={direction}
+          asset={asset}
+          direction={direction}
+          shown={sides[direction].shown(asset.id)}
+          onMore={() => reach(asset.id, direction, "one")}
+        />
       ))}
       {!crowded.length && cut.some((one) => one.all) && (
         <p className="note">There is more than is drawn at once. The chevrons go on from where it stops.</p>
@@ -114,17 +115,15 @@ export function AssetLineage({ asset, layer }: { asset: Asset; layer?: Layer }) 
           <Radar /> Impact mode
         </button>
         <AsOf />
-        {!asOf && (
-          <div className="push">
-            <ConnectButtons
-              asset={asset}
-              onAdded={(direction, connection) => {
-                if (sides[direction].of(asset).hidden) reach(asset.id, direction, "one");
-                onFocus({ connection });
-              }}
-            />
-          </div>
-        )}
+        <div className="push">
+          <ConnectButtons
+            asset={asset}
+            onAdded={(direction, connection) => {
+              if (sides[direction].of(asset).hidden) reach(asset.id, direction, "one");
+              onFocus({ connection });
+            }}
+          />
+        </div>
       </div>
       <Diagram
         name={`Lineage of ${asset.name}`}

@@ -3,6 +3,7 @@ import { useState } from "react";
 import { type Asset, DIRECTIONS, type Direction } from "../api/types";
 import { ConnectDialog } from "../editing/ConnectDialog";
 import { useMay } from "../shell/session";
+import { useAsOf } from "../ui/AsOf";
 import { useActions } from "./model";
 
 interface Props {
@@ -15,7 +16,8 @@ interface Props {
 export function ConnectButtons({ asset, field, onAdded }: Props) {
   const actions = useActions();
   const [direction, setDirection] = useState<Direction>();
-  if (!useMay().edit) return null;
+  const past = useAsOf() !== undefined;
+  if (!useMay().edit || past) return null;
   function added(side: Direction, connection: string) {
     if (onAdded) return onAdded(side, connection);
     actions.reach(asset.id, side, "one");

@@ -1,23 +1,18 @@
 import { useState } from "react";
 import { useRead } from "../api/queries";
-import type { FieldConnection } from "../api/types";
 import { AssetById } from "../assets/AssetById";
 import { DeleteDialog } from "../editing/DeleteDialog";
 import { ExcludeDialog } from "../editing/ExcludeDialog";
 import { useMay } from "../shell/session";
 import { useAsOf } from "../ui/AsOf";
 import { Facts } from "../ui/Facts";
-import { InParts } from "../ui/InParts";
 import { Loaded } from "../ui/Loaded";
 import { Section } from "../ui/Page";
 import { Time } from "../ui/Time";
 import { EvidenceItem } from "./EvidenceItem";
+import { FieldConnections, nameOf, type Removal } from "./FieldConnections";
 import { useActions } from "./model";
-import { FieldKind } from "./StepInputs";
 import { DOUBTS, doubtsOf } from "./sources";
-
-type Removal = { how: "delete" | "exclude"; field?: FieldConnection };
-const nameOf = (field: FieldConnection) => `${field.upstream} → ${field.downstream ?? "the whole table"}`;
 
 function RemovalDialog({ id, how, field, onClose }: Removal & { id: string; onClose: () => void }) {
   const actions = useActions();
@@ -43,7 +38,6 @@ export function EvidencePanel({ id, readOnly }: { id: string; readOnly: boolean 
     <Loaded query={query}>
       {(connection) => {
         const manual = connection.evidence.filter((one) => one.source.type === "manual" && !one.retired_at);
-        const byHand = new Set(manual.flatMap((one) => one.fields.map(nameOf)));
         return (
           <>
             <Facts
@@ -79,36 +73,7 @@ export function EvidencePanel({ id, readOnly }: { id: string; readOnly: boolean 
               </ul>
               {connection.evidence_truncated && <p className="muted">There is older evidence besides.</p>}
             </Section>
-            <Section title="Field connections">
-              {!connection.fields.length && <p className="muted">No source says which fields this carries.</p>}
-              <InParts items={connection.fields}>
-                {(fields) => (
-                  <ul className="box list dense">
-                    {fields.map((field) => (
-                      <li key={nameOf(field)}>
-                        <div className="row">
-                          <span>{nameOf(field)}</span>
-                          <FieldKind via={field} />
-                          {editable && (
-                            <button
-                              type="button"
-                              className="link push"
-                              aria-label={`${byHand.has(nameOf(field)) ? "Delete" : "Exclude"} ${nameOf(field)}`}
-                              onClick={() =>
-                                setRemoval({ how: byHand.has(nameOf(field)) ? "delete" : "exclude", field })
-                              }
-                            >
-                              {byHand.has(nameOf(field)) ? "Delete" : "Exclude"}
-                            </button>
-                          )}
-                        </div>
-                        {field.expression && <code className="muted">{field.expression}</code>}
-                      </li>
-                    ))}
-                  </ul>
-                )}
-              </InParts>
-            </Section>
+            <FieldConnections fields={connection.fields} manual={manual} onRemove={editable ? setRemoval : undefined} />
             {removal && <RemovalDialog id={id} {...removal} onClose={() => setRemoval(undefined)} />}
           </>
         );

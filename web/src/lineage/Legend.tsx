@@ -21,7 +21,7 @@ export function Legend() {
             <path className="fields indirect" d="M1 5H31" />
           </svg>
           <strong>indirect</strong>
-          <span className="muted">Between fields: it only filters, joins or decides, or is stale</span>
+          <span className="muted">On a field's path: it only filters or decides, is stale, or lacks field lineage</span>
         </li>
         <li>
           <span className="swatch" />

@@ -13,7 +13,7 @@ export interface Opening {
 
 const ONE_HOP = 30;
 const ALL_HOPS = 500;
-const MOST_CARDS = 2000;
+export const MOST_CARDS = 2000;
 
 /** How many assets to ask for, the card itself included. */
 export const limitOf = ({ all, times }: Opening) => Math.min((all ? ALL_HOPS : ONE_HOP) * times, MOST_CARDS) + 1;

@@ -124,7 +124,12 @@ export function sceneOf(makings: Makings): { nodes: Node[]; edges: Edge[] } {
       const lit = light?.wires.get(connection.id);
       const chosen = focus.connection === connection.id;
       const near = !light && (focus.card === source || focus.card === target);
-      data.look = classes(light && (lit?.length ? "by-field" : lit ? "lit" : "dim"), near && "lit", chosen && "chosen");
+      data.look = classes(
+        light && (lit?.length ? "by-field" : lit ? "lit" : "dim"),
+        near && "lit",
+        focus.field && lit?.length === 0 && "unsure",
+        chosen && "chosen",
+      );
       const zIndex = lit || near || chosen ? LAYER.litWire : LAYER.wire;
       edges.push({ id: connection.id, type: "wire", source, target, data, zIndex, ariaLabel: data.name });
     }
