@@ -13,5 +13,6 @@ export default defineConfig(({ command }) => ({
     chunkSizeWarningLimit: 800,
     rolldownOptions: { checks: { moduleLevelDirective: false } },
   },
-  server: { proxy: { "/api": process.env.HEADWATER_URL ?? "http://127.0.0.1:8750" } },
+  // The Host stays the page's own, as a server without keys refuses an Origin that differs from it.
+  server: { proxy: { "/api": { target: process.env.HEADWATER_URL ?? "http://127.0.0.1:8750", changeOrigin: false } } },
 }));
