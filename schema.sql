@@ -167,7 +167,7 @@ CREATE FUNCTION add_month(parent text, first_day date) RETURNS void LANGUAGE plp
 DECLARE
     child text := parent || to_char(first_day, '_YYYY_MM');
 BEGIN
-    PERFORM pg_advisory_xact_lock(hashtext('headwater'), 3);
+    PERFORM pg_advisory_xact_lock(hashtext('headwater'), 4);
     IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = child) THEN
         -- Attached, since CREATE … PARTITION OF would stop every read and write of the parent.
         EXECUTE format('CREATE TABLE %I (LIKE %I INCLUDING STORAGE)', child, parent);
@@ -178,8 +178,9 @@ BEGIN
     END IF;
 END $$;
 
--- Rewrites each month that a prune has newly passed, which gives its space back. One that is in use waits for the next.
-CREATE FUNCTION compact_months(before timestamptz) RETURNS void LANGUAGE plpgsql
+-- Rewrites the first month that a prune has newly passed, which gives its space back, and says whether there was one.
+-- A month that is in use waits for the next prune.
+CREATE FUNCTION compact_month(before timestamptz) RETURNS boolean LANGUAGE plpgsql
 SET lock_timeout = '1s' SET timezone = 'UTC' SET enable_sort = off AS $$
 DECLARE
     month record;
@@ -190,12 +191,14 @@ BEGIN
             CAST(substring(pg_get_expr(c.relpartbound, c.oid) FROM 'TO \(''(.*)''\)') AS timestamptz) ends
         WHERE h.inhparent IN ('event'::regclass, 'statement'::regclass) AND ends <= before
             AND ends > (SELECT coalesce(compacted_before, '-infinity') FROM installation)
+        ORDER BY ends FETCH FIRST ROW WITH TIES
     LOOP
         EXECUTE format('CLUSTER %s USING %I', month.child, month.key);
+        UPDATE installation SET compacted_before = month.ends;
     END LOOP;
-    UPDATE installation SET compacted_before = greatest(compacted_before, before);
+    RETURN FOUND;
 EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-    NULL;
+    RETURN false;
 END $$;
 
 -- How many pruned runs, or groups of statements, the example that was kept stands for.
@@ -249,7 +252,8 @@ CREATE TABLE upload_part (
     upload      bytea NOT NULL,
     number      integer NOT NULL,
     total       integer NOT NULL,
-    body        bytea NOT NULL,  -- struct
+    digest      bytea NOT NULL,
+    body        bytea,  -- struct; null once all have arrived, when the row only tells a part that is sent again
     received_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (upload, number)
 );
@@ -263,7 +267,7 @@ CREATE TABLE work (
     events     integer NOT NULL DEFAULT 0,  -- stored with it, and not yet in `tally`
     attempts   integer NOT NULL DEFAULT 0,
     not_before timestamptz NOT NULL DEFAULT '-infinity',
-    replays    boolean NOT NULL DEFAULT false,  -- a step of a rebuild, for which a prune must wait
+    replays    boolean NOT NULL DEFAULT false,  -- a step of a rebuild, or one to try again: a prune waits for it
     task       bytea NOT NULL               -- struct
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = false);
 ALTER TABLE work ALTER task SET STORAGE EXTERNAL;

@@ -91,6 +91,8 @@ PropertyKey = Literal[
     "checks",  # [[name, field or null, passed], ...]: all that one job reported on the dataset
 ]
 
+PRESENCE = ("read", "written", "declared", "listed")  # each says that the dataset exists
+
 # What a fresh definition makes stale: anything older that feeds the table, or only what the same job reported.
 Scope = Literal["table", "job"]
 

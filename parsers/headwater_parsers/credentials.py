@@ -1,6 +1,7 @@
 """Remove credentials from SQL and events, and leave everything that lineage depends on."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 MASK = "REDACTED"  # valid as a word, and inside any string or comment
@@ -26,7 +27,9 @@ _BYTE_HINTS = tuple(re.compile(hint.encode()).search for hint in _HINTS)
 _LOGIN_HINT = re.compile(rb':(?://(?:[^ "@:]++|:(?!//))*+@|oracle:)')
 
 _SECRET_NAME = re.compile(rf"(?:{_SECRET_WORD}|[-_.]pass)\d?\Z|account\.key\.|\.sas\.token\.", _FLAGS)
-_SECRET_VARIABLE = re.compile(r"pass(?:word|wd|phrase|\b)|pwd(?<=_pwd)|secret|token|credential|_key\b", _FLAGS)
+_SECRET_VARIABLE = re.compile(rf"{_SECRET_WORD}(?<!^pwd)|^pwd.|(?:pass|_key)(?![a-z])", _FLAGS)
+_SECRET_FLAG = re.compile(rf"--?[\w.-]{{0,64}}?{_SECRET_WORD}", _FLAGS)
+_PASSWORD = re.compile(r"(?:pass(?:word|wd)|pwd)\Z", _FLAGS)
 
 # A password may hold a slash or an `@`, but a port followed by a path or by parameters is no password.
 _USERINFO = re.compile(
@@ -41,7 +44,7 @@ _URL_PARAMETER = re.compile(
 )
 _ASSIGNMENT = re.compile(
     rf"""((?:{_SECRET_WORD}|_pass)(?:\\?["'])?[ ]{{0,8}}[=:][ ]{{0,8}}(\\?["']))(?:(?!\2)[^\n]){{1,8192}}+(?=\2)
-    |((?:{_SECRET_WORD}|_pass|\bsig)=|password[ ]=[ ]|--password[ ]|authorization:[ ]?(?:bearer|basic)[ ])
+    |((?:{_SECRET_WORD}|_pass|\bsig)=|password(?:[ ]=|:)[ ]|--password[ ]|authorization:[ ]?(?:bearer|basic)[ ])
      [^\s&;'"\\]++""",
     _FLAGS | re.VERBOSE,
 )
@@ -92,6 +95,11 @@ def scrub_json(value: Any) -> Any:
     return _json(value, "", names_only=False)
 
 
+def scrub_name(text: str) -> str:
+    """A name or a namespace, as `scrub_json` leaves it."""
+    return _urls(text) if ":" in text and _is_suspect(text) else text
+
+
 def may_hold_credentials(raw: bytes) -> bool:
     """False only if `scrub_json` would leave the value that orjson wrote as these bytes unchanged."""
     lowered = raw.lower()
@@ -121,9 +129,13 @@ def _json(value: Any, key: str, *, names_only: bool) -> Any:
             return _urls(value)
         return _sql(value, 0) if key in ("query", "sql") else _text(value, 0)
     if isinstance(value, list):
-        return [_json(item, key, names_only=names_only) for item in value]
+        items = [_json(item, key, names_only=names_only) for item in value]
+        for at, (flag, item) in enumerate(pairwise(value), 1):  # of a command line
+            if isinstance(flag, str) and isinstance(item, str) and not names_only and _SECRET_FLAG.fullmatch(flag):
+                items[at] = _masked(item)
+        return items
     if not isinstance(value, dict):
-        return value
+        return MASK if type(value) is int and not names_only and _PASSWORD.search(key[-200:]) else value
     names_only = names_only or key in ("schema", "columnLineage")
     scrubbed = {name: _json(item, name, names_only=names_only) for name, item in value.items()}
     label = value.get("name", value.get("key"))

@@ -55,7 +55,7 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     gap: StatedGap | None = None
 
 
-class Container(Struct, frozen=True, omit_defaults=True):
+class Container(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """One entry of an inventory, under its full name. A definition is a SELECT or a whole CREATE."""
 
     name: Name

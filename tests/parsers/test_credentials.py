@@ -65,6 +65,12 @@ def test_columns_and_paths_that_only_sound_secret_stay(sql):
         {"properties": {"spark.hadoop.fs.s3a.secret.key": "hunter2", "apiKey": ["hunter2"]}},
         {"headers": {"Authorization": "Bearer hunter2"}},
         {"environmentVariables": [{"name": "MAPS_KEY", "value": "hunter2"}]},
+        *(
+            {"environmentVariables": [{"name": name, "value": "hunter2"}]}
+            for name in ("APIKEY", "DD_APIKEY", "ACCESSKEY", "SNOWFLAKE_PASS_PROD", "PWD_DB")
+        ),
+        {"args": ["load", "--db-password", "hunter2"]},
+        {"config": "user: me\npassword: hunter2"},
         {"sourceCode": "PGPASSWORD=hunter2 psql; connect(password='hunter2')"},
         {"message": "failed: CREATE USER u IDENTIFIED BY 'hunter2'"},
     ],

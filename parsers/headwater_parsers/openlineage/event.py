@@ -8,7 +8,7 @@ import orjson
 from msgspec import Struct
 
 from headwater_parsers.claims import Ref
-from headwater_parsers.credentials import may_hold_credentials, scrub_json
+from headwater_parsers.credentials import may_hold_credentials, scrub_json, scrub_name
 from headwater_parsers.documents import BadDocument, check_depth
 from headwater_parsers.names import storable
 from headwater_parsers.times import parse_time
@@ -161,8 +161,7 @@ def _ref(named: Any, place: str, max_name: int) -> Ref:
         if not isinstance(value, str) or not value.strip():
             raise BadDocument(f"{place}.{key} must be a text that is not empty, not {_kind_of(value)}")
         _within_limit(value, f"{place}.{key}", max_name)
-    text = storable(str(namespace))
-    return Ref(scrub_json(text) if "://" in text else text, storable(str(name)))
+    return Ref(storable(scrub_name(str(namespace))), storable(scrub_name(str(name))))
 
 
 def _within_limit(name: Any, place: str, limit: int) -> None:

@@ -128,7 +128,8 @@ def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> 
 
 
 def _query(raw: bytes, kind: Any) -> Any:
-    given: dict[str, Any] = {name: storable(value) for name, value in parse_qsl(raw.decode(errors="replace"))}
+    pairs = parse_qsl(raw.decode(errors="replace"), keep_blank_values=kind.__struct_config__.forbid_unknown_fields)
+    given: dict[str, Any] = {name: storable(value) for name, value in pairs}
     for declared in msgspec.structs.fields(kind):
         if declared.name in given and declared.type in (datetime, datetime | None):
             given[declared.name] = _time(given[declared.name], declared.name)

@@ -22,6 +22,7 @@ class Services:
         self.room = Room(settings.limits.request_bytes)
         self.keyring = Keyring(own)
         self.analysts = Analysts(settings.limits, settings.analysts)
+        self.asking = asyncio.Semaphore(max(settings.analysts - 1, 1))  # leaves the writer an analyst
         self.writer = Writer(own, self.analysts, settings.limits)
         self.events = EventIntake(own, settings.limits, self.writer.wake)
 

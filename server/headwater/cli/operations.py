@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from headwater.cli.flags import limit_flags
 from headwater.cli.options import json_option, print_json, with_client
 from headwater.client import Client
+from headwater.settings import Limits
 
 if TYPE_CHECKING:
     from headwater.store.database import Database
@@ -120,13 +122,15 @@ def migrate(storage: Storage, as_json: bool) -> None:
 @with_client
 @with_storage
 @json_option
-def rebuild(client: Client, storage: Storage, as_json: bool) -> None:
+@limit_flags
+def rebuild(client: Client, storage: Storage, as_json: bool, **limits: Any) -> None:
     """Derive the graph again from stored input, keeping ids and manual work.
 
-    It asks the server at --url, or works on the database itself when given --data-dir or --database-url.
+    It asks the server at --url, or works on the database itself when given --data-dir or --database-url. Then
+    it takes the server's limits from the same flags and variables.
     """
     if storage.chosen:
-        counts = storage.run(_rebuild_here)
+        counts = storage.existing().run(lambda database: _rebuild_here(database, Limits(**limits)))
     else:
         client.post("/rebuild")
         counts = client.wait_until_settled()["counts"]
@@ -134,11 +138,10 @@ def rebuild(client: Client, storage: Storage, as_json: bool) -> None:
     print_json({"counts": counts}) if as_json else click.echo(summary.format(**counts))
 
 
-async def _rebuild_here(database: "Database") -> dict[str, int]:
+async def _rebuild_here(database: "Database", limits: Limits) -> dict[str, int]:
     from headwater.actors import OPERATOR
     from headwater.derive.analysts import Analysts
     from headwater.derive.writer import Writer, start_rebuild
-    from headwater.settings import Limits
     from headwater.store.audit import audit
     from headwater.store.migrate import migrate as upgrade
 
@@ -146,9 +149,9 @@ async def _rebuild_here(database: "Database") -> dict[str, int]:
     async with database.transaction() as link:
         await start_rebuild(link)
         await audit(link, OPERATOR, "rebuild", "graph")
-    analysts = Analysts(Limits(), 2)
+    analysts = Analysts(limits, 2)
     try:
-        await Writer(database, analysts, Limits()).drain()
+        await Writer(database, analysts, limits).drain()
     finally:
         await analysts.close()
     async with database.link() as link:

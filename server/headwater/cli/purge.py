@@ -10,7 +10,7 @@ from headwater.client import Client
 @click.option("--namespace", help="Every event, statement and declared entry that names it; or the namespace of --job.")
 @click.option("--job", help="A job's events.")
 @click.option("--publisher", metavar="[TYPE/]NAME", help="All that it declared, such as dbt/shop or history/warehouse.")
-@click.option("--sent-by", "key", metavar="KEY_NAME", help="All that the API keys of this name sent.")
+@click.option("--sent-by", metavar="KEY_NAME", help="All that the API keys of this name sent.")
 @click.option("--dry-run", is_flag=True, help="Count what would be erased, and erase nothing.")
 @with_client
 @json_option

@@ -4,60 +4,33 @@ import contextlib
 import math
 import signal
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from headwater.cli.flags import flag, limit_flags
 from headwater.settings import Limits, Settings
 
 if TYPE_CHECKING:
     from headwater.serving.server import Started
 
-_LIMITS = {
-    "request_bytes": "Largest request, after decompression.",
-    "request_items": "Most events or statements in one request.",
-    "json_depth": "Deepest nesting of an event, at most 250.",
-    "name_bytes": "Longest name or namespace.",
-    "sql_bytes": "Longer SQL is a gap.",
-    "analysis_seconds": "Slower SQL is a gap.",
-    "pairs": "A larger product of a run's inputs and outputs is a gap.",
-    "future_hours": "Input dated further ahead is refused.",
-}
-
-
-def _flag(name: str, *names: str, **options: Any) -> Callable[[Any], Any]:
-    variable = "HEADWATER_" + name.removeprefix("--").replace("-", "_").upper()
-    return click.option(name, *names, envvar=variable, show_envvar=True, show_default=True, **options)
-
-
-def _limit_flags(command: Any) -> Any:
-    for name, text in reversed(_LIMITS.items()):
-        kind = click.FloatRange(0, 10**6, min_open=True) if name.endswith(("seconds", "hours")) else click.IntRange(1)
-        command = _flag(f"--max-{name.replace('_', '-')}", name, type=kind, default=getattr(Limits(), name), help=text)(
-            command
-        )
-    return command
-
 
 @click.command()
-@_flag("--host", default="127.0.0.1", help="On any address but loopback, requests need an API key.")
-@_flag("--port", type=click.IntRange(0, 65535), default=8750)
-@_flag(
-    "--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Where the private Postgres keeps its data."
-)
-@_flag("--database-url", metavar="URL", help="Use this PostgreSQL 15 or later, and no private one.")
-@_flag("--replica-url", metavar="URL", help="A streaming replica of that database, for reads.")
-@_flag("--retention-days", type=click.IntRange(1, 36_500), help="Prune older repeats each day. Off by default.")
-@_flag("--write-retention-days", type=click.IntRange(1, 36_500), help="Then keep the record of each write this long.")
-@_flag("--workers", type=click.IntRange(1, 64), default=1, help="Processes that answer requests.")
-@_flag("--analysts", type=click.IntRange(1, 64), default=2, help="Processes that analyse SQL, for each worker.")
-@_flag("--demo", is_flag=True, help="Serve the demo warehouse, from a database apart from real data.")
-@_flag("--agent", type=click.Path(path_type=Path), metavar="FILE", help="Also run an agent, with this headwater.toml.")
-@_flag("--cors-origin", "cors_origins", multiple=True, metavar="ORIGIN", help="A site whose pages may call the API.")
-@_flag("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
-@_limit_flags
+@flag("--host", default="127.0.0.1", help="On any address but loopback, requests need an API key.")
+@flag("--port", type=click.IntRange(0, 65535), default=8750)
+@flag("--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Where the private Postgres keeps its data.")
+@flag("--database-url", metavar="URL", help="Use this PostgreSQL 15 or later, and no private one.")
+@flag("--replica-url", metavar="URL", help="A streaming replica of that database, for reads.")
+@flag("--retention-days", type=click.IntRange(1, 36_500), help="Prune older repeats each day. Off by default.")
+@flag("--write-retention-days", type=click.IntRange(1, 36_500), help="Then keep the record of each write this long.")
+@flag("--workers", type=click.IntRange(1, 64), default=1, help="Processes that answer requests.")
+@flag("--analysts", type=click.IntRange(1, 64), default=2, help="Processes that analyse SQL, for each worker.")
+@flag("--demo", is_flag=True, help="Serve the demo warehouse, from a database apart from real data.")
+@flag("--agent", type=click.Path(path_type=Path), metavar="FILE", help="Also run an agent, with this headwater.toml.")
+@flag("--cors-origin", "cors_origins", multiple=True, metavar="ORIGIN", help="A site whose pages may call the API.")
+@flag("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
+@limit_flags
 def serve(
     host: str,
     port: int,

@@ -12,14 +12,13 @@ from msgspec.structs import replace
 
 from headwater.datastores import Datastores, Place, Scope
 from headwater.store.details import Check, Detail
-from headwater_parsers.claims import Field, Ref
+from headwater_parsers.claims import PRESENCE, Field, Ref
 from headwater_parsers.knowledge import FieldList, TableFacts
 from headwater_parsers.names import folded, is_table_name, storable
 from headwater_parsers.platforms import UNKNOWN, Platform, platform_of
 
 _NEWEST_WINS = ("type", "description", "owners", "tags", "tier", "domain", "url", "hierarchy", "checks")
 _NEWEST_LIST = ("fields:inventory", "fields:catalog", "fields:create")
-_PRESENCE = ("read", "written", "declared", "listed")
 
 
 class Spelling(Struct, frozen=True):
@@ -93,13 +92,13 @@ def profile(
 
     checks = _checks(asset)
     fields, complete = _shown_fields(asset, platform, lists)
-    known = visible and any(said.key in _PRESENCE for said in asset.said)
+    known = visible and any(said.key in PRESENCE for said in asset.said)
     summary = Summary(
         scope.id if scope else None,
         sum(not check.passed for check in checks),
         inherited("tier"),
         known,
-        visible and bool(asset.live(*_PRESENCE)),
+        visible and bool(asset.live(*PRESENCE)),
         scope is None and not _is_published(asset, shown),
         known and _is_missing(asset, scope),
         _is_dated(asset) or any(map(_is_dated, former)) or bool(known and inventoried_at and not listed),
@@ -191,7 +190,7 @@ def _is_missing(asset: Evidence, scope: Scope | None) -> bool:
         return True
     if not (scope and scope.inventoried_at) or asset.live("listed"):
         return False
-    return scope.inventoried_at.timestamp() > last(lambda said: said.seen, *_PRESENCE)
+    return scope.inventoried_at.timestamp() > last(lambda said: said.seen, *PRESENCE)
 
 
 def _is_published(asset: Evidence, shown: Ref) -> bool:

@@ -6,7 +6,7 @@ and the others go and are only counted.
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -20,6 +20,7 @@ from headwater.store.tasks import STEP, Prune, queue
 from headwater_parsers.openlineage.static import declarations
 
 Cursor = tuple[datetime, bytes | int] | None
+_MAY_STILL_END = timedelta(days=7)  # before the cut
 
 
 async def prune(batch: Batch, task: Prune) -> None:
@@ -32,8 +33,10 @@ async def prune(batch: Batch, task: Prune) -> None:
         await _go_on(link, task, await _static_events(batch, task), replace(task, stage="statements"))
     elif task.stage == "statements":
         await _go_on(link, task, await _statements(link, task), replace(task, stage="space"))
+    elif await link.value("prune.compact", task.before):
+        await queue(link, task, STEP)
     else:
-        await _free_space(link, task)
+        await _sweep(link, task)
 
 
 async def _go_on(link: Link, task: Prune, after: Cursor, following: Prune) -> None:
@@ -46,6 +49,7 @@ async def _runs(batch: Batch, task: Prune) -> Cursor:
     families = await _families(link, [row["key"] for row in seeds])
     occurrences = await _occurrences(link, (key for family in families for key in family))
     needed = await _needed(link, occurrences.values(), task.before)
+    needed.update(await link.values("prune.unfinished", list(occurrences), task.before - _MAY_STILL_END))
     doomed = {key for family in families if needed.isdisjoint(family) for key in family}
     await link.among("prune.keep_writes", doomed)
     await _fold(link, [occurrences[key] for key in doomed if key in occurrences])
@@ -120,9 +124,8 @@ async def _fold(link: Link, doomed: list[Row]) -> None:
     await link.among("patterns.delete_occurrences", (row["key"] for row in doomed))
 
 
-async def _free_space(link: Link, task: Prune) -> None:
+async def _sweep(link: Link, task: Prune) -> None:
     await link.run("work.plan_freely")
     await link.run("prune.delete_writes", task.writes_before)
     await link.run("prune.delete_contents")
     await link.run("work.plan_by_key")
-    await link.run("prune.compact", task.before)

@@ -12,7 +12,7 @@ from headwater.derive.pruning import prune
 from headwater.derive.runs import merge_events
 from headwater.derive.sessions import regroup_sessions
 from headwater.store import contents, tasks
-from headwater.store.packing import unpack
+from headwater.store.packing import encode, unpack
 from headwater.store.tasks import STEP, Task, queue
 from headwater_parsers.openlineage.event import Header, header_of
 
@@ -49,9 +49,6 @@ async def carry_out(batch: Batch, work: Sequence[Task]) -> None:
                     await queue(link, replace(task, after=found[-1]), STEP)
                 elif task.then_sweep:
                     await queue(link, tasks.SweepNames())
-            case tasks.SweepNames():
-                # It waits until all that is left has been read, and so has claimed its names.
-                await (queue(link, task) if await link.value("purge.is_reading") else link.run("purge.names"))
             case tasks.RecountGaps():
                 batch.gaps_changed = True
     if static := [event for event in events if event[0].kind != "run"]:
@@ -62,9 +59,13 @@ async def carry_out(batch: Batch, work: Sequence[Task]) -> None:
         await regroup_sessions(batch, sessions)
     if declared:
         await apply_declarations(batch, declared)
-    for task in work:
-        if isinstance(task, tasks.Prune):  # last, so that it sees all that came before it
+    for task in work:  # these come last, so that they see all the rest
+        if isinstance(task, tasks.Prune):
             await prune(batch, task)
+        elif isinstance(task, tasks.SweepNames):
+            # It waits until all that is left has been read, and so has claimed its names.
+            is_early = await link.value("purge.is_reading")
+            await (link.run("work.add_later", encode(task)) if is_early else link.run("purge.names"))
 
 
 async def _stored_events(batch: Batch, task: tasks.ReplayEvents) -> list[tuple[Header, bytes]]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from headwater.datastores import Scope
 from headwater.ingest.bounds import check_name, check_ref, past_time
-from headwater.problems import Invalid
+from headwater.problems import Conflict, Invalid
 from headwater.settings import Limits
 from headwater.store import contents, declarations
 from headwater.store.database import Link
@@ -96,11 +96,13 @@ async def declare(
     await contents.store(link, {key: body for found in bodies.values() for key, body in found.items()})
     made = [Declaration(publisher, time, stated.complete, frozenset(found)) for publisher, found in bodies.items()]
     if stated.part:
-        made = await _assemble(link, made, stated.part)
+        if (whole := await _assemble(link, made, stated.part)) is None:
+            return False
+        made = whole
     weights = {declaration.publisher.key: len(declaration.entries) for declaration in made}
     for task in await declarations.store(link, made, api_key):
         await queue(link, task, 1 + weights[task.publisher])
-    return bool(made)
+    return True
 
 
 async def supersede(link: Link, entries: Entries, api_key: int | None) -> list[PublisherDeclared]:
@@ -113,17 +115,24 @@ async def supersede(link: Link, entries: Entries, api_key: int | None) -> list[P
     return await declarations.store(link, made, api_key)
 
 
-async def _assemble(link: Link, made: list[Declaration], part: Part) -> list[Declaration]:
+async def _assemble(link: Link, made: list[Declaration], part: Part) -> list[Declaration] | None:
+    """None while parts are still to come, and nothing for a part that is sent again after the last."""
     if part.number > part.of:
         raise Invalid(f"part.number is {part.number}, which is more than part.of, {part.of}")
     upload = key_of([declaration.publisher.key for declaration in made], part.upload)
     await link.run("input.lock_upload", small_digest(upload))
-    await link.run("input.add_part", upload, part.number, part.of, encode(made))
+    await link.run("input.forget_uploads")
+    said = key_of([sorted(declaration.entries) for declaration in made])
+    if finished := await link.rows("input.finished_parts", upload):
+        if (part.number, said) not in map(tuple, finished):
+            raise Conflict(f"part.upload: the upload {part.upload[:100]!r} has already taken effect; use a new id")
+        return []
+    await link.run("input.add_part", upload, part.number, part.of, said, encode(made))
     ((arrived, least, most),) = await link.rows("input.count_parts", upload)
     if least != most:
         raise Invalid(f"part.of: the parts of upload {part.upload} say both {least} and {most}")
     if arrived < part.of:
-        return []
+        return None
     parts = [decode_part(body) for body in await link.values("input.take_parts", upload)]
     return [
         replace(

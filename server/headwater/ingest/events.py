@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _MOST_WAITING = 64 * 2**20  # bytes
 _LONGEST_WAIT = 2.5  # seconds, and a millisecond more for each event; OpenLineage clients give up after 5
+_LOST = 60  # seconds after which a connection that has not answered is given up
 _LOOK = 0.25
 _GROUP = 2000  # events
 
@@ -140,7 +141,13 @@ class EventIntake:
             await add_months(self._database, "event", (event.header.time for event in events))
             async with self._database.link() as link:
                 ((epoch, self._pruned_before),) = await link.rows(
-                    "input.add_events", self._epoch, hashes, [pack(new[key]) for key in hashes], *columns, task
+                    "input.add_events",
+                    self._epoch,
+                    hashes,
+                    [pack(new[key]) for key in hashes],
+                    *columns,
+                    task,
+                    timeout=_LOST,
                 )
             if epoch == self._epoch:
                 for key in new:

@@ -112,6 +112,9 @@ def _prepare(
     marks: dict[bytes, frozenset[str]] = {}
     for index, statement in enumerate(statements):
         stated = statement.time and past_time(statement.time, f"statements[{index}].time", limits, now)
+        for field in ("id", "database", "schema", "session", "user"):
+            if isinstance(name := getattr(statement, field), str) and len(name) * 4 > limits.name_bytes:
+                check_name(name, f"statements[{index}].{field}", limits)
         sql = scrub_sql(statement.sql)
         found = sketch(sql, platform.dialect)
         annex = _annex(statement, f"statements[{index}]", limits)

@@ -12,7 +12,7 @@ from headwater.problems import Invalid, NotFound
 from headwater.store import contents
 from headwater.store.contents import decode_entry
 from headwater.store.database import Link
-from headwater.store.declarations import decode_part, entry_hashes
+from headwater.store.declarations import entry_hashes
 from headwater.store.packing import digest
 from headwater_parsers.inputs import Name
 from headwater_parsers.names import normalise_namespace
@@ -21,12 +21,12 @@ _SOURCES = ("catalog", "bi", "dbt", "view", "computed", "manual", "history")
 
 
 class Purge(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """One of `namespace`, `job`, `publisher` and `key`. A `namespace` beside a `job` is that job's."""
+    """One of `namespace`, `job`, `publisher` and `sent_by`. A `namespace` beside a `job` is that job's."""
 
     namespace: Name | None = None  # every event, statement and declared entry that names it
     job: Name | None = None
     publisher: Name | None = None  # NAME, or TYPE/NAME such as dbt/shop or history/warehouse
-    key: Name | None = None  # all that the API keys of this name sent
+    sent_by: Name | None = None  # all that the API keys of this name sent
     dry_run: bool = False
 
 
@@ -40,11 +40,11 @@ class Erased(Struct):
 
 async def erase(link: Link, order: Purge) -> Erased:
     namespace = normalise_namespace(order.namespace) if order.namespace and not order.job else None
-    if sum(map(bool, (namespace, order.job, order.publisher, order.key))) != 1:
-        raise Invalid("give exactly one of namespace, job, publisher and key; only a job may have its namespace too")
-    keys = await link.values("purge.keys", order.key) if order.key else []
-    if order.key and not keys:
-        raise NotFound(f"no key was ever named {order.key!r}")
+    if sum(map(bool, (namespace, order.job, order.publisher, order.sent_by))) != 1:
+        raise Invalid("give exactly one of namespace, job, publisher and sent_by; a job may have its namespace too")
+    keys = await link.values("purge.keys", order.sent_by) if order.sent_by else []
+    if order.sent_by and not keys:
+        raise NotFound(f"no key was ever named {order.sent_by!r}")
     source, _, name = (order.publisher or "").partition("/")
     publisher = (source, name) if source in _SOURCES and name else (None, order.publisher)
 
@@ -58,8 +58,8 @@ async def erase(link: Link, order: Purge) -> Erased:
     await link.run("purge.writes", namespace, keys, order.job, order.namespace)
     datastore = publisher[1] if publisher[0] in (None, "history") else None
     return Erased(
-        await link.value("purge.events", doomed, keys, order.job),
-        await link.value("purge.statements", namespace, datastore, keys),
+        await link.value("purge.events", doomed, keys, order.job, order.namespace),
+        await link.value("purge.statements", namespace, datastore, keys, await _reporting(link, namespace)),
         await link.value("purge.declarations", *publisher, keys),
         await _erase_entries(link, namespace) if namespace else 0,
         order.dry_run,
@@ -67,13 +67,19 @@ async def erase(link: Link, order: Purge) -> Erased:
 
 
 async def sweep_contents(link: Link) -> None:
-    """Delete the content to which no event, declaration or unfinished upload refers."""
+    """Delete the content to which no event or declaration refers."""
     kept = set()
     async for key, listing in _bodies(link, await link.values("purge.listings")):
         kept |= {key, *entry_hashes(listing)}
-    for part in await link.values("purge.parts"):
-        kept.update(*(declaration.entries for declaration in decode_part(part)))
     await link.run("purge.contents", list(kept))
+
+
+async def _reporting(link: Link, namespace: str | None) -> list[bytes]:
+    """The warehouse's own records of statements in other namespaces, where they name this one."""
+    if not namespace:
+        return []
+    annexes = await link.values("purge.annexes")
+    return [annex for annex in annexes if namespace in _namespaces(msgspec.msgpack.decode(annex))]
 
 
 async def _erase_entries(link: Link, namespace: str) -> int:

@@ -24,6 +24,8 @@ _OUT_OF_REACH = (
 )
 # The best plan for a query depends on which of its filters are given, and on tables that grow fast when new.
 _SETTINGS = {"application_name": "headwater", "jit": "off", "timezone": "UTC", "plan_cache_mode": "force_custom_plan"}
+# A server whose machine has vanished would otherwise hold the writer's lock for hours.
+_SETTINGS |= {"tcp_keepalives_idle": "30", "tcp_keepalives_interval": "10", "tcp_user_timeout": "60000"}
 
 
 class Unavailable(Exception):

@@ -3,9 +3,10 @@
 import json
 
 import asyncpg
+import pytest
 
 from headwater.store.packing import unpack
-from tests.support.events import at, dataset, dataset_event, derived, event, job_event
+from tests.support.events import at, dataset, dataset_event, derived, event, job_event, parent
 from tests.support.server import field_pairs, sources
 
 AB, BC, AC = ("d.s.a", "d.s.b"), ("d.s.b", "d.s.c"), ("d.s.a", "d.s.c")
@@ -164,6 +165,8 @@ async def test_purge_really_erases_and_a_dry_run_only_counts(fresh, t, pg):
     fresh.key = admin = fresh.write("POST", "/keys", {"name": "root", "role": "admin"})["key"]
     fresh.register("dw", pg)
     abroad, by_job = dataset("postgresql://elsewhere", "d.s.erased_ns"), event([t("a")], [t("erased_job")], job="leaky")
+    child = event([], [], sql="insert into s.erased_child select 1", run_facets=parent("leaky", by_job["run"]["runId"]))
+    fresh.emit(child)
     fresh.emit(event([t("a")], [t("b")]), by_job, event([abroad], [t("b")]), job_event([abroad], [t("b")]))
     connections = [{"upstream": t("b"), "downstream": t("c")}, {"upstream": abroad, "downstream": t("c")}]
     fresh.write("PUT", "/publications/catalog/kept", {"connections": connections})
@@ -173,9 +176,10 @@ async def test_purge_really_erases_and_a_dry_run_only_counts(fresh, t, pg):
     fresh.key = admin
     ids = fresh.asset(t("a"))["id"], fresh.connections()[BC]["id"]
 
-    assert purge("--job", "leaky", "--dry-run") == {"events": 1}
+    fresh.settle()
+    assert purge("--job", "leaky", "--dry-run") == {"events": 2}
     assert "erased_job" in await everything_stored(fresh)
-    assert purge("--job", "leaky", "--namespace", "etl") == {"events": 1}
+    assert purge("--job", "leaky", "--namespace", "etl") == {"events": 2}
     assert purge("--namespace", "postgres://elsewhere:5432") == {"events": 2, "entries": 1}
     assert purge("--publisher", "bi/old") == {"declarations": 1}
     assert purge("--sent-by", "laptop") == {"statements": 1}
@@ -185,3 +189,10 @@ async def test_purge_really_erases_and_a_dry_run_only_counts(fresh, t, pg):
     fresh.emit(by_job)  # the server had remembered this content as stored
     assert ("d.s.a", "d.s.erased_job") in fresh.connections()
     assert fresh.cli("purge").returncode == 1
+
+
+@pytest.mark.parametrize("choice", ["field=id", "upstream_field=&downstream_field="])
+def test_a_misspelt_or_blank_choice_of_field_deletes_nothing(hw, t, me, choice):
+    made = hw.write("POST", "/connections", {"upstream": t("a"), "downstream": t("b")})
+    assert hw.send("DELETE", f"/connections/{made['id']}?{choice}")[0] == 422
+    assert set(hw.connections(me)) == {AB}

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.events import dataset, dataset_event, event, facets, job_event
+from tests.support.events import at, dataset, dataset_event, event, facets, job_event
 from tests.support.server import Server
 
 AB = ("d.s.a", "d.s.b")
@@ -183,3 +183,12 @@ def test_limits_can_be_set(new_database, t):
             "too_many_pairs",
             "too_many_pairs",
         ]
+
+
+def test_credentials_in_a_jobs_name_reach_no_run_and_no_refusal(hw, t, me):
+    job = {"namespace": "jdbc:oracle:thin:scott/hunter2@db:1521", "name": f"{me} postgres://etl:hunter2@db/x"}
+    hw.write(
+        "POST", "/lineage/batch", [event([t("a")], [t("b")], eventTime=time) | {"job": job} for time in (at(0), "")]
+    )
+    shown = str([hw.connections(me), hw.get("/jobs", q=me), hw.get("/events")["refusals"]])
+    assert shown.count(f"{me} postgres://db/x") >= 3 and "hunter2" not in shown

@@ -52,7 +52,9 @@ def test_parts_take_effect_together_in_any_order(hw, t, me):
     publish(hw, me, stated(t, "xy"))
     assert [part(3, "ac"), part(1, "ab"), part(1, "ab")] == [False] * 3
     assert set(hw.connections(me)) == {("d.s.x", "d.s.y")}
-    assert part(2, "bc") is True
+    assert [part(2, "bc"), part(2, "bc")] == [True, True]
+    reused = {"connections": stated(t, "xy"), "part": {"upload": "u", "number": 1, "of": 3}}
+    assert hw.send("PUT", f"/publications/catalog/{me}", reused)[0] == 409
     assert set(hw.connections(me)) == {AB, BC, AC}
 
 

@@ -36,7 +36,7 @@ def repeat(world, days):
     """Adds earlier copies of each run and session. Runs keep their parents."""
     events, statements = json.dumps(world.events), json.dumps(world.statements)
     for back in days:
-        earlier = f"2026-02-{28 - back:02}T"
+        earlier = f"2026-02-{20 - back:02}T"
         world.events += json.loads(events.replace("2026-03-01T", earlier).replace('"runId": "', f'"runId": "{back}/'))
         for row in json.loads(statements.replace("2026-03-01T", earlier)):
             pooled = row.get("session", 0) % 2 == 0
@@ -53,7 +53,7 @@ def test_any_input_gives_the_same_graph_after_each_prune_and_after_a_rebuild(fre
     repeat(world, range(1, 5))
     world.deliver(fresh, None)
     expected, before = lasting(fresh, world.me), fresh.get("/status")["counts"]
-    for cut in ("2026-02-26T10:20:00Z", at(20)):
+    for cut in ("2026-02-18T10:20:00Z", at(20)):
         fresh.write("POST", "/prune", {"before": cut})
         assert_same(expected, lasting(fresh, world.me))
     counts = fresh.get("/status")["counts"]

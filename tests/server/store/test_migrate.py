@@ -85,7 +85,7 @@ async def test_every_query_fits_the_schema_and_is_used(hw):
 async def test_a_newer_analyser_reads_stored_sql_again_and_an_older_one_leaves_the_graph_to_it(fresh, t):
     fresh.emit(event([t("a")], [t("b")], sql="insert into s.b (id) select id from s.a"))
     expected = fresh.connections()
-    as_before = "UPDATE installation SET analyser = analyser - 1; UPDATE evidence SET fields = NULL;"
+    as_before = "UPDATE installation SET analyser = analyser - 1, epoch = DEFAULT; UPDATE evidence SET fields = NULL;"
     await execute(fresh.database_url, as_before + "UPDATE pattern SET digest = 'old'; UPDATE analysis SET body = 'old'")
     assert fresh.connections() != expected
     await migrated(fresh.database_url)

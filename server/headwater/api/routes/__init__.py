@@ -12,7 +12,6 @@ from headwater.api.routes import (
     lineage,
     maps,
     publications,
-    published,
     refusals,
     sql,
 )
@@ -29,7 +28,6 @@ ENDPOINTS = [
         refusals,
         datastores,
         publications,
-        published,
         edits,
         exclusions,
         sql,

@@ -16,6 +16,7 @@ from headwater.ingest.retention import Retention, start_prune
 from headwater.questions.documents import Page, Paging
 from headwater.questions.paging import Bigint, Offset, cursor_at, cut, position
 from headwater.store.audit import audit
+from headwater.store.tasks import Prune, queue
 
 routes = Routes()
 
@@ -90,6 +91,8 @@ async def purge(call: Call, body: Purge) -> Erased:
         if not body.dry_run:
             await link.run("purge.finish")
             await start_rebuild(link, sweep_names=True)
+            if pruned_before := await link.value("installation.pruned_before"):
+                await queue(link, Prune(pruned_before))  # one that was under way has lost its work
             await sweep_contents(link)
             await audit(link, call.actor, "purge", "input", {"of": without_credentials(body), "erased": erased})
     call.services.writer.wake()

@@ -14,7 +14,7 @@ from headwater.api.routing import Call, Routes
 from headwater.ingest.bounds import check_name
 from headwater.ingest.declarations import Entries, supersede, without_credentials
 from headwater.ingest.registration import hold_datastore
-from headwater.problems import Conflict, Invalid, NotFound
+from headwater.problems import Conflict, Invalid, NotFound, Overloaded
 from headwater.questions.assets import asset_id, asset_in_full, assets_named
 from headwater.questions.connections import Lens, connections_of, no_connection, pair_of
 from headwater.questions.documents import AssetInFull, Connection
@@ -44,8 +44,10 @@ class ManualConnection(Struct, frozen=True):
     note: Annotated[str, Meta(max_length=10_000)] | None = None
 
 
-class FieldChoice(Struct, frozen=True):
-    upstream_field: str | None = None
+class FieldChoice(Struct, frozen=True, forbid_unknown_fields=True):
+    """A choice that is misspelt or blank is refused, as it would otherwise mean every field."""
+
+    upstream_field: Name | None = None
     downstream_field: str | None = None
 
 
@@ -89,7 +91,7 @@ async def add_connection(call: Call, body: ManualConnection) -> Connection:
 async def delete_connection(call: Call, id: str, query: FieldChoice) -> None:
     """Retire a connection's manual evidence, or that of one field connection. Other sources' evidence stays."""
     async with call.services.database.transaction() as link:
-        await link.run("work.lock")
+        await _hold_earlier_edits(link)
         pair = await pair_of(link, id)
         changes: dict[Publisher, list[Entry]] = {}
         for origin, person, recipe in await link.rows("graph.manual_evidence", *pair):
@@ -117,7 +119,7 @@ async def change_asset(call: Call, id: str, body: AssetChange) -> AssetInFull:
     """Set an asset's tier, owners, tags or domain. What a person sets outranks what a source declares."""
     values = msgspec.to_builtins(body)
     async with call.services.database.transaction() as link:
-        await link.run("work.lock")
+        await _hold_earlier_edits(link)
         asset = await asset_id(link, id)
         ref = await name_of(link, id)
         earlier = await link.rows("graph.manual_properties", asset, list(values))
@@ -157,6 +159,12 @@ async def retire_computed(call: Call, name: str, container: str) -> None:
             await queue(link, task)
         await audit(link, call.actor, "computed.retire", ref.name, {"datastore": name})
     call.services.writer.wake()
+
+
+async def _hold_earlier_edits(link: Link) -> None:
+    await link.run("work.lock")
+    if await link.value("work.edits_pending"):
+        raise Overloaded("a rebuild has not yet come to people's edits")
 
 
 async def _apply(call: Call, link: Link, entries: Entries) -> None:

@@ -15,7 +15,7 @@ from headwater.api.routing import Call, Routes
 from headwater.ingest.events import Accepted
 from headwater.problems import Invalid, Overloaded, Problem, TooLarge
 from headwater.store.database import Unavailable
-from headwater_parsers.credentials import scrub_json
+from headwater_parsers.credentials import scrub_json, scrub_name
 from headwater_parsers.documents import BadDocument, decode
 from headwater_parsers.names import storable
 
@@ -125,7 +125,10 @@ def _job_name(event: Any) -> Any:
 async def _record(call: Call, refusals: list[tuple[str, Any]]) -> None:
     """The sender hears the reason even when it cannot be kept."""
     rows = [
-        (storable(scrub_json(reason)[:1000]), storable(job[:300]) if isinstance(job, str) else None)
+        (
+            storable(scrub_json(reason)[:1000]),
+            storable(scrub_name(job[:20_000])[:300]) if isinstance(job, str) else None,
+        )
         for reason, job in refusals[-100:]
     ]
     if rows:

@@ -1,16 +1,18 @@
-"""The route by which catalogs, BI tools and dbt projects declare lineage."""
+"""The routes by which catalogs, BI tools and dbt projects declare lineage, and by which that is read back."""
 
 import asyncio
 from datetime import datetime
 
 from msgspec import UNSET, Struct, UnsetType
 
-from headwater.actors import SENDERS
+from headwater.actors import READERS, SENDERS
 from headwater.api.ends import End, ref_of
 from headwater.api.routing import Call, Routes
 from headwater.ingest.bounds import check_name
 from headwater.ingest.declarations import declare, publication_entries
 from headwater.problems import Invalid, NotFound
+from headwater.questions.documents import Paging
+from headwater.questions.publications import PublishedAssets, published_assets
 from headwater.settings import Limits
 from headwater.store.database import Link
 from headwater_parsers.inputs import FieldPair, Part, Publication, PublishedAsset, StatedConnection, StatedGap
@@ -19,7 +21,7 @@ routes = Routes()
 TYPES = ("catalog", "bi", "dbt")
 
 
-class PublishedConnection(Struct, frozen=True):
+class PublishedConnection(Struct, frozen=True, forbid_unknown_fields=True):
     upstream: End
     downstream: End
     fields: tuple[FieldPair, ...] = ()
@@ -53,6 +55,13 @@ async def publish(call: Call, type: str, name: str, body: Published) -> Declared
         in_effect = await declare(link, entries, publication, call.actor.key, limits)
     call.services.writer.wake()
     return Declared(in_effect)
+
+
+@routes.add("GET", "/publications/{type}/{name:path}", READERS)
+async def get_published_assets(call: Call, type: str, name: str, query: Paging) -> PublishedAssets:
+    """The assets that a publisher declares today, as it sent them. A page may hold fewer than `limit`."""
+    async with call.services.database.snapshot() as link:
+        return await published_assets(link, type, name, query)
 
 
 async def _by_names(link: Link, body: Published, limits: Limits) -> Publication:

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from headwater.actors import SENDERS
 from headwater.api.routing import Call, Routes
-from headwater_parsers.credentials import scrub_json
+from headwater_parsers.credentials import scrub_json, scrub_name
 from headwater_parsers.names import storable
 
 routes = Routes()
@@ -31,7 +31,7 @@ async def record_refusals(call: Call, body: SkippedMessages) -> None:
     """
     async with call.services.database.transaction() as link:
         for one in body.refusals:
-            job = None if one.job is None else storable(one.job[:300])
+            job = None if one.job is None else storable(scrub_name(one.job[:20_000])[:300])
             await link.run("refusals.place", _kept(one.origin), _kept(one.reason), job, call.actor.key)
 
 

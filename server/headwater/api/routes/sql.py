@@ -1,5 +1,7 @@
 """The route that analyses SQL and stores nothing."""
 
+import asyncio
+
 from headwater.actors import READERS
 from headwater.api.routing import Call, Routes
 from headwater.derive.analysts import AnalystsDown
@@ -7,6 +9,7 @@ from headwater.problems import Invalid, Overloaded
 from headwater_parsers.sql.standalone import Answer, Question, answer_of, script_of
 
 routes = Routes()
+_PATIENCE = 10  # seconds
 
 
 @routes.add("POST", "/sql/analyze", READERS)
@@ -17,6 +20,12 @@ async def analyze_sql(call: Call, body: Question) -> Answer:
     except ValueError as error:
         raise Invalid(str(error)) from None
     try:
+        await asyncio.wait_for(call.services.asking.acquire(), _PATIENCE)
+    except TimeoutError:
+        raise Overloaded("other requests to analyse SQL are taking long") from None
+    try:
         return answer_of(await call.services.analysts.analyse(script))
     except AnalystsDown as error:
         raise Overloaded(str(error)) from None
+    finally:
+        call.services.asking.release()

@@ -87,14 +87,21 @@ SELECT key FROM publisher WHERE datastore = $1;
 -- name: lock_upload
 SELECT pg_advisory_xact_lock($1::bigint);
 
+-- name: forget_uploads
+DELETE FROM upload_part WHERE (upload, number) IN (
+    SELECT upload, number FROM upload_part WHERE received_at < now() - interval '1 day' FOR UPDATE SKIP LOCKED
+);
+
+-- name: finished_parts
+SELECT number, digest FROM upload_part WHERE upload = $1 AND body IS NULL;
+
 -- name: add_part
--- An upload that was abandoned a day ago is forgotten on the way.
-WITH abandoned AS (DELETE FROM upload_part WHERE received_at < now() - interval '1 day' AND upload <> $1)
-INSERT INTO upload_part (upload, number, total, body) VALUES ($1, $2, $3, $4)
-ON CONFLICT (upload, number) DO UPDATE SET total = excluded.total, body = excluded.body;
+INSERT INTO upload_part (upload, number, total, digest, body) VALUES ($1, $2, $3, $4, $5)
+ON CONFLICT (upload, number) DO UPDATE SET total = excluded.total, digest = excluded.digest, body = excluded.body;
 
 -- name: count_parts
 SELECT count(*) AS arrived, min(total) AS least, max(total) AS most FROM upload_part WHERE upload = $1;
 
 -- name: take_parts
-WITH taken AS (DELETE FROM upload_part WHERE upload = $1 RETURNING number, body) SELECT body FROM taken ORDER BY number;
+WITH taken AS (UPDATE upload_part SET body = NULL WHERE upload = $1)
+SELECT body FROM upload_part WHERE upload = $1 ORDER BY number;

@@ -32,6 +32,9 @@ SELECT example,
     (SELECT max(key::text)::bytea FROM occurrence WHERE pattern = p.id AND last_at = p.effective_at AND completed)
 FROM pattern p WHERE id = ANY ($1::bigint[]);
 
+-- name: unfinished
+SELECT key FROM run WHERE key = ANY ($1::bytea[]) AND state = 'RUNNING' AND last_at >= $2;
+
 -- name: keep_writes
 INSERT INTO pruned_write
 SELECT DISTINCT c.name, r.last_at, r.started_at, r.ended_at, r.rows,
@@ -115,4 +118,4 @@ DELETE FROM content c
 WHERE offered_at < (SELECT pruned_at FROM installation) AND NOT EXISTS (SELECT FROM event WHERE content = c.hash);
 
 -- name: compact
-SELECT compact_months($1);
+SELECT compact_month($1);

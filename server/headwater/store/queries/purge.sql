@@ -9,8 +9,14 @@ SELECT id FROM api_key WHERE name = $1;
 SELECT DISTINCT content FROM event;
 
 -- name: events
-WITH gone AS (DELETE FROM event WHERE content = ANY ($1::bytea[]) OR api_key = ANY ($2::integer[]) RETURNING 1),
-    refused AS (DELETE FROM refusal WHERE api_key = ANY ($2) OR job = $3)
+-- With a job go the children whose SQL counts as its own. A run's key ends with the start of its job's.
+WITH gone AS (
+    DELETE FROM event WHERE content = ANY ($1::bytea[]) OR api_key = ANY ($2::integer[]) OR subject IN (
+        SELECT key FROM run WHERE lends_sql AND substring(parent FROM 13) IN (
+            SELECT substring(origin FOR 8) FROM pattern WHERE name = $3 AND namespace = coalesce($4, namespace)
+        )
+    ) RETURNING 1
+), refused AS (DELETE FROM refusal WHERE api_key = ANY ($2) OR job = $3)
 SELECT count(*) FROM gone;
 
 -- name: writes
@@ -20,7 +26,8 @@ WHERE name IN (SELECT id FROM name WHERE namespace = $1) OR job_namespace = $1 O
 
 -- name: statements
 WITH gone AS (
-    DELETE FROM statement WHERE namespace = $1 OR datastore = $2 OR api_key = ANY ($3::integer[]) RETURNING key
+    DELETE FROM statement WHERE namespace = $1 OR datastore = $2 OR api_key = ANY ($3::integer[]) OR annex = ANY ($4::bytea[])
+    RETURNING key
 ), unmarked AS (DELETE FROM mark WHERE statement IN (SELECT key FROM gone))
 SELECT count(*) FROM gone;
 
@@ -40,8 +47,8 @@ SELECT DISTINCT entries FROM declaration d JOIN publisher p ON p.key = d.publish
 WITH gone AS (DELETE FROM declaration WHERE entries = $1 RETURNING *)
 INSERT INTO declaration SELECT publisher, time, complete, $2, api_key FROM gone ON CONFLICT DO NOTHING;
 
--- name: parts
-SELECT body FROM upload_part;
+-- name: annexes
+SELECT DISTINCT annex FROM statement WHERE annex IS NOT NULL;
 
 -- name: contents
 DELETE FROM content c WHERE NOT EXISTS (SELECT FROM event WHERE content = c.hash)
@@ -50,6 +57,7 @@ DELETE FROM content c WHERE NOT EXISTS (SELECT FROM event WHERE content = c.hash
 -- name: finish
 -- Queued tasks may tell of what was erased. The rebuild that follows does all their work again.
 DELETE FROM work;
+DELETE FROM upload_part;
 DELETE FROM publisher p WHERE NOT EXISTS (SELECT FROM declaration WHERE publisher = p.key);
 DELETE FROM pruned WHERE NOT EXISTS (SELECT FROM event WHERE subject = example)
     AND NOT EXISTS (SELECT FROM statement WHERE key = example) AND NOT EXISTS (SELECT FROM run WHERE parent = example);
@@ -59,7 +67,7 @@ UPDATE tally SET events = (SELECT count(*) FROM event);
 UPDATE installation SET epoch = gen_random_uuid();
 
 -- name: is_reading
-SELECT EXISTS (SELECT FROM unread);
+SELECT EXISTS (SELECT FROM unread) OR EXISTS (SELECT FROM work WHERE replays);
 
 -- name: names
 -- The names of assets that nothing mentions, looks up or excludes any more.

@@ -38,7 +38,8 @@ DELETE FROM work WHERE id = ANY (ARRAY(
 )) RETURNING id, weight, events, task;
 
 -- name: put_off
-UPDATE work SET attempts = attempts + 1, not_before = now() + least(3600, 2 ^ least(attempts, 12)) * interval '1 second'
+UPDATE work
+SET replays = true, attempts = attempts + 1, not_before = now() + least(3600, 2 ^ least(attempts, 12)) * interval '1 second'
 WHERE id = ANY ($1::bigint[]);
 
 -- name: add_unread
@@ -67,6 +68,10 @@ SELECT p.* FROM taken JOIN pattern p ON p.id = taken.pattern ORDER BY p.id;
 -- name: put_off_unread
 INSERT INTO unread SELECT unnest($1::bigint[]), clock_timestamp() + $2::float8 * interval '1 second'
 ON CONFLICT (pattern) DO UPDATE SET not_before = excluded.not_before;
+
+-- name: edits_pending
+SELECT EXISTS (SELECT FROM publisher WHERE source = 'manual' AND applied_until IS NULL)
+    OR EXISTS (SELECT FROM unread u JOIN pattern p ON p.id = u.pattern WHERE p.source = 'manual' AND p.digest IS NULL);
 
 -- name: tally
 UPDATE tally SET events = events + $1, runs = runs + $2, assets = assets + $3, connections = connections + $4;
