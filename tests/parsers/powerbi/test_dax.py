@@ -52,7 +52,7 @@ def used(value):
         ('PERCENTILE.INC(Sales[Qty], .5) + dt"2026-01-01"', {"Sales.Qty": "AGGREGATION"}),
         (" + ".join(["[Total]"] * 3000), {"Sales.Total": "TRANSFORMATION"}),
     ],
-    ids=lambda value: str(value)[:40],
+    ids=lambda value: value[:40] if isinstance(value, str) else None,
 )
 def test_a_formula_uses_these_fields_in_these_ways(formula, expected):
     value = read(formula).everything

@@ -241,7 +241,7 @@ def test_a_scan_tells_twins_apart_and_joins_a_dataflow_loaded_with_it():
         ("a.zip", zipped(project(MODEL) | {"Sales.Report/report.json": "{"}), "Sales.Report/report.json line 1"),
         ("a.zip", zipped({"M.SemanticModel/definition/model.tmdl": "ref table T"}), "no file defines it"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: value[:20] if isinstance(value, str) else None,
 )
 def test_a_bad_file_is_refused_with_its_cause(name, content, reason):
     with pytest.raises(FileError, match=reason):

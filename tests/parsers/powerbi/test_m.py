@@ -203,7 +203,7 @@ def test_a_native_query_is_handed_on_with_its_database(query, sql):
         ("let f = (n) => @f(n) & @f(n) in f(1)", "unsupported_step", set()),
         ("Loop", "circular_calculation", set()),
     ],
-    ids=lambda value: str(value)[:40],
+    ids=lambda value: value[:40] if isinstance(value, str) else None,
 )
 def test_what_cannot_be_followed_is_a_doubt_and_keeps_its_tables(query, cause, tables):
     table = evaluated(query, Loop="Loop")

@@ -51,7 +51,7 @@ def test_a_calculation_leads_from_its_columns_to_the_dashboard(name, content):
         ("'[b]' + \"[c]'\" + [a] // [b]\n/* [c] */", {"t.a": "TRANSFORMATION"}),
         ("(" * 5000 + "[a]" + ")" * 5000, {"t.a": "TRANSFORMATION"}),
     ],
-    ids=lambda value: str(value)[:30],
+    ids=lambda value: value[:30] if isinstance(value, str) else None,
 )
 def test_a_formula_uses_these_fields_in_these_ways(formula, expected):
     read = Read({"W.twb": workbook(datasource(relation("t"), "t.a t.b t.c", {"X": formula}))})
