@@ -37,10 +37,10 @@ web: .venv/.runtime
 chromium:
 	@scripts/install_chromium.sh
 
-# A file's tests stay in one process, so that what they share is set up once.
+# A file's tests stay in one process, so that what they share is set up once. Much of their time is waiting.
 test: .venv/.everything web $(CHROMIUM)
 	$(WEB) test
-	$(BIN)/python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
 
 e2e: .venv/.everything
 	$(BIN)/python -m pytest tests/e2e $(ARGS)

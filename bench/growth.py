@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 
 import uvloop
 
@@ -39,7 +40,10 @@ def filled(stage: Stage, tables: int, events: int) -> Iterator[Filled]:
         for schema in ("staging", "marts", "reports"):
             client.post("/datastores", {"name": schema, "namespaces": [SNOWFLAKE], "database": "dw", "schema": schema})
         workload = Workload(tables)
-        while workload.events < events or not workload.is_whole:
+        first_runs = workload.each_job_once()
+        while some := list(islice(first_runs, _AT_ONCE)):
+            traffic.pour(server, some)
+        while workload.events < events:
             traffic.pour(server, workload.take(_AT_ONCE))
         uvloop.run(traffic.settle(server))
         yield Filled(server, client, workload)

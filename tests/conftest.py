@@ -1,9 +1,12 @@
 """One Postgres for each test process, one shared server on it, and new ones for the tests that need them."""
 
+import asyncio
 import tempfile
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import asyncpg
 import pytest
 
 from headwater.postgres import PrivatePostgres
@@ -14,7 +17,21 @@ from tests.support.server import Server
 @pytest.fixture(scope="session")
 def shared_postgres():
     with tempfile.TemporaryDirectory() as folder, PrivatePostgres(Path(folder)) as postgres:
+        with ThreadPoolExecutor(1) as thread:  # the test that first asks for it may be in an event loop
+            thread.submit(asyncio.run, _spare_the_disk(postgres.url())).result()
         yield postgres
+
+
+async def _spare_the_disk(url):
+    """The tests of durability have a Postgres of their own."""
+    connection = await asyncpg.connect(url)
+    for statement in (
+        "ALTER SYSTEM SET fsync = off",
+        "ALTER SYSTEM SET full_page_writes = off",
+        "SELECT pg_reload_conf()",
+    ):
+        await connection.execute(statement)
+    await connection.close()
 
 
 @pytest.fixture(scope="session")

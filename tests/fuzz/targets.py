@@ -86,7 +86,7 @@ def events(data):
         "bigquery\n`p.d.t$2026`",
         "snowflake://a.eu-west-1.privatelink.snowflakecomputing.com:443\nd.s.t",
         "kafka://b:1,a:2\nt",
-        "file:/tmp/w\ndb.t",
+        "file:/data/warehouse\ndb.t",
     ]
 )
 def names(data):

@@ -100,7 +100,7 @@ class Server:
         deadline = time.monotonic() + seconds
         while self.write("GET", "/status")["pending"]:
             assert time.monotonic() < deadline and "Traceback" not in self.output, f"work is pending:\n{self.output}"
-            time.sleep(0.01)
+            time.sleep(0.02)
 
     def get(self, path, **query):
         self.settle()

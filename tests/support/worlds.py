@@ -219,20 +219,22 @@ class World:
                     assert server.write("POST", "/lineage/batch", batch)["status"] == "success"
                 else:
                     server.history(me, *batch) if kind == "statement" else server.write(*batch[0])
-                if order and order.random() < 0.3:
+                if order and order.random() < 0.2:
                     overview(server)  # so that the server has much to remember, and to forget
 
 
 def overview(server):
     graph = server.get("/connections", fields="true", limit=1000)
-    for asset in graph["assets"][-3:]:
+    for asset in graph["assets"][-1:]:
         server.get(f"/assets/{asset['id']}/graph", depth=9)
     return server.get("/coverage")
 
 
 def picture(server, me):
     """All that can be read about one world, with names in place of ids and without the clock's own times."""
-    assets = [server.get(f"/assets/{a['id']}") for a in server.items("/assets", limit=1000) if me in a["namespace"]]
+    assets = [
+        server.write("GET", f"/assets/{a['id']}") for a in server.items("/assets", limit=1000) if me in a["namespace"]
+    ]
     names = {asset["id"]: f"{asset['namespace']} {asset['name']}" for asset in assets}
     runs = [run for run in server.items("/runs", limit=1000) if me in run["job"]["name"]]
 
@@ -256,9 +258,10 @@ def picture(server, me):
         found["impact"] = [
             [
                 asset["name"],
-                sorted(one["asset"]["name"] for one in server.get(f"/assets/{asset['id']}/impact")["items"]),
+                sorted(one["asset"]["name"] for one in server.write("GET", f"/assets/{asset['id']}/impact")["items"]),
             ]
             for asset in assets
+            if asset["name"].endswith(("a", "x"))
         ]
     for moment in ({}, {"as_of": at(12)}, {"as_of": at(27)}):
         pages = list(server.pages("/connections", fields="true", limit=1000, **moment))

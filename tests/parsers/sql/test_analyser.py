@@ -293,3 +293,9 @@ print(digest.hexdigest())
 def test_the_modules_that_the_server_imports_do_not_load_sqlglot() -> None:
     program = "import sys, headwater_parsers.sql.standalone; print('sqlglot' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("rest", ["a join on 1 = 1", "a join (select x from where) b", "a join group by 1"])
+def test_a_keyword_where_a_name_is_lacking_is_no_table(rest):
+    analysis = analyse(Script((Step(f"insert into d.s.t (x) select x from {rest}", Defaults("d", "s")),), "postgres"))
+    assert {flow.upstream.name for flow in analysis.flows} <= {"d.s.a"} and analysis.gaps

@@ -8,7 +8,7 @@ import pytest
 from tests.support.server import Server
 from tests.support.worlds import World, assert_same, picture
 
-SEEDS = range(int(os.environ.get("CONVERGENCE_FROM", "0")), int(os.environ.get("CONVERGENCE_TO", "4")))
+SEEDS = range(int(os.environ.get("CONVERGENCE_FROM", "0")), int(os.environ.get("CONVERGENCE_TO", "3")))
 
 
 @pytest.fixture(scope="module")

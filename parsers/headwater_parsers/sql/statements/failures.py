@@ -1,5 +1,6 @@
 """Record a statement that cannot be analysed as a gap on its target, keeping what its tokens make certain."""
 
+from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import Doubt, UnreadableError
 from headwater_parsers.sql.lineage import Value
 from headwater_parsers.sql.session.state import Session
@@ -9,9 +10,10 @@ from headwater_parsers.sql.text.tokens import Cursor, Statement
 
 _VERBS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "REPLACE"})
 _BEFORE_TARGET = frozenset({"INTO", "OVERWRITE", "TABLE", "FROM", "ONLY", "IGNORE", "ALL", "FIRST"})
-_NO_NAMES = frozenset(
-    {"SELECT", "WHEN", "SET", "VALUES", "LATERAL", "UNNEST", "WITH", "DIRECTORY", "ONLY", "STREAM", "@"}
-)
+_NO_NAMES = word_set(
+    """SELECT WHEN SET VALUES LATERAL UNNEST WITH DIRECTORY ONLY STREAM @
+    FROM WHERE JOIN ON USING AS HAVING UNION INTERSECT EXCEPT AND OR NOT CASE THEN ELSE INNER LEFT RIGHT FULL CROSS"""
+) | {"GROUP BY", "ORDER BY"}
 
 
 def record(
