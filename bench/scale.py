@@ -87,7 +87,7 @@ def measure(one: Filled) -> None:
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m bench scale", description=__doc__)
-    parser.add_argument("--tables", type=int, default=100_000)
+    parser.add_argument("--tables", type=int, default=105_000, help="one in twenty is read by nothing, and is no asset")
     with staged() as stage, filled(stage, parser.parse_args(arguments).tables, 0) as one:
         measure(one)
         fields = sum(len(sources) for table in one.workload.built.values() for sources in table.sources.values())

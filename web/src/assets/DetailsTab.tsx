@@ -28,6 +28,10 @@ function Fields({ asset }: { asset: AssetInFull }) {
             { title: "Field", cell: ({ name }) => <Link href={assetAddress(asset.id, { field: name })}>{name}</Link> },
             { title: "Type", cell: ({ type }) => <code>{type}</code> },
             fields.some((field) => field.description) && { title: "Description", cell: (field) => field.description },
+            fields.some((field) => field.expression) && {
+              title: "Formula",
+              cell: ({ expression }) => <code>{expression}</code>,
+            },
             { title: "Quality", kind: "figure", cell: ({ quality }) => <Score quality={quality} /> },
           ]}
         />

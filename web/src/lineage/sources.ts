@@ -28,9 +28,9 @@ export function doubtsOf(of: Pick<Connection, "stale" | "inferred" | "confirmed"
 
 const MOST_BADGES = 3;
 
-/** Catalogs and BI tools go by their own names. */
+/** Catalogs and BI tools go by their own names, less any path to one model or workbook. */
 export function sourceBadges({ sources }: Connection): string[] {
-  const named = (source: Source) => (source.type === "catalog" || source.type === "bi" ? source.name : undefined);
+  const named = ({ type, name }: Source) => (type === "catalog" ? name : type === "bi" ? name.split("/")[0] : undefined);
   const manualFirst = sources.toSorted((a, b) => Number(b.type === "manual") - Number(a.type === "manual"));
   const all = [...new Set(manualFirst.map((source) => named(source) ?? SOURCE_TYPES[source.type]))];
   return all.length > MOST_BADGES ? [...all.slice(0, MOST_BADGES - 1), `+${all.length - MOST_BADGES + 1} more`] : all;
