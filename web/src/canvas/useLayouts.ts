@@ -5,7 +5,7 @@ import type { Layout, Plan } from "./layout";
 
 let idle: Worker | undefined;
 
-function inWorker(plans: Plan[], signal: AbortSignal): Promise<Layout[]> {
+export function inWorker(plans: Plan[], signal: AbortSignal): Promise<Layout[]> {
   const worker = idle ?? new Worker(new URL("./layout.worker.ts", import.meta.url), { type: "module" });
   idle = undefined;
   return new Promise((resolve, reject) => {
@@ -13,6 +13,7 @@ function inWorker(plans: Plan[], signal: AbortSignal): Promise<Layout[]> {
     signal.onabort = () => worker.terminate();
     worker.onerror = () => reject(new Error("The script that lays out the graph did not load."));
     port1.onmessage = ({ data }) => {
+      if (signal.aborted) return; // the answer was already on its way, and its worker is gone
       signal.onabort = null;
       idle?.terminate();
       idle = worker;

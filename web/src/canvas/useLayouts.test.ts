@@ -1,0 +1,23 @@
+import { expect, test, vi } from "vitest";
+import { inWorker } from "./useLayouts";
+
+class PromptWorker {
+  private alive = true;
+
+  terminate() {
+    this.alive = false;
+  }
+
+  postMessage(_: unknown, [port]: MessagePort[]) {
+    if (this.alive) port?.postMessage({ layouts: [] });
+  }
+}
+
+test("a layout that is given up as its answer comes leaves no dead worker for the next", async () => {
+  vi.stubGlobal("Worker", PromptWorker);
+  const first = new AbortController();
+  void inWorker([], first.signal);
+  first.abort();
+  await new Promise((resume) => setTimeout(resume, 50));
+  expect(await inWorker([], new AbortController().signal)).toEqual([]);
+});
