@@ -30,7 +30,8 @@ const MOST_BADGES = 3;
 
 /** Catalogs and BI tools go by their own names, less any path to one model or workbook. */
 export function sourceBadges({ sources }: Connection): string[] {
-  const named = ({ type, name }: Source) => (type === "catalog" ? name : type === "bi" ? name.split("/")[0] : undefined);
+  const named = ({ type, name }: Source) =>
+    type === "catalog" ? name : type === "bi" ? name.split("/")[0] : undefined;
   const manualFirst = sources.toSorted((a, b) => Number(b.type === "manual") - Number(a.type === "manual"));
   const all = [...new Set(manualFirst.map((source) => named(source) ?? SOURCE_TYPES[source.type]))];
   return all.length > MOST_BADGES ? [...all.slice(0, MOST_BADGES - 1), `+${all.length - MOST_BADGES + 1} more`] : all;
