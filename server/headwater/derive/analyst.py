@@ -16,6 +16,7 @@ _MOST_MEMORY = 2 * 2**30
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server drains first, and then ends its workers
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # a server killed while this one was starting needs no traceback
     die_with_parent(signal.SIGKILL)
     if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))

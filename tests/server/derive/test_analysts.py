@@ -1,6 +1,9 @@
 """SQL is analysed in processes that can be killed."""
 
 import asyncio
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -57,3 +60,12 @@ def test_the_route_answers_and_stores_nothing(hw, me):
     status, problem = hw.send("POST", "/sql/analyze", body | {"dialect": "cobol"})
     assert status == 422 and "snowflake" in problem["detail"]
     assert hw.get("/status") == before
+
+
+def test_a_worker_whose_server_has_gone_ends_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "headwater.derive.analyst"]
+    ended = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert ended.stderr == b""
