@@ -54,11 +54,12 @@ def normalise_namespace(namespace: str) -> str:
 @lru_cache(maxsize=65_536)
 def normalise(ref: Ref) -> Ref:
     """The spelling under which a name is kept. Case is left alone: see `folded`."""
+    simple = ref
     for _ in range(8):  # in a malformed name, one thing taken off can bare another
-        if (simpler := _simplified(ref)) == ref:
-            break
-        ref = simpler
-    return ref
+        if (simpler := _simplified(simple)) == simple:
+            return simple
+        simple = simpler
+    return Ref(storable(ref.namespace), storable(ref.name))  # too malformed for anything to be certain
 
 
 def _simplified(ref: Ref) -> Ref:
@@ -75,7 +76,7 @@ def _simplified(ref: Ref) -> Ref:
         name = _unpartitioned(re.sub(r"/{2,}", "/", name).rstrip("/"))
         if not platform.rooted:
             name = name.lstrip("/")
-        elif platform.scheme != "file" and not name.startswith("/"):
+        elif not platform.relative_paths and not name.startswith("/"):
             name = "/" + name
         name = name or "/"
     return Ref(namespace, name)

@@ -16,6 +16,7 @@ class Platform:
     default_schema: str | None = None
     synonyms: tuple[str, ...] = ()
     rooted: bool = False  # paths begin with a slash
+    relative_paths: bool = False  # one without the slash starts from a working folder, and is another path
 
     def fold(self, name: str) -> str:
         """What two spellings of one dataset's name have in common."""
@@ -62,7 +63,15 @@ PLATFORMS = (
     Platform("azure", "path"),
     Platform("hdfs", "path", rooted=True),
     Platform("dbfs", "path", rooted=True),
-    Platform("file", "path", rooted=True),
+    Platform("file", "path", rooted=True, relative_paths=True),
+    Platform("sftp", "path", port=22, rooted=True, relative_paths=True),
+    Platform("ftp", "path", port=21, rooted=True, relative_paths=True),
+    Platform("ftps", "path", rooted=True, relative_paths=True),
+    Platform("smb", "path", port=445, rooted=True),
+    Platform("webhdfs", "path", rooted=True),
+    Platform("viewfs", "path", rooted=True),
+    Platform("adl", "path"),
+    Platform("oss", "path"),
     Platform("kafka", "topic"),
     Platform("pubsub", "topic"),
 )

@@ -24,6 +24,9 @@ NORMAL = [
     ("s3://lake", "/", "s3://lake", "/"),
     ("abfs://box@acct.dfs.core.windows.net", "/a/", "abfss://box@acct.dfs.core.windows.net", "a"),
     ("hdfs://nn", "user/wh/", "hdfs://nn", "/user/wh"),
+    ("sftp://me:pw@Host/", "/out//a.csv", "sftp://host:22", "/out/a.csv"),
+    ("ftp://host", "out/a.csv", "ftp://host:21", "out/a.csv"),
+    ("postgres://h" + ":" * 20, "a\0", "postgres://h" + ":" * 20, "a\ufffd"),
     ("file://", "/data/a.csv", "file", "/data/a.csv"),
     ("file:/wh/", "default.t", "file:/wh", "default.t"),
     ("kafka://B:9092,a:9092", "Orders", "kafka://a:9092,b:9092", "Orders"),
@@ -78,6 +81,7 @@ def test_a_name_in_a_warehouse_folder_is_a_table_and_not_a_path():
     assert is_table_name(Ref("hdfs://nn/user/hive/warehouse", "default.t"))
     assert not is_table_name(Ref("hdfs://nn", "/user/hive/warehouse/t"))
     assert not is_table_name(Ref("s3://lake", "orders.csv"))
+    assert not is_table_name(Ref("sftp://host", "orders.csv"))
 
 
 def test_a_url_is_a_dataset():
