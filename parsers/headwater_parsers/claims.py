@@ -79,6 +79,7 @@ PropertyKey = Literal[
     "defined",  # given its whole lineage afresh; see `defined`
     "renamed_from",  # see `other`
     "stands_for",  # in dbt's events this name means `other`: an ephemeral model's input, or a source's real table
+    "procedure",  # this name is no dataset but a procedure, whose body has been read
     "built_on",  # a report, on the semantic model `other`
     "type",
     "description",

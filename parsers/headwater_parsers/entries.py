@@ -12,7 +12,7 @@ from headwater_parsers.bi.readings import claims_of_readings
 from headwater_parsers.claims import Claim, Field, Fields, Flow, Gap, Property, PropertyKey, Ref, Same, defined
 from headwater_parsers.inputs import PublishedAsset, StatedConnection, StatedGap
 from headwater_parsers.knowledge import Knowledge
-from headwater_parsers.lineage import claims_of, defaults_around, fill, hides_tables, stated_flow, stated_gap
+from headwater_parsers.lineage import defaults_around, fill, hides_tables, stated_flow, stated_gap
 from headwater_parsers.names import folded, normalise
 from headwater_parsers.openlineage.static import read_static
 from headwater_parsers.platforms import UNKNOWN, platform_of, platform_of_dialect
@@ -86,7 +86,7 @@ def read_entry(entry: Entry, knowledge: Knowledge) -> list[Claim]:
             return [*claims, *_definition(ref, _script(ref, sql, None), (), knowledge, listed=True)]
         case RoutineEntry(ref, sql):
             analysis = knowledge.analyse(_script(ref, sql, None))
-            return [claim for claim in claims_of(analysis) if isinstance(claim, Flow | Gap)]
+            return [*analysis.flows, *analysis.gaps, *(Property(own, "procedure") for own in analysis.procedures)]
         case AssetEntry(asset):
             return list(_published(asset, knowledge))
         case ConnectionEntry(connection):

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from headwater_parsers.claims import Claim, Flow, Property, Ref
+from headwater_parsers.claims import Claim, Flow, Gap, Property, Ref
 from headwater_parsers.inputs import StatedConnection, StatedGap
 from headwater_parsers.knowledge import Knowledge
 from headwater_parsers.lineage import claims_of, fill, gaps_about, hides_tables, stated_flow, stated_gap
 from headwater_parsers.names import folded
 from headwater_parsers.platforms import platform_of
+from headwater_parsers.sql.dialects import rules_of
 from headwater_parsers.sql.script import Analysis, Script, Step
 
 
@@ -39,12 +41,24 @@ def read_statements(namespace: str, statements: Sequence[tuple[Step, Annex]], kn
     stated = [
         stated_gap(a.gap) for step, a in statements if a.gap and not (step.sql and a.gap.cause == "truncated_report")
     ]
-    claims = [*claims_of(analysis), *stated]
+    if rules_of(platform_of(namespace).dialect).history_lists_bodies:
+        analysis = replace(analysis, gaps=tuple(gap for gap in analysis.gaps if gap.cause != "unknown_routine"))
+    claims = [*(claim for claim in claims_of(analysis) if not isinstance(claim, Gap)), *_once(stated, analysis.gaps)]
     if stated or destination:
         # Part of the text is lacking, or only the job says whether it appends: nothing older is known to be gone.
         claims = [claim for claim in claims if not (isinstance(claim, Property) and claim.key == "defined")]
     reported = [stated_flow(connection) for _, annex in statements for connection in annex.reported]
     return claims + _unseen(reported, analysis, cut_short=bool(stated))
+
+
+def _once(stated: Sequence[Gap], found: Sequence[Gap]) -> list[Gap]:
+    """Where both tell of one cause, the warehouse knows the remedy and the analyser the table."""
+    causes = {gap.cause for gap in stated}
+    gaps = [gap for gap in found if gap.cause not in causes]
+    for gap in stated:
+        tables = [own.ref for own in found if own.cause == gap.cause]
+        gaps += [replace(gap, ref=ref) for ref in tables] if tables and not gap.ref else [gap]
+    return list(dict.fromkeys(gaps))
 
 
 def _unseen(reported: list[Flow], analysis: Analysis, *, cut_short: bool) -> list[Claim]:

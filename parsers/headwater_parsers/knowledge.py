@@ -29,6 +29,7 @@ class TableFacts(Struct, frozen=True, omit_defaults=True):
     covered: bool = False  # its datastore has had a complete inventory
     listed: bool = False  # some inventory has held it
     stands_for: tuple[Ref, ...] | None = None
+    procedure: bool = False  # the name is that of a procedure whose body has been read
 
 
 class NotYetKnown(Exception):
@@ -100,7 +101,7 @@ class Knowledge:
         if best := next((found for found in lists if found.complete), None):
             return KnownTable(ref, best.names)
         names = tuple(dict.fromkeys(name for found in lists for name in found.names))
-        return KnownTable(ref, names, complete=False) if names or facts.listed else None
+        return KnownTable(ref, names, complete=False) if names or facts.listed or facts.procedure else None
 
     def _made_from_itself(self, start: TableFacts) -> bool:
         """A `*` that leads back to its own table would keep whatever fields it once had, so it counts as unknown."""

@@ -16,6 +16,7 @@ def claims_of(analysis: Analysis) -> Iterator[Claim]:
     yield from analysis.flows
     yield from analysis.created
     yield from analysis.gaps
+    yield from (Property(ref, "procedure") for ref in analysis.procedures)
     yield from (Property(ref, "type", kind) for ref, kind in analysis.types)
     yield from (Property(ref, "written") for ref in analysis.written if ref not in analysis.dropped)
     yield from (Property(ref, "dropped") for ref in analysis.dropped)

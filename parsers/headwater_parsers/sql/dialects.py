@@ -1,5 +1,6 @@
 """Where SQL dialects differ in ways that change lineage, as rows of one table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -17,6 +18,7 @@ class Rules:
     files_as_tables: bool = False  # `FROM 'orders.csv'`
     system_prefixes: tuple[str, ...] = ()  # of catalog relations that need no schema
     system_schemas: tuple[str, ...] = ()
+    system_procedures: tuple[str, ...] = ()  # how some part of a built-in procedure's name begins
 
     # Queries
     aliases: Literal["never", "after_columns", "before_columns"] = "never"  # seen by later items of a select list
@@ -44,8 +46,15 @@ class Rules:
     declare_sections: bool = False  # one DECLARE covers everything up to BEGIN
     bare_variables: bool = False  # a variable is written like a column
     execute_is_dynamic: bool = False  # in a body, EXECUTE takes an expression without IMMEDIATE
+    execute_calls: bool = False  # EXECUTE runs a routine, and not a prepared statement
     custom_delimiters: bool = False
     functions_write: bool = False
+    history_lists_bodies: bool = False  # query history holds each statement that a called procedure ran
+
+    def is_system_procedure(self, name: Sequence[str]) -> bool:
+        path = "." + ".".join(name).lower()
+        starts = (*self.system_procedures, *(f"{schema}." for schema in self.system_schemas))
+        return any(f".{start}" in path for start in starts)
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -66,6 +75,7 @@ _POSTGRES = Rules(
     functions_write=True,
 )
 _HIVE = Rules(
+    system_procedures=("system.",),
     quotes_keep_case=False,
     structs=True,
     values_column=("col", 1),
@@ -77,18 +87,29 @@ _HIVE = Rules(
 _SPARK = replace(
     _HIVE, aliases="after_columns", partitions_last=False, bare_variables=True, row_values=False, renames_in_place=True
 )
+# People name their own procedures `sp_…` too, so that prefix alone does not tell.
+_TSQL_PROCEDURES = word_set(
+    """addextendedproperty updateextendedproperty dropextendedproperty addrole droprole adduser dropuser addlogin
+    addsrvrolemember addlinked addmessage changedbowner configure cursor columns databases datatype_info depends
+    describe_ getapplock releaseapplock help lock pkeys fkeys prepare unprepare recompile refreshview refreshsqlmodule
+    reset_connection server_info set_session_context settriggerorder spaceused tableoption tables updatestats who
+    xml_"""
+)
 _TSQL = Rules(
     use_sets="database",
     hash_temps=True,
     bodies_use_own_schema=True,
     system_schemas=("sys",),
+    system_procedures=("xp_", "msdb.", *(f"sp_{start}" for start in _TSQL_PROCEDURES)),
     system_prefixes=("sysobjects", "syscolumns", "sysindexes"),
     implicit_recursion=True,
     pseudo_columns=word_set("$action system_user user"),
     target_in_from=True,
     batches=True,
 )
-_TRINO = Rules(quotes_keep_case=False, structs=True, unnest_spreads=True, values_column=("_col", 0))
+_TRINO = Rules(
+    system_procedures=("system.",), quotes_keep_case=False, structs=True, unnest_spreads=True, values_column=("_col", 0)
+)
 _MYSQL = Rules(
     system_schemas=("performance_schema", "mysql", "sys"),
     values_column=("column_", 0),
@@ -109,6 +130,8 @@ _RULES = {
         implicit_recursion=True,
         positional_columns=True,
         pseudo_columns=word_set("current_user sqlrowcount sqlerrm sqlcode sqlstate"),
+        system_procedures=("system$", "snowflake."),
+        history_lists_bodies=True,
         declare_sections=True,
     ),
     "bigquery": Rules(
@@ -119,6 +142,8 @@ _RULES = {
         unnest_spreads=True,
         unnamed="numbered",
         pseudo_columns=word_set("_table_suffix _partitiontime _partitiondate _file_name"),
+        system_procedures=("bq.",),
+        history_lists_bodies=True,
         bare_variables=True,
     ),
     "postgres": _POSTGRES,
@@ -161,6 +186,8 @@ _RULES = {
     "oracle": Rules(
         implicit_recursion=True,
         pseudo_columns=word_set("rownum rowid sysdate systimestamp user ora_rowscn sqlerrm sqlcode"),
+        system_procedures=("sys.", "dbms_", "utl_", "raise_application_error"),
+        execute_calls=True,
         declare_sections=True,
         bare_variables=True,
         functions_write=True,
@@ -176,7 +203,7 @@ _RULES = {
         system_prefixes=("duckdb_", "sqlite_"),
     ),
     "clickhouse": replace(_GENERAL, aliases="before_columns", system_schemas=("system",), renames_in_place=False),
-    "teradata": replace(_GENERAL, structs=False, target_in_from=True, system_schemas=("dbc",)),
+    "teradata": replace(_GENERAL, structs=False, target_in_from=True, system_schemas=("dbc",), execute_calls=True),
     "sqlite": Rules(system_prefixes=("sqlite_",), pseudo_columns=word_set("rowid")),
 }
 

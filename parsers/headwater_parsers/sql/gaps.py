@@ -10,12 +10,15 @@ REMEDIES = {
     "ambiguous_table": "Write the table's full name in the SQL",
     "unresolved_name": "Give the default database and schema, or write the full name in the SQL",
     "dynamic_sql": "Load the query history, which holds the statements that really ran",
+    "unknown_routine": "Supply the procedure's definition, in an inventory or as its CREATE statement",
     "unsupported_language": "Load the query history, which holds the statements that the procedure ran",
     "truncated_sql": "Raise the limit on the length of recorded SQL, or send the whole text",
     "redacted_sql": "Read the history with a role that may see the text of statements",
     "parse_failure": "Check the dialect; if the SQL is valid, add the connection manually",
     "unsupported_sql": "Add the connection manually, or have the job report its own lineage",
 }
+
+IN_ROUTINE = ", in "  # between the line and the routine, in the place of a statement of a body
 
 
 class Doubt(NamedTuple):

@@ -7,7 +7,7 @@ from itertools import count
 
 from headwater_parsers.names import storable
 from headwater_parsers.sql.dialects import word_set
-from headwater_parsers.sql.gaps import Doubt, UnreadableError
+from headwater_parsers.sql.gaps import IN_ROUTINE, Doubt, UnreadableError
 from headwater_parsers.sql.lineage import Value
 from headwater_parsers.sql.script import Script
 from headwater_parsers.sql.session.state import HOLE, Session
@@ -64,6 +64,7 @@ class Replay:
         self.script, self.session = script, session
         self._branches = count()
         self._step = ""
+        self._within = ""  # the routine whose body is being read, as a gap names it
         self._quoting = 0
         self._repeating = False
 
@@ -136,7 +137,7 @@ class Replay:
 
     def _locate(self, statement: Statement) -> None:
         if statement and not self._quoting:
-            self.session.next_statement(f"{self._step}line {statement.tokens[0].line}")
+            self.session.next_statement(f"{self._step}line {statement.tokens[0].line}{self._within}")
         else:
             self.session.next_statement(self.session.place)
 
@@ -145,8 +146,12 @@ class Replay:
         if header:
             self._locate(header)
         if block.routine:
-            routine = block.routine
+            routine, outer = block.routine, (session.place, self._within)
+            name = ".".join(part for part, _ in routine.name or ())[:200]
+            self._within = f"{IN_ROUTINE}{routine.kind.lower()} {name}".rstrip()
+            session.place = session.place.partition(IN_ROUTINE)[0] + self._within
             self._guarded(None, lambda: self._routine(routine, block))
+            session.place, self._within = outer
             return
         before = session.branch, session.in_block
         session.in_block = True
@@ -170,10 +175,11 @@ class Replay:
         session, naming = self.session, self.session.naming
         if routine.kind == "MACRO" or (routine.kind == "FUNCTION" and not session.rules.functions_write):
             return
+        if routine.kind == "PROCEDURE" and routine.name:
+            session.calls.define(naming.name(routine.name), lasting=routine.lasting)
         if routine.language not in SQL_LANGUAGES:
             if routine.kind == "PROCEDURE" or (routine.language.startswith("PL") and routine.quoted):
-                name = ".".join(part for part, _ in routine.name or ())
-                detail = f"{routine.kind.lower()} {name} is written in {routine.language.title()}"
+                detail = f"the body is written in {routine.language.title()}"
                 session.loose.append(Doubt("unsupported_language", detail, place=session.place))
             return
         if block.header and block.header.cut:
@@ -302,7 +308,10 @@ class Replay:
             inner = Cursor(statement, 1).group()
         elif first == "FORALL":
             inner = statement.part(statement.find(selects.WRITES) or len(statement))
-        elif first not in _CANNOT_MOVE_DATA and not self._is_bare_call(statement):
+        elif first not in _CANNOT_MOVE_DATA and self._is_bare_call(statement):
+            if statement.tokens[0].text.lower() not in session.variables:  # as in a collection's `items.extend`
+                self._call(Cursor(statement))
+        elif first not in _CANNOT_MOVE_DATA:
             raise UnreadableError("parse_failure", f"no statement starts with `{statement.tokens[0].text[:40]}`")
         if inner:
             wrapped = inner
@@ -324,6 +333,13 @@ class Replay:
             self._execute_tsql(cursor)
         elif statement.words[0] == "EXECUTE" and session.rules.execute_is_dynamic and session.in_block:
             self._dynamic(cursor.rest())
+        elif statement.words[0] != "EXECUTE" or session.rules.execute_calls:
+            self._call(cursor)
+
+    def _call(self, cursor: Cursor) -> None:
+        if (name := self.session.name_at(cursor)) is None:
+            raise UnreadableError("dynamic_sql", "the procedure to run is only known at run time")
+        self.session.calls.call(name, self.session.place)
 
     def _execute_tsql(self, cursor: Cursor) -> None:
         if group := cursor.group():
@@ -333,12 +349,15 @@ class Replay:
             cursor.at += 3
         if cursor.word == "@":
             raise UnreadableError("dynamic_sql", "the procedure to run is named by a variable")
-        procedure = (cursor.name() or [("", False)])[-1][0].lower()
+        name = self.session.name_at(cursor)
+        procedure = name[-1].lower() if name else ""
         arguments = [part.part(3) if part.word(2) == "=" else part for part in cursor.rest().split(",")]
         if procedure == "sp_executesql" and arguments:
             self._dynamic(arguments[0])
         elif procedure == "sp_rename" and len(arguments) > 1:
             alterations.rename_by_procedure([text_of(argument, self.session) for argument in arguments], self.session)
+        elif name:
+            self.session.calls.call(name, self.session.place)
 
     def _dynamic(self, expression: Statement) -> None:
         session = self.session

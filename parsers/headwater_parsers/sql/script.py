@@ -5,7 +5,7 @@ from msgspec import Struct
 from headwater_parsers.claims import Fields, Flow, Gap, Ref
 
 # Raised whenever the same script may get a different answer, so that stored analyses are made again.
-VERSION = 1
+VERSION = 2
 
 
 class Defaults(Struct, frozen=True, omit_defaults=True):
@@ -25,7 +25,7 @@ class Step(Struct, frozen=True):
 
 
 class KnownTable(Struct, frozen=True):
-    """A table that exists. Unless `complete`, it has further fields and their order is unknown."""
+    """A table that exists, or a procedure whose body was read. Unless `complete`, it has more fields, in any order."""
 
     ref: Ref
     fields: tuple[str, ...]
@@ -58,6 +58,7 @@ class Analysis(Struct, frozen=True, omit_defaults=True):
     renamed: tuple[tuple[Ref, Ref], ...] = ()  # (old, new), for lasting tables
     scratch: tuple[Ref, ...] = ()  # temp and scratch tables, under the full names a producer might report
     gaps: tuple[Gap, ...] = ()
-    # Tables whose fields or existence were consulted, known or not. A caller that learns of one analyses again.
+    procedures: tuple[Ref, ...] = ()  # those that it defines, each as `database.schema.name()`
+    # Tables and procedures whose fields or existence were consulted. A caller that learns of one analyses again.
     asked: tuple[Ref, ...] = ()
     urls: tuple[tuple[Ref, str], ...] = ()  # each file's address as the SQL spells it, less credentials

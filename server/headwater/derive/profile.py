@@ -292,4 +292,5 @@ def _facts(
         covered,
         any(said.key == "listed" for said in asset.said),
         tuple(sorted({said.other for said in stands_for if said.other})) if stands_for else None,
+        bool(asset.live("procedure")),
     )

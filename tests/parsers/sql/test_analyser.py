@@ -253,6 +253,22 @@ def test_defining_a_procedure_drops_nothing() -> None:
     assert (analysis.dropped, analysis.gaps) == ((), ())
 
 
+def test_a_procedure_that_is_defined_elsewhere_is_asked_for_by_the_name_that_its_definition_gives() -> None:
+    (procedure,) = read("create procedure S.P(n int) language sql as 'select 1'").procedures
+    unknown = read("call p(1)")
+    assert [gap.detail for gap in unknown.gaps] == ["line 1: the body of procedure d.s.p is unknown"]
+    assert unknown.asked == (procedure,)
+    assert read("call p(1)", KnownTable(procedure, ())).gaps == ()
+    assert read("call p(1)", known("p", "id")).gaps == unknown.gaps
+
+
+def test_a_gap_in_a_body_names_its_routine() -> None:
+    body = "() language plpgsql as $$ begin execute current_setting('sql'); end $$;\n"
+    analysis = read(f"create procedure p{body}create function s.q{body}create procedure r() language perl as '';\nwhat")
+    places = ["line 1, in procedure p", "line 2, in function s.q", "line 3, in procedure r", "line 4"]
+    assert [gap.detail.partition(":")[0] for gap in analysis.gaps] == places
+
+
 def test_a_gap_names_its_place_and_its_remedy() -> None:
     [gap] = analyse(Script((Step("select 1", HERE), Step("\n\ninsert into r table a", HERE)), "postgres", PG)).gaps[:1]
     assert gap.detail.startswith("statement 2, line 3: ") and "inventory" in gap.remedy

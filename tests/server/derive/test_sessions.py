@@ -282,3 +282,26 @@ def test_a_statements_whole_text_closes_the_gap_of_its_redacted_one(hw, dw, me, 
         hw.settle()
     assert set(hw.connections(me)) == {("d.s.a", "d.s.b")}
     assert hw.items("/gaps", datastore=dw) == []
+
+
+def test_text_that_the_warehouse_says_it_withheld_or_cut_is_one_gap_each(hw, dw, t):
+    said = {"detail": "it says so", "remedy": "ask it"}
+    withheld = {"sql": "<redacted>", "gap": said | {"cause": "redacted_sql"}}
+    cut = {"sql": "insert into b (id) select 'cu", "gap": said | {"cause": "truncated_sql"}}
+    hw.history(dw, withheld, cut, **HERE)
+    found = sorted((gap["cause"], gap["remedy"], gap["asset"]) for gap in hw.items("/gaps", datastore=dw))
+    assert found == [("redacted_sql", "ask it", None), ("truncated_sql", "ask it", hw.asset(t("b"))["id"])]
+
+
+@pytest.mark.parametrize("source", ["history", "inventory"])
+def test_a_call_is_a_gap_until_its_procedure_is_defined(hw, dw, source):
+    body = "create procedure s.p(n int) language sql as 'insert into s.b (id) select id from s.a'"
+    hw.history(dw, "call p(1)", "call p(2)", **HERE)
+    (gap,) = hw.items("/gaps", datastore=dw)
+    assert gap["cause"] == "unknown_routine" and "d.s.p" in gap["detail"]
+    if source == "history":
+        hw.history(dw, body, **HERE)
+    else:
+        hw.inventory(dw, {}, routines=[{"name": "d.s.p", "definition": body}])
+    assert hw.items("/gaps", datastore=dw) == []
+    assert {asset["name"] for asset in hw.items("/assets", datastore=dw)} == set(AB)

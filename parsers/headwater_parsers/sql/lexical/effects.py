@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from headwater_parsers.sql.dialects import rules_of
 from headwater_parsers.sql.lexical.context import changes_context
 from headwater_parsers.sql.lexical.tokens import BROKEN, Tokens
 
@@ -9,7 +10,7 @@ Effect = Literal["nothing", "context", "write"]
 
 _READS = frozenset({"select", "with", "values", "table", "(", "from"})
 _HARMLESS = frozenset(
-    """show describe desc list ls call grant revoke deny commit rollback abort end savepoint release start vacuum
+    """show describe desc list ls grant revoke deny commit rollback abort end savepoint release start vacuum
     analyze analyse checkpoint listen unlisten notify lock unlock fetch move close deallocate reset unset discard
     print""".split()  # noqa: SIM905
 )
@@ -49,8 +50,8 @@ def _may_write(tokens: Tokens, start: int, end: int) -> bool:
     if head == "set":
         assigns = tokens.dialect in _SET_ASSIGNS or second in _VARIABLE_WORDS or second[:1] == "@"
         return (assigns and second[:2] != "@@") or _has_writing_word(tokens, start, end)
-    if head in ("exec", "execute") and tokens.dialect == "tsql":  # like CALL, unless it runs text
-        return not tokens.is_name(start + 1) or second[0] == "@" or _has_writing_word(tokens, start, end)
+    if head == "call" or (head in ("exec", "execute") and tokens.dialect == "tsql"):
+        return _call_may_write(tokens, start, end)
     if head in _HARMLESS:
         # Without semicolons, another statement may follow unseen.
         return (
@@ -59,6 +60,15 @@ def _may_write(tokens: Tokens, start: int, end: int) -> bool:
             and _has_writing_word(tokens, start, end)
         )
     return True
+
+
+def _call_may_write(tokens: Tokens, start: int, end: int) -> bool:
+    rules = rules_of(tokens.dialect)
+    name = [tokens.value(at).lower() for at in range(start + 1, tokens.name_end(start + 1) + 1) if tokens.is_name(at)]
+    if not (rules.history_lists_bodies or rules.is_system_procedure(name)) or not _RUNS_SQL.isdisjoint(name):
+        return True
+    calls_another = not {"exec", "execute"}.isdisjoint(tokens.keys[start + 1 : end])
+    return rules.batches and (calls_another or _has_writing_word(tokens, start, end))
 
 
 def _has_writing_word(tokens: Tokens, start: int, end: int) -> bool:

@@ -34,6 +34,8 @@ _CLAUSES = {
 _CONSTANTS = frozenset({"null", "true", "false", "default"})
 _IN_LIST = frozenset({BLANK, ",", "(", ")", "date", "timestamp", "%", *_CONSTANTS})
 
+_IN_ARGUMENTS = frozenset({STRING, NUMBER, ",", "=", "-", ";", "n", "out", "output", *_CONSTANTS})
+
 
 @dataclass(slots=True)
 class _Level:
@@ -51,7 +53,7 @@ def blank_literals(tokens: Tokens) -> set[int]:
     """The tokens that are literals with no bearing on lineage. Their content plays no part in the decision."""
     keys = tokens.keys
     if not _DYNAMIC.isdisjoint(keys):
-        return set()
+        return {at for at, key in enumerate(keys) if key in (STRING, NUMBER)} if _is_plain_call(tokens) else set()
     blank: set[int] = set()
     level, outer = _Level(), list[_Level]()
     before = ";"
@@ -127,6 +129,16 @@ def _shorten(out: list[str], closed: _Level, level: _Level) -> None:
     else:
         level.rows.add(row)
         out[closed.start :] = (row,)
+
+
+def _is_plain_call(tokens: Tokens) -> bool:
+    """Whether the whole text is T-SQL's EXEC of a named procedure that does not run or rename what it is given."""
+    if tokens.dialect != "tsql" or tokens.keys[0] not in ("exec", "execute"):
+        return False
+    last = tokens.name_end(1)
+    if not tokens.is_name(last) or tokens.value(last).lower().startswith(("@", "sp_exec", "sp_rename")):
+        return False
+    return all(key in _IN_ARGUMENTS or key[0] == "@" for key in tokens.keys[last + 1 :])
 
 
 def _names_things(tokens: Tokens, bracket: int, clause: str) -> bool:

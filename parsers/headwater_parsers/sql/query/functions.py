@@ -40,6 +40,7 @@ _COLUMNS = {
     **_each("variant_explode variant_explode_outer", "pos key value"),
     **_each(
         """generate_series exploding_generate_series generate_subscripts regexp_split_to_table regexp_matches range
+        regexp_split_to_array regexp_match string_to_array jsonb_path_query_array jsonb_path_query_first
         string_to_table json_object_keys jsonb_object_keys jsonb_path_query skeys svals unnest generate_date_array""",
         "",
     ),
@@ -127,15 +128,19 @@ def _is_plain_array(node: exp.Expr) -> bool:
 
 
 def call(node: exp.Expr, alias: exp.Expr | None, scope: Scope, ordinality: bool = False) -> Source:
-    name = function_name(node)
+    node = _called(node)
+    name, schema = function_name(node), _schema_of(node)
+    is_system = scope.session.naming.is_system((*schema, name))
+    # `column.nodes(...)` is T-SQL's method for XML. Any other function in a schema of the user's is the user's own.
+    is_built_in = is_system or not schema or (name == "nodes" and scope.session.rules.batches)
     if name == "explode" and scope.session.rules.positional_columns:
         name = "flatten"  # sqlglot reads Snowflake's FLATTEN as Spark's explode
     label = name_of(alias.this, scope) if alias and alias.this else scope.session.naming.spell(name)
     names = alias_columns(alias, scope)
-    relation = _handed_table(node, name, scope)
+    relation = _handed_table(node, name, scope) if is_built_in else None
     if relation is not None:
         return Source((label.lower(),), renamed(relation, names), aliased=True)
-    if name in _COLUMNS or name in _SHAPELESS or name in _NO_COLUMNS:
+    if is_built_in and (name in _COLUMNS or name in _SHAPELESS or name in _NO_COLUMNS):
         value = _arguments(node, name, scope)
         rows = Value().absorb(value, JOIN)
         items = generated(node, name, names, value, scope, label)
@@ -143,9 +148,28 @@ def call(node: exp.Expr, alias: exp.Expr | None, scope: Scope, ordinality: bool 
             items.append(Column(scope.session.naming.spell("ordinality"), value))
         if _COLUMNS.get(name) == ("value",) and scope.session.rules.row_values and len(items) == 1:
             scope.shared.setdefault(label.lower(), value)  # in Postgres, the alias stands for the one column too
+    elif is_system:
+        rows, items = NOTHING, [Unlisted(Doubt(None))]
     else:
-        rows, items = _opaque(node, name, names, scope)
+        rows, items = _opaque(node, ".".join((*schema, name)), names, scope)
     return Source((label.lower(),), Relation(items, rows), aliased=True)
+
+
+def _called(node: exp.Expr) -> exp.Expr:
+    """The call within `f(x) OVER (...)` or `TABLE(f(x))`."""
+    if isinstance(node, exp.Window):
+        return _called(node.this)
+    inner = node.expressions[0] if function_name(node) == "table" and len(node.expressions) == 1 else None
+    return inner if isinstance(inner, exp.Func | exp.Dot) else node
+
+
+def _schema_of(call: exp.Expr) -> tuple[str, ...]:
+    """What qualifies a function's name, which sqlglot keeps in a Dot or in the Table around the call."""
+    dot = call if isinstance(call, exp.Dot) else call.parent if call.arg_key == "expression" else None
+    if isinstance(dot, exp.Dot):
+        return tuple(part.name.lower() for part in dot.this.find_all(exp.Identifier, bfs=False))
+    table = call.parent
+    return tuple(part.lower() for part in (table.catalog, table.db) if part) if isinstance(table, exp.Table) else ()
 
 
 def generated(node: exp.Expr, name: str, names: list[str], value: Value, scope: Scope, label: str) -> list[Item]:
@@ -209,10 +233,6 @@ def _handed_table(node: exp.Expr, name: str, scope: Scope) -> Relation | None:
 
 def _opaque(node: exp.Expr, name: str, names: list[str], scope: Scope) -> tuple[Value, list[Item]]:
     """A function that may read tables of its own. Those that it is handed certainly feed the query."""
-    if isinstance(node.parent, exp.Table) and scope.session.naming.is_system(
-        (node.parent.db, name) if node.parent.db else (name,)
-    ):
-        return NOTHING, [Unlisted(Doubt(None))]
     if name == "result_scan":
         doubt = Doubt("dynamic_sql", "RESULT_SCAN reads the result of another statement")
     else:

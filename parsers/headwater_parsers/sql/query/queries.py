@@ -239,7 +239,7 @@ def select_items(node: exp.Expr, scope: Scope) -> list[Item]:
         return star_items(node, scope)
     inner = node.this if isinstance(node, exp.Alias | exp.Aliases) else node
     value = value_of(inner, scope)
-    if functions.is_generator(inner):
+    if functions.is_generator(inner) or (isinstance(node, exp.Aliases) and isinstance(inner, exp.Anonymous)):
         scope.rows.absorb(value, JOIN)
         if isinstance(node, exp.Aliases) or (inner is node and scope.session.rules.overwrites_partitions):
             made = functions.call(inner, None if inner is node else exp.TableAlias(columns=node.expressions), scope)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from headwater_parsers.sql.gaps import Doubt
 from headwater_parsers.sql.lineage import NOTHING, Column, Item, Relation, Value
 from headwater_parsers.sql.script import Script
+from headwater_parsers.sql.session.calls import Calls
 from headwater_parsers.sql.session.catalog import Catalog
 from headwater_parsers.sql.session.naming import Name, Naming
 from headwater_parsers.sql.session.tables import Slot, Snapshot, Table, Write
@@ -30,6 +31,7 @@ class Session:
         self.grammar, self.rules = grammar, grammar.rules
         self.naming = Naming(script, grammar.rules)
         self.catalog = Catalog(script, self.naming)
+        self.calls = Calls(self.catalog)
         self.variables: dict[str, Variable] = {}
         self.log: list[tuple[Table, Write]] = []
         self.reads: list[Table] = []

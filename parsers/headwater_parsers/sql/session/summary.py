@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from headwater_parsers import names
 from headwater_parsers.claims import Field, FieldFlow, Fields, Flow, Gap, Kind, Ref
-from headwater_parsers.sql.gaps import REMEDIES, Doubt
+from headwater_parsers.sql.gaps import IN_ROUTINE, REMEDIES, Doubt
 from headwater_parsers.sql.lineage import (
     DIRECT,
     DISTINCT,
@@ -55,7 +55,7 @@ class _Summary:
             if ref and not session.catalog.known(ref):
                 self.homes[table] = spelling.setdefault(names.folded(ref), ref)
         self.incoming: dict[Ref, _Incoming] = {}
-        self.gaps: dict[tuple[Ref | None, str, str], Gap] = {}
+        self.gaps: dict[tuple[Ref | None, str, str, str], Gap] = {}
         self.asked = dict(session.catalog.asked)
         self._texts: dict[int, str] = {}
 
@@ -82,6 +82,7 @@ class _Summary:
             renamed=tuple(sorted((old, ref) for ref, table in made.items() if (old := self._renamed_from(table)))),
             scratch=_ordered(scratch),
             gaps=tuple(self.gaps.values()),
+            procedures=_ordered(self.session.calls.defined),
             asked=_ordered(self.asked),
             urls=tuple(sorted(self.session.catalog.urls.items())),
         )
@@ -109,7 +110,7 @@ class _Summary:
         collapsed.sort(key=lambda entry: (entry[0].made, not entry[0].gone, order[entry[0]] if entry[0].gone else 0))
         for table, write, relation, blur in collapsed:
             self._record(table, write, relation, blur)
-        for doubt in self.session.loose:
+        for doubt in (*self.session.loose, *self.session.calls.doubts()):
             self._gap(doubt, None, "")
 
     def _record(self, table: Table, write: Write, relation: Relation, blur: Value) -> None:
@@ -143,9 +144,10 @@ class _Summary:
 
     def _gap(self, doubt: Doubt, ref: Ref | None, place: str) -> None:
         self.asked.update(dict.fromkeys(doubt.asks))
-        if doubt.cause and (ref, doubt.cause, doubt.detail) not in self.gaps:
-            detail = names.storable(f"{doubt.place or place}: {doubt.detail}"[:MAX_EXPRESSION])
-            self.gaps[ref, doubt.cause, doubt.detail] = Gap(doubt.cause, detail, REMEDIES[doubt.cause], ref)
+        place = doubt.place or place
+        if doubt.cause and (key := (ref, doubt.cause, doubt.detail, place.partition(IN_ROUTINE)[2])) not in self.gaps:
+            detail = names.storable(f"{place}: {doubt.detail}"[:MAX_EXPRESSION])
+            self.gaps[key] = Gap(doubt.cause, detail, REMEDIES[doubt.cause], ref)
 
     def _flows(self, ref: Ref) -> Iterable[Flow]:
         fed = self.incoming[ref]

@@ -23,6 +23,7 @@ class Routine:
     quoted: str | None = None  # the body, if it is a string
     body_at: int | None = None  # where the body starts, if it is written in line
     table: list[Part] | None = None  # what a trigger watches
+    lasting: bool = True  # other sessions can call it
 
 
 def routine_at(text: Statement, start: int, end: int, rules: Rules) -> Routine | None:
@@ -43,7 +44,8 @@ def routine_at(text: Statement, start: int, end: int, rules: Rules) -> Routine |
     header = text.part(start, end)
     cursor = Cursor(header, at - start + 1)
     _ = cursor.take("IF", "NOT", "EXISTS") or cursor.take("IF", "EXISTS")
-    name = cursor.name(rules.dashed_names)
+    name = Cursor(header, 1).name() if anonymous else cursor.name(rules.dashed_names)
+    lasting = not anonymous and {"TEMP", "TEMPORARY"}.isdisjoint(text.words[start:at])
     parameters = _parameters(cursor.group())
     language, as_caller, table = "SQL", False, None
     quoted = body_at = None
@@ -67,9 +69,8 @@ def routine_at(text: Statement, start: int, end: int, rules: Rules) -> Routine |
         elif quoted is None and (found := _body_start(header, at, kind, rules)) is not None:
             body_at = start + found
             break
-    return Routine(
-        "PROCEDURE" if kind == "PROC" else kind, name, parameters, language, as_caller, quoted, body_at, table
-    )
+    kind = "PROCEDURE" if kind == "PROC" else kind
+    return Routine(kind, name, parameters, language, as_caller, quoted, body_at, table, lasting)
 
 
 def _body_start(header: Statement, at: int, kind: str, rules: Rules) -> int | None:

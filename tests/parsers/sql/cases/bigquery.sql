@@ -223,3 +223,11 @@ create procedure s.e() with connection `f.g.h` options (engine = 'SPARK') langua
 -- # deep members
 create table s.r as select `d.s.j`.doc.e, j.arr.f.g.h.i from `d.s.j`
 --> r: e=j.doc; i=j.arr
+
+-- # a built-in procedure
+call bq.refresh_materialized_view('d.s.w')
+--> nothing
+
+-- # a user's table function is handed no table, whatever its name
+insert w (m) select e from s.changes('2026')
+--> gap unsupported_sql w

@@ -181,3 +181,12 @@ apply changes into t from stream(a) keys (id) sequence by x
 -- # lateral explode in from
 create table r as select e.col from j, lateral explode(arr) e
 --> r: col=j.arr
+
+-- # a user's table function in the select list
+insert into w select e(x) as (f, g) from a
+--> w: a
+--> gap unsupported_sql w
+
+-- # a catalog's own procedure
+call d.system.rewrite_data_files('s.w')
+--> nothing

@@ -375,3 +375,25 @@ do $$ declare e record; begin e.f := (select max(x) from a); insert into w value
 -- # a catalog that is copied
 create table r as select relname, e.table_name from pg_class, information_schema.tables e where e.table_name = pg_class.relname
 --> r: relname=pg_catalog.pg_class.relname; table_name=information_schema.tables.table_name
+
+-- # a procedure may call one that is defined after it
+create procedure e() language plpgsql as $$ begin call s.f(); end $$;
+create procedure f() language sql as $$ insert into w (m) select x from a $$; call d.s.e()
+--> w: m=a.x
+
+-- # a procedure of the same name in another schema
+create procedure o.e() language sql as $$ insert into w (m) select x from a $$; call e()
+--> w: m=a.x
+--> gap unknown_routine -
+
+-- # EXECUTE of a prepared statement is no call
+execute e(1)
+--> nothing
+
+-- # a user's table function with a built-in one's name
+insert into w (m) select e from s.range(1, 2) e
+--> gap unsupported_sql w
+
+-- # a built-in table function by its full name, and a scalar function
+insert into w (m, n) select e, s.f(x) from a, pg_catalog.generate_series(1, id) e
+--> w: m=a.id; n=a.x

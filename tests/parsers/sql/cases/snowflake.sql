@@ -311,7 +311,7 @@ create task e schedule = '5 minute' as begin insert into w (m) select x from a; 
 
 -- # task that calls
 create task e after f as call g()
---> nothing
+--> gap unknown_routine -
 
 -- # altered task
 alter task e modify as insert into w select k, z from c
@@ -555,3 +555,25 @@ create table e clone w; update e set m = x from a; alter table e swap with w; dr
 -- # lower-case quoted names
 create table r as select "e", e as "f g" from (select x "e", y e from a)
 --> r: e=a.x; f g=a.y
+
+-- # a call of an unknown procedure spares its neighbour
+call e(1); insert into w (m) select x from a
+--> w: m=a.x
+--> gap unknown_routine -
+
+-- # built-in procedures
+call system$wait(1); call snowflake.local.e(); call system$send_email('e', 'f', 'g', 'h')
+--> nothing
+
+-- # a procedure that is named at run time
+call identifier($e)(1)
+--> gap dynamic_sql -
+
+-- # a user's table function with a built-in one's name
+insert into w (m) select r.value from a, table(s.flatten(a.x)) r
+--> w: a
+--> gap unsupported_sql w
+
+-- # a table function of the platform's catalog
+insert into w (m) select query_id from table(information_schema.query_history())
+--> nothing

@@ -171,3 +171,22 @@ select * into #e from a select id, [1] f into r from #e pivot (max(x) for y in (
 -- # procedure with options
 create procedure [s].[e] (@f int) with execute as owner, recompile as set nocount on; truncate table w; insert w select * from c; return 0
 --> w: m=c.k; n=c.z
+
+-- # EXEC of an unknown procedure, whatever its prefix
+exec @e = dbo.sp_load_orders @f = 1
+--> gap unknown_routine -
+
+-- # EXEC of built-in procedures
+exec sp_updatestats exec msdb.dbo.sp_send_dbmail @subject = 'e' exec sys.sp_addextendedproperty 'f', 'g'
+--> nothing
+
+-- # EXEC of a procedure from an earlier batch
+create proc e as insert w (m) select x from a
+go
+exec s.E
+--> w: m=a.x
+
+-- # a user's table function with a built-in one's name
+insert w (m) select e.value from a cross apply dbo.string_split(x, ',') e
+--> w: a
+--> gap unsupported_sql w

@@ -24,6 +24,8 @@ from headwater_parsers.sql.script import Defaults
         ("snowflake", "insert into b select x from a order by 1 limit {}", "5", "6"),
         ("bigquery", "insert `p.d.b` select {} from `p.d.a`", '"a"', r"'''b'c'''"),
         ("tsql", "select x into {0} from a insert into b select x from {0}", "#t1", "#t2"),
+        ("tsql", "exec dbo.p {0}, @b = {0}", "1", "N'a'"),
+        ("postgres", "call p({})", "1", "'a'"),
     ],
 )
 def test_harmless_differences_keep_the_shape(dialect, template, one, other):
@@ -49,6 +51,8 @@ def test_harmless_differences_keep_the_shape(dialect, template, one, other):
         ("redshift", "unload ('select x from a{}') to 's3://b'"),
         ("mysql", "create table b as select x 'y{}' from a"),
         ("tsql", "exec sp_rename 'a', 'b{}'"),
+        ("tsql", "exec sys.[sp_executesql] N'insert b{} select 1'"),
+        ("tsql", "exec p 1 bulk insert b from 'f{}'"),
         ("duckdb", "create table b as select * from a, read_csv('{}.csv')"),
         ("bigquery", "insert d.b select x from my-project-{}.d.a"),
     ],
@@ -60,7 +64,7 @@ def test_a_literal_that_can_affect_lineage_changes_the_shape(dialect, template):
 @pytest.mark.parametrize(
     ("effect", "texts"),
     [
-        ("inert", ["select 'into' from a for update", "BEGIN; COMMIT", "grant insert on a to b", "call p(1)"]),
+        ("inert", ["select 'into' from a for update", "BEGIN; COMMIT", "grant insert on a to b"]),
         ("inert", ["with c as (select 1) select * from c", "set statement_timeout = 0", "explain delete from a"]),
         ("sets_context", ["use x", "set search_path = a", "select set_config('search_path', 'a', false)"]),
         ("writes", ["select 1 into b", "with d as (delete from a returning *) select * from d", "<redacted>"]),
@@ -71,6 +75,21 @@ def test_each_text_has_its_one_effect(effect, texts):
     for sql in texts:
         drawn = sketch(sql, "postgres")
         assert [name for name in ("inert", "writes", "sets_context") if getattr(drawn, name)] == [effect], sql
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "kept"),
+    [
+        ("postgres", "call p(1)", True),
+        ("tsql", "exec dbo.p 1", True),
+        ("tsql", "exec sp_reset_connection", False),
+        ("tsql", "exec sp_updatestats exec p", True),
+        ("tsql", "exec sys.[sp_executesql] @sql", True),
+        ("snowflake", "call p(1)", False),
+    ],
+)
+def test_a_call_is_kept_unless_it_is_built_in_or_history_lists_what_it_ran(dialect, sql, kept):
+    assert sketch(sql, dialect).writes is kept
 
 
 def test_tables_are_mentioned_and_columns_are_not():
