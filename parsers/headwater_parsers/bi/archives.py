@@ -1,5 +1,6 @@
 """Read the few text files that matter out of a zip archive, within fixed bounds."""
 
+import posixpath
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,7 +20,7 @@ def is_archive(file: File) -> bool:
 
 def member_names(file: File) -> list[str]:
     with _opened(file) as archive:
-        return [_path(member) for member in archive.infolist()]
+        return [path for member in archive.infolist() if (path := plain_path(member.filename))]
 
 
 def names_if_readable(file: File) -> list[str]:
@@ -35,7 +36,7 @@ def unpack(file: File, wanted: Callable[[str], object]) -> dict[str, File]:
     found, left = {}, MOST_BYTES
     with _opened(file) as archive:
         for member in archive.infolist():
-            if member.is_dir() or not wanted(path := _path(member)):
+            if member.is_dir() or not (path := plain_path(member.filename)) or not wanted(path):
                 continue
             if member.flag_bits & 1:
                 raise FileError(f"{path} in it is encrypted; unpack it first")
@@ -72,5 +73,10 @@ def _opened(file: File) -> Iterator[zipfile.ZipFile]:
             raise FileError(f"the archive is damaged or cut short ({error})") from None
 
 
-def _path(member: zipfile.ZipInfo) -> str:
-    return member.filename.replace("\\", "/")
+def plain_path(name: str) -> str | None:
+    """A member's path in one spelling, whatever packed it. None for what macOS keeps beside each file."""
+    steps = [step for step in name.replace("\\", "/").split("/") if step != "."]
+    if any(step == "__MACOSX" or step.startswith("._") for step in steps):
+        return None
+    stem, extension = posixpath.splitext("/".join(steps))
+    return stem + extension.lower()

@@ -113,13 +113,18 @@ def archive(file: File, _: Table, setting: Setting) -> Iterator[Line]:
                 "a .pbix keeps its model in a closed format; save it as a project (.pbip) or a template (.pbit)"
             )
         # All are read first, so that a fault in one file leaves the whole project as it was.
-        yield from [_published(*one) for one in project.read_project(files, setting.workspace, _title(file, ""))]
+        lines = [_published(*one) for one in project.read_project(files, setting.workspace, _title(file, ""))]
+        if not lines:
+            raise FileError(
+                "it holds no project's model or report, and no DataModelSchema at its top, as a template does"
+            )
+        yield from lines
         return
     asset = item(setting.workspace, "semantic_model", _title(file, ""))
-    found, drawing = typed(_json(files["DataModelSchema"]), Database).model, Drawing()
+    found, drawing = typed(project.json_in(files["DataModelSchema"]), Database).model, Drawing()
     report = replace(item(setting.workspace, "report", _title(file, "")), built_on=ref_of(asset))
     pages = (path for path in files if path.startswith("Report/") and path.endswith(("Layout", ".json")))
-    draw_report(drawing, report, (_json(files[path]) for path in pages), found)
+    draw_report(drawing, report, (project.json_in(files[path]) for path in pages), found)
     yield _model(asset, found)
     yield _published(ref_of(report), drawing.publication())
 

@@ -61,7 +61,7 @@ def _document(file: File, tag: str, setting: Setting) -> tuple[Element, str]:
         raise FileError(f"it would replace {first.name}, which has the same name; load it with another --workspace")
     if is_archive(file):
         suffix = ".twb" if tag == "workbook" else ".tds"
-        inside = [name for name in member_names(file) if name.lower().endswith(suffix) and "__MACOSX" not in name]
+        inside = [name for name in member_names(file) if name.endswith(suffix)]
         if len(inside := [name for name in inside if "/" not in name] or inside) != 1:
             raise FileError(f"the archive holds {len(inside)} {suffix} files, where Tableau packs exactly one")
         (file,) = unpack(file, lambda name: name == inside[0]).values()

@@ -26,7 +26,7 @@ from headwater_parsers.powerbi.tmdl import read_tmdl
 
 # The files that bear on lineage. Translations, bookmarks, themes and cached data do not.
 WANTED = re.compile(
-    r"(?!(?:.*/)?(?:cultures|perspectives|TMDLScripts|StaticResources|CustomVisuals|\.pbi|__MACOSX)/)(?:.*/)?"
+    r"(?!(?:.*/)?(?:cultures|perspectives|TMDLScripts|StaticResources|CustomVisuals|\.pbi)/)(?:.*/)?"
     r"(?:[^/]+\.tmdl|model\.bim|definition\.pbir|\.platform|item\.metadata\.json|"
     r"(?:report|reportExtensions|page|visual)\.json)\Z"
 )
@@ -72,11 +72,11 @@ def read_project(files: Mapping[str, File], workspace: str | None, title: str) -
     for folder in sorted(match[1] or "" for path in files if (match := _REPORT.fullmatch(path))):
         own, drawing = _within(files, folder), Drawing()
         asset = item(workspace, "report", _display_name(own) or folder_title(folder) or title)
-        pbir = _json(own["definition.pbir"])
+        pbir = json_in(own["definition.pbir"])
         beside = posixpath.normpath(posixpath.join(folder, path)) if (path := model_path(pbir)) else None
         ref, model = models.get(beside or "/") or (_remote(pbir), Model())
         if ref:
-            documents = (_json(file) for path, file in own.items() if path.endswith(".json"))
+            documents = (json_in(file) for path, file in own.items() if path.endswith(".json"))
             draw_report(drawing, replace(asset, built_on=ref), documents, model)
         elif beside:
             raise FileError(f"{own['definition.pbir'].name} refers to the model in {path}, which is not there")
@@ -91,7 +91,7 @@ def _within(files: Mapping[str, File], folder: str) -> dict[str, File]:
 
 
 def _display_name(files: Mapping[str, File]) -> str | None:
-    match next((_json(files[name]) for name in (".platform", "item.metadata.json") if name in files), None):
+    match next((json_in(files[name]) for name in (".platform", "item.metadata.json") if name in files), None):
         case {"metadata": {"displayName": str(name)}} | {"displayName": str(name)}:
             return name
     return None
@@ -107,7 +107,7 @@ def _remote(pbir: Any) -> Ref | None:
     return None
 
 
-def _json(file: File) -> Any:
+def json_in(file: File) -> Any:
     with _blaming(file):
         return decoded(whole_text(file))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from headwater_parsers.bi.archives import MOST_BYTES, whole_text
+from headwater_parsers.bi.archives import MOST_BYTES, plain_path, whole_text
 from headwater_parsers.bi.documents import decoded
 from headwater_parsers.files.file import File, FileError
 from headwater_parsers.powerbi.project import WANTED, item_folder, model_path
@@ -51,8 +51,8 @@ def pack(items: Iterable[Path], target: Path) -> Path:
     root, size = os.path.commonpath([folder.parent for folder in folders]), 0
     with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
         for file in sorted({file for folder in folders for file in folder.rglob("*")}):
-            name = file.relative_to(root).as_posix().encode(errors="replace").decode()
-            if WANTED.match(name) and file.is_file():
+            name = plain_path(file.relative_to(root).as_posix().encode(errors="replace").decode())
+            if name and WANTED.match(name) and file.is_file():
                 if (size := size + file.stat().st_size) > MOST_BYTES:
                     raise OSError(f"its definitions are over {MOST_BYTES >> 20} MB; load its projects one by one")
                 archive.write(file, name)

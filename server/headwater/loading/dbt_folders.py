@@ -39,7 +39,7 @@ def _is_manifest(path: Path) -> bool:
 
 
 def _plain(path: Path) -> str:
-    return path.name.removesuffix(".gz")
+    return (path.stem + path.suffix.lower()).removesuffix(".gz")
 
 
 def _steps(folder: Path, path: Path) -> tuple[str, ...]:

@@ -193,6 +193,32 @@ def test_a_template_gives_its_model_and_its_report():
     assert Read({"Q1.pbit": zipped(members)}).tables("reports/Q1") == {"models/Q1/Orders"}
 
 
+@pytest.mark.parametrize(
+    "repack",
+    [
+        lambda files: {f"./{name}": content for name, content in files.items()},
+        lambda files: {name.replace(".json", ".JSON"): content for name, content in files.items()},
+        lambda files: files | {"Sales.Report/._extra.tmdl": b"\0\5", "__MACOSX/Sales.Report/definition.pbir": b"\0\5"},
+    ],
+    ids=["from-a-dot", "capitals", "macos"],
+)
+def test_a_project_is_the_same_whatever_zipped_it(repack):
+    files = project(MODEL, shown("Orders", "net"))
+    assert Read({"p.zip": zipped(repack(files))}).publications == Read({"p.zip": zipped(files)}).publications
+
+
+@pytest.mark.parametrize(
+    ("members", "reason"),
+    [
+        ({"Q1/DataModelSchema": MODEL}, "no DataModelSchema at its top"),
+        ({"DataModelSchema": MODEL, "Report/Layout": "{"}, "Report/Layout line 1: the JSON is broken"),
+    ],
+)
+def test_a_template_that_gives_nothing_says_why(members, reason):
+    with pytest.raises(FileError, match=reason):
+        Read({"Q1.pbit": zipped(members)})
+
+
 def test_a_scan_tells_twins_apart_and_joins_a_dataflow_loaded_with_it():
     entity = 'PowerBI.Dataflows(null){[workspaceId="w"]}[Data]{[dataflowId="F1"]}[Data]{[entity="Clean"]}[Data]'
     calculated = table("Keys", "DISTINCT(T[x])", "x")

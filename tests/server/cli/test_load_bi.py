@@ -32,7 +32,9 @@ def reports(me, connection, tmp_path):
     orders = table("Orders", navigation("orders", me), "amount note", Total="SUM(Orders[amount])")
     data = datasource(relation("orders"), "orders.amount orders.note", {"Mean": "AVG([amount])"}, connection=connection)
     files = project(bim(orders), shown("Orders", "Total", "Measure"))
-    save(tmp_path / "bi", files | {"W.twbx": zipped({"W.twb": workbook(data, "Calculation_1")})})
+    files["Sales.SemanticModel/._model.tmdl"] = left_by_macos = b"\0\5\x16\7"
+    packed = zipped({"W.twb": workbook(data, "Calculation_1"), "._W.twb": left_by_macos})
+    save(tmp_path / "bi", files | {"W.twbx": packed})
     return tmp_path / "bi"
 
 

@@ -50,6 +50,7 @@ def test_the_shop_gives_its_true_lineage_and_its_test_results(hw, run, me, pg, d
     for path in (SHOP / "manifest.json.gz", SHOP / "catalog.json.gz", DATA / "run_results.json.gz"):
         text = gzip.decompress(path.read_bytes()).decode().replace('"project_name": "shop"', f'"project_name": "{me}"')
         (tmp_path / path.stem).write_text(text)
+    (tmp_path / "run_results.json").rename(tmp_path / "run_results.JSON")
     (tmp_path / "compiled").mkdir()
     (tmp_path / "compiled" / "x.sql").write_text("create table shop.s.never_ran as select id from shop.raw.orders")
     (tmp_path / "graph_summary.json").write_text("{}")
