@@ -1,8 +1,9 @@
 import react from "@vitejs/plugin-react";
 import { defineConfig } from "vite";
+import { licences } from "./scripts/licences.js";
 
 export default defineConfig(({ command }) => ({
-  plugins: [react()],
+  plugins: [react(), licences()],
   base: command === "build" ? "/static/" : "/",
   build: {
     outDir: "../server/headwater/web/static",
