@@ -4,6 +4,8 @@ import asyncio
 import re
 import time
 import zlib
+from array import array
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -11,7 +13,7 @@ from starlette.types import Receive
 
 from headwater.problems import Invalid, Overloaded, Problem, TooLarge, TooSlow, Unsupported
 from headwater.settings import Limits
-from headwater_parsers.documents import BadDocument, check_depth, decode
+from headwater_parsers.documents import BadDocument, decode
 
 PATIENCE = 10  # seconds that a body may fall behind the slowest rate
 _SLOWEST = 64 * 2**10  # bytes a second
@@ -19,6 +21,8 @@ _SMALL = 128 * 2**10  # a body that always has room
 _LEAST_ROOM = 16 * 2**20
 _BYTES_A_VALUE = 8
 _GZIP = 16 + zlib.MAX_WBITS
+_NO_PUNCTUATION = bytes(set(range(256)) - set(b'"[]{},'))
+_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # as signed bytes, down a level and up one
 _ESCAPE = re.compile(rb"\\\\|\\u0000")
 
 
@@ -82,22 +86,37 @@ class Body:
 
 def _check_values(body: bytes, most: int) -> None:
     """Decoded, a body of nothing but `[],` would take twenty times its size."""
+    most = max(most, _SMALL)
+    if len(body) > most and _count(body, b",[{") > most and _count(_punctuation(body), b",[{") > most:
+        raise TooLarge(f"the body holds over the limit of {most:,} JSON values; send it in smaller requests")
 
-    def values(text: bytes) -> int:
-        return text.count(b",") + text.count(b"[") + text.count(b"{")
 
-    if len(body) > (most := max(most, _SMALL)) and values(body) > most:
-        # Without its escapes, a text's quotes alternate between opening and closing.
-        plain, outside, found = body.replace(b"\\\\", b"").replace(b'\\"', b""), True, 0
-        for start in range(0, len(plain), _SMALL):
-            pieces = plain[start : start + _SMALL].split(b'"')
-            found += values(b"".join(pieces[not outside :: 2]))
-            outside ^= len(pieces) % 2 == 0
-        if found > most:
-            raise TooLarge(f"the body holds over the limit of {most:,} JSON values; send it in smaller requests")
+def check_nesting(body: bytes, limit: int) -> None:
+    """On the bytes, since a typed decoder passes over what it does not know, however deep that is."""
+    if _count(body, b"[{") > limit:
+        steps = array("b", _punctuation(body).translate(_STEPS, b","))
+        if any(map(limit.__lt__, accumulate(steps))):
+            raise Invalid(f"the JSON is nested deeper than the limit of {limit} levels")
+
+
+def _count(text: bytes, marks: bytes) -> int:
+    return sum(map(text.count, marks))
+
+
+def _punctuation(body: bytes) -> bytes:
+    """The brackets and commas that are in no text."""
+    # Without its escapes, a text's quotes alternate between opening and closing.
+    marks = body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NO_PUNCTUATION).replace(b'""', b"")
+    outside, found = True, []
+    for start in range(0, len(marks), _SMALL):
+        pieces = marks[start : start + _SMALL].split(b'"')
+        found.append(b"".join(pieces[not outside :: 2]))
+        outside ^= len(pieces) % 2 == 0
+    return b"".join(found)
 
 
 def decode_as(body: bytes, kind: Any, limits: Limits) -> Any:
+    check_nesting(body, limits.json_depth)
     if b"\\u0000" in body:  # Postgres holds no NUL in text
         body = _ESCAPE.sub(lambda match: rb"\ufffd" if match[0] == rb"\u0000" else match[0], body)
     try:
@@ -106,9 +125,7 @@ def decode_as(body: bytes, kind: Any, limits: Limits) -> Any:
         except msgspec.ValidationError:
             raise
         except (msgspec.DecodeError, RecursionError, UnicodeError):
-            document = decode(body)  # which is more lenient, and says better what is wrong
-            check_depth(document, limits.json_depth)
-            return msgspec.convert(document, kind)
+            return msgspec.convert(decode(body), kind)  # which is more lenient, and says better what is wrong
     except msgspec.ValidationError as error:
         raise Invalid(str(error)) from None
     except BadDocument as error:

@@ -21,6 +21,7 @@ from headwater.api.services import Services
 from headwater.ingest.bounds import in_utc
 from headwater.problems import Invalid, Problem
 from headwater.store.database import Unavailable
+from headwater_parsers.credentials import scrub_name
 from headwater_parsers.names import storable
 from headwater_parsers.times import parse_time
 
@@ -122,7 +123,7 @@ def problem(status: int, detail: str, headers: dict[str, str] | None = None) -> 
         status, {}
     )
     document = ProblemDocument(
-        "about:blank", HTTPStatus(status).phrase, status, detail.encode(errors="replace").decode()
+        "about:blank", HTTPStatus(status).phrase, status, scrub_name(detail).encode(errors="replace").decode()
     )
     return Response(_encode(document), status, extra | (headers or {}), "application/problem+json")
 

@@ -1,10 +1,12 @@
 """The checks on times and names that every kind of input shares."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from headwater.problems import Invalid
 from headwater.settings import Limits
 from headwater_parsers.claims import Ref
+from headwater_parsers.inputs import FieldPair
 
 
 def in_utc(time: datetime, place: str) -> datetime:
@@ -34,3 +36,10 @@ def check_name(name: str, place: str, limits: Limits) -> None:
 def check_ref(ref: Ref, place: str, limits: Limits) -> None:
     check_name(ref.namespace, f"{place}.namespace", limits)
     check_name(ref.name, f"{place}.name", limits)
+
+
+def check_pairs(pairs: Sequence[FieldPair], place: str, limits: Limits) -> None:
+    for index, pair in enumerate(pairs):
+        for side, name in (("upstream", pair.upstream), ("downstream", pair.downstream)):
+            if name and len(name) * 4 > limits.name_bytes:
+                check_name(name, f"{place}.fields[{index}].{side}", limits)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from headwater.datastores import Scope
-from headwater.ingest.bounds import check_name, check_ref, past_time
+from headwater.ingest.bounds import check_name, check_pairs, check_ref, past_time
 from headwater.problems import Conflict, Invalid
 from headwater.settings import Limits
 from headwater.store import contents, declarations
@@ -58,7 +58,7 @@ def inventory_entries(datastore: Scope, inventory: Inventory, limits: Limits) ->
             definitions.append(DefinitionEntry(ref, kind, scrub_sql(container.definition)))
         elif inventory.covers == "definitions":
             definitions.append(ColumnsEntry(ref, kind, ()))
-        columns.append(ColumnsEntry(ref, kind, container.fields))
+        columns.append(without_credentials(ColumnsEntry(ref, kind, container.fields)))
     for index, routine in enumerate(inventory.routines):
         check_name(routine.name, f"routines[{index}].name", limits)
         definitions.append(RoutineEntry(Ref(namespace, routine.name), scrub_sql(routine.definition)))
@@ -72,6 +72,8 @@ def inventory_entries(datastore: Scope, inventory: Inventory, limits: Limits) ->
 
 
 def publication_entries(source: str, name: str, publication: Publication, limits: Limits) -> Entries:
+    for index, connection in enumerate(publication.connections):
+        check_pairs(connection.fields, f"connections[{index}]", limits)
     entries: list[Entry] = [ConnectionEntry(without_credentials(one)) for one in publication.connections]
     for index, asset in enumerate(publication.assets):
         check_ref(Ref(asset.namespace, asset.name), f"assets[{index}]", limits)

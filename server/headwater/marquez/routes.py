@@ -21,7 +21,7 @@ from headwater_parsers.names import normalise_namespace
 PREFIX = "/marquez/api/v1"
 Reader = Callable[..., Awaitable[Any]]
 Listing = dict[str, Any]
-_ENDPOINTS = [Endpoint("POST", f"{PREFIX}/lineage", SENDERS, 201, send_event)]
+ENDPOINTS = [Endpoint("POST", f"{PREFIX}/lineage", SENDERS, 201, send_event)]
 
 
 class FacetQuery(Struct, frozen=True):
@@ -33,7 +33,7 @@ class Routes:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         parts = [unquote(part) for part in scope["raw_path"].decode(errors="replace").rstrip("/").split("/")]
-        for endpoint in _ENDPOINTS:
+        for endpoint in ENDPOINTS:
             if endpoint.method == scope["method"] and (given := _match(endpoint.path.split("/"), parts)) is not None:
                 await endpoint({**scope, "path_params": given, "query_string": _query(scope)}, receive, send)
                 return
@@ -72,7 +72,7 @@ def _get(path: str) -> Callable[[Reader], Reader]:
                 return await read(link, **arguments)
 
         handler.__annotations__ = read.__annotations__
-        _ENDPOINTS.append(Endpoint("GET", PREFIX + path, READERS, 200, handler))
+        ENDPOINTS.append(Endpoint("GET", PREFIX + path, READERS, 200, handler))
         return read
 
     return register

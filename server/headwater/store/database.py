@@ -106,6 +106,9 @@ class Database:
             if not lazily:
                 await pool.release(await pool.acquire())
         except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+            if type(error) is ValueError:  # it quotes what it could not read, which may be part of a password
+                remedy = "check its port, and percent-encode any of / ? # @ in its password"
+                raise CannotConnect(f"cannot connect to the database: its URL is malformed; {remedy}") from None
             raise CannotConnect(f"cannot connect to the database: {error or 'no answer'}") from None
         try:
             yield cls(pool, patience)

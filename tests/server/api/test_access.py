@@ -2,11 +2,13 @@
 
 import re
 import time
+from functools import partial
 
 import asyncpg
 import pytest
 
 from headwater.api.routes import ENDPOINTS
+from headwater.marquez import routes as marquez
 from tests.support.server import Server
 
 ROLES = ("producer", "viewer", "manager", "admin")
@@ -34,15 +36,15 @@ def test_every_route_admits_its_roles_and_no_other(fresh):
     fresh.key = fresh.write("POST", "/keys", {"name": "first", "role": "admin"})["key"]
     keys = {role: fresh.write("POST", "/keys", {"name": role, "role": role})["key"] for role in ROLES}
     fresh.key = None
-    for endpoint in ENDPOINTS:
-        path = re.sub(r"{[^}]+}", "0", endpoint.path)
-        statuses = {role: fresh.send(endpoint.method, path, headers=bearer(key))[0] for role, key in keys.items()}
+    for prefix, endpoint in [*(("/api/v1", one) for one in ENDPOINTS), *(("", one) for one in marquez.ENDPOINTS)]:
+        ask = partial(fresh.exchange, endpoint.method, re.sub(r"{[^}]+}", "0", endpoint.path), prefix=prefix)
+        statuses = {role: ask(headers=bearer(key))[0] for role, key in keys.items()}
         assert {role for role, status in statuses.items() if status != 403} == allowed(
-            endpoint.method, endpoint.path
+            endpoint.method, endpoint.path.removeprefix(marquez.PREFIX)
         ), endpoint
         assert not {401, 500} & set(statuses.values()), endpoint
         for headers in ({}, bearer("hw_wrong"), {"Authorization": f"Basic {keys['admin']}"}):
-            status, answered, _ = fresh.exchange(endpoint.method, path, headers=headers)
+            status, answered, _ = ask(headers=headers)
             assert (status, answered["WWW-Authenticate"]) == (401, "Bearer"), endpoint
     assert [fresh.send("GET", path, prefix="")[0] for path in ("/healthz", "/readyz", "/openapi.json", "/metrics")] == [
         200,
@@ -106,3 +108,16 @@ def test_a_configured_origin_may_call(new_database):
         status, headers, _ = server.exchange("GET", "/status", headers={"Origin": "https://dash.example"})
         assert (status, headers["Access-Control-Allow-Origin"]) == (200, "https://dash.example")
         assert server.send("GET", "/status", headers={"Origin": "https://other.example"})[0] == 403
+        asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+        for origin, granted in (("https://dash.example", "https://dash.example"), ("https://other.example", None)):
+            headers = server.exchange("OPTIONS", "/connections", headers=asking | {"Origin": origin})[1]
+            assert headers["Access-Control-Allow-Origin"] == granted
+
+
+def test_without_a_configured_origin_no_page_is_let_in_even_with_a_key(fresh):
+    fresh.key = fresh.write("POST", "/keys", {"name": "root", "role": "admin"})["key"]
+    asking = {"Origin": "https://dash.example", "Access-Control-Request-Method": "GET"}
+    for method in ("OPTIONS", "GET"):
+        for path in ("/api/v1/status", "/marquez/api/v1/namespaces", "/openapi.json"):
+            headers = fresh.exchange(method, path, headers=asking, prefix="")[1]
+            assert not [name for name in headers if name.lower().startswith("access-control")]

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from headwater.actors import EDITORS
 from headwater.api.ends import End, name_of, ref_of
 from headwater.api.routing import Call, Routes
-from headwater.ingest.bounds import check_name
+from headwater.ingest.bounds import check_name, check_pairs
 from headwater.ingest.declarations import Entries, supersede, without_credentials
 from headwater.ingest.registration import hold_datastore
 from headwater.problems import Conflict, Invalid, NotFound, Overloaded
@@ -67,6 +67,7 @@ class Computed(Struct, frozen=True):
 @routes.add("POST", "/connections", EDITORS, 201)
 async def add_connection(call: Call, body: ManualConnection) -> Connection:
     """Add manual evidence for a connection, and for any of its fields. Either end may be an external reference."""
+    check_pairs(body.fields, "the connection", call.services.limits)
     async with call.services.database.transaction() as link:
         sides = (body.upstream, "upstream"), (body.downstream, "downstream")
         ends = [normalise(await ref_of(link, end, place, call.services.limits)) for end, place in sides]
