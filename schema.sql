@@ -41,7 +41,7 @@ CREATE TABLE datastore (
     path              text,
     kind              text NOT NULL CHECK (kind IN ('source', 'enrichment')),
     shards            text[] NOT NULL,
-    sources           text[] NOT NULL DEFAULT '{}',  -- patterns of the schemas and tables in which data lands
+    landing           text[] NOT NULL DEFAULT '{}',  -- patterns of the schemas and tables in which data lands
     history           jsonb NOT NULL,   -- which statements count, and whether they are only audited
     last_sync         jsonb,
     sync_requested_at timestamptz,

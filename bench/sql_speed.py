@@ -12,13 +12,13 @@ import msgspec
 from bench.peers import peer_ms
 from bench.report import show
 from headwater_parsers.sql.analyser import analyse
-from headwater_parsers.sql.standalone import Question, answer_of, script_of
+from headwater_parsers.sql.standalone import SqlQuestion, answer_of, script_of
 
 OWN_CASES = Path(__file__).parents[1] / "tests" / "parsers" / "sql" / "cases"
 WIDTHS = (75, 150, 300, 600)
 
 
-def cpu_ms(question: Question, repeats: int) -> float:
+def cpu_ms(question: SqlQuestion, repeats: int) -> float:
     """From question to answer. The analyser keeps nothing between calls, so there is no cache to turn off."""
     times = []
     for _ in range(repeats + 1):
@@ -28,17 +28,19 @@ def cpu_ms(question: Question, repeats: int) -> float:
     return statistics.median(times[1:])  # the first call loads the dialect
 
 
-def questions_in(path: Path | None) -> list[Question]:
+def questions_in(path: Path | None) -> list[SqlQuestion]:
     if path:
-        return [msgspec.convert(json.loads(line), Question) for line in path.read_text().splitlines() if line.strip()]
+        return [
+            msgspec.convert(json.loads(line), SqlQuestion) for line in path.read_text().splitlines() if line.strip()
+        ]
     return [
-        Question(case.partition("\n")[2].partition("\n-->")[0], file.stem, "d", "s")
+        SqlQuestion(case.partition("\n")[2].partition("\n-->")[0], file.stem, "d", "s")
         for file in sorted(OWN_CASES.glob("*.sql"))
         for case in file.read_text().split("-- # ")[1:]
     ]
 
 
-def wide_view(width: int) -> Question:
+def wide_view(width: int) -> SqlQuestion:
     """Nine CTEs, each of which computes a third of its columns and copies the others."""
     columns = [f"c{n}" for n in range(width)]
     ctes = []
@@ -48,7 +50,7 @@ def wide_view(width: int) -> Question:
             f"s{level} as (select {', '.join(items)} from {f's{level - 1}' if level else 'source'} where c0 > 0)"
         )
     sql = f"create view wide as with {', '.join(ctes)} select * from s8"
-    return Question(sql, "snowflake", "D", "S", {"D.S.SOURCE": [column.upper() for column in columns]})
+    return SqlQuestion(sql, "snowflake", "D", "S", {"D.S.SOURCE": [column.upper() for column in columns]})
 
 
 def main(arguments: list[str]) -> None:

@@ -55,7 +55,7 @@ async def scan_orders(source_url: str, enrichment_url: str, *, sample: bool) -> 
                     "orders_remediation", schema_name="public", records=failing, columns=[*COPIED, "failed_check"]
                 )
             checked = [field for _, field, _ in CHECKS]
-            scan.wrote(remediation, source=orders, fields=COPIED, filtered_by=checked, rows=len(failing))
+            scan.wrote(remediation, upstream=orders, fields=COPIED, filtered_by=checked, rows=len(failing))
         print(f"{len(failing)} failing rows of {orders.name} are in {remediation.name}")
     finally:
         await source.close()

@@ -1,4 +1,4 @@
-"""The HTTP client that the command line and the agent share."""
+"""The HTTP client, which the command line and the agent use too, and the documents that it sends."""
 
 import ipaddress
 import time
@@ -17,7 +17,39 @@ from msgspec.structs import replace
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_random_exponential
 
 from headwater import __version__
-from headwater_parsers.inputs import Inventory, Part, Publication, Statement
+from headwater_parsers.claims import Field, Ref
+from headwater_parsers.inputs import (
+    Container,
+    FieldPair,
+    Inventory,
+    Part,
+    Publication,
+    PublishedAsset,
+    Routine,
+    StatedConnection,
+    StatedGap,
+    Statement,
+)
+
+__all__ = [
+    "DEFAULT_URL",
+    "Client",
+    "Container",
+    "Field",
+    "FieldPair",
+    "Inventory",
+    "OnRefused",
+    "Publication",
+    "PublishedAsset",
+    "Receipt",
+    "Ref",
+    "Routine",
+    "ServerError",
+    "StatedConnection",
+    "StatedGap",
+    "Statement",
+    "segment",
+]
 
 DEFAULT_URL = "http://127.0.0.1:8750"
 

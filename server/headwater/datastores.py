@@ -56,7 +56,7 @@ class Scope(Struct, frozen=True):
     kind: Literal["source", "enrichment"] = "source"
     shards: tuple[str, ...] = ()
     history: HistoryRules = HistoryRules()
-    sources: tuple[str, ...] = ()
+    landing: tuple[str, ...] = ()
     inventoried_at: datetime | None = None  # the time of its newest complete inventory
 
     def holds(self, ref: Ref) -> bool:

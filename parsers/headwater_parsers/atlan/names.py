@@ -72,7 +72,7 @@ class Names:
             what = f"an asset of type {asset.type_name} in Atlan's connection {place}, which is no table, file or topic"
             return Unmapped("unsupported_asset", what, f'{_BY_HAND} To leave it out, add "{connection}" to `ignore`.')
         elif not (namespace := self._namespaces.get(connection) or _FIXED_NAMESPACES.get(connector)):
-            remedy = f'Add "{connection}" = "NAMESPACE" to the entry\'s `connections`, or add it to `ignore`.'
+            remedy = f'Add "{connection}" = "NAMESPACE" to the entry\'s `namespaces`, or add it to `ignore`.'
             return Unmapped("unmapped_name", f"an asset in Atlan's connection {place}, which has no namespace", remedy)
         elif asset.type_name == "KafkaTopic":
             end = End(Ref(namespace, path[1])) if len(path) == 2 and path[1] else None
@@ -84,8 +84,8 @@ class Names:
 def _doubt(key: str, candidates: Sequence[str]) -> StatedGap:
     if candidates:
         detail = f"Atlan has {len(candidates)} connections named {key!r}: {', '.join(candidates)}."
-        return StatedGap("unmapped_name", detail, "Name each by its qualified name in the entry's `connections`.")
-    remedy = "Give the token or OAuth client a persona that grants it, or take it out of the entry's `connections`."
+        return StatedGap("unmapped_name", detail, "Name each by its qualified name in the entry's `namespaces`.")
+    remedy = "Give the token or OAuth client a persona that grants it, or take it out of the entry's `namespaces`."
     return StatedGap("missing_privilege", f"Atlan shows the agent no connection named {key!r}.", remedy)
 
 

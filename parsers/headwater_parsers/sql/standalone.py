@@ -11,7 +11,7 @@ from headwater_parsers.sql.script import Analysis, Defaults, KnownTable, Script,
 _GENERAL = ("", "ansi", "generic")
 
 
-class Question(Struct, frozen=True):
+class SqlQuestion(Struct, frozen=True):
     sql: str
     dialect: str
     database: str | None = None
@@ -41,13 +41,13 @@ class GapRow(Struct, frozen=True):
     table: str | None
 
 
-class Answer(Struct, frozen=True):
+class SqlAnswer(Struct, frozen=True):
     tables: list[TableRow]
     columns: list[ColumnRow]
     gaps: list[GapRow]
 
 
-def script_of(question: Question) -> Script:
+def script_of(question: SqlQuestion) -> Script:
     """Raises ValueError for an unknown dialect. A name that the defaults do not complete stays as it is written."""
     asked = question.dialect.strip().lower()
     dialect = asked if asked in DIALECTS else platform_of_dialect(asked).dialect
@@ -77,13 +77,13 @@ def script_of(question: Question) -> Script:
     )
 
 
-def answer_of(analysis: Analysis) -> Answer:
+def answer_of(analysis: Analysis) -> SqlAnswer:
     urls = dict(analysis.urls)
 
     def shown(ref: Ref) -> str:
         return urls.get(ref, ref.name)
 
-    return Answer(
+    return SqlAnswer(
         [TableRow(shown(flow.upstream), shown(flow.downstream)) for flow in analysis.flows],
         [
             ColumnRow(

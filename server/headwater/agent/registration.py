@@ -33,7 +33,7 @@ class Registered(Struct, frozen=True):
     schema: str | None
     kind: str
     shards: tuple[str, ...]
-    sources: tuple[str, ...]
+    landing: tuple[str, ...]
     history: HistoryRules
     last_sync: LastSync | None
     sync_requested_at: datetime | None
@@ -99,7 +99,7 @@ def _namespaces(settings: DatastoreSettings, found: Sequence[str]) -> list[str]:
 
 
 def _stated(settings: DatastoreSettings) -> dict[str, Any]:
-    keys = "kind", "shards", "sources", "history"
+    keys = "kind", "shards", "landing", "history"
     optional = {key: value for key in keys if (value := getattr(settings, key)) is not None}
     return {"database": settings.database, "schema": settings.schema, **optional}
 

@@ -44,7 +44,7 @@ class DatastoreSettings(Entry, frozen=True, kw_only=True):
     schema: Text | None = None
     kind: Literal["source", "enrichment"] | None = None
     shards: tuple[Text, ...] | None = None
-    sources: tuple[Text, ...] | None = None
+    landing: tuple[Text, ...] | None = None
     history: HistoryRules | None = None
     lineage: bool = True
     lookback: Duration = Duration(days=30)  # how far back the first sync reads

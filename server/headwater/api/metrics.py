@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 _REGISTRY = CollectorRegistry()
 ProcessCollector(registry=_REGISTRY)
 _SECONDS = Histogram(
-    "headwater_request_seconds",
+    "headwater_request_duration_seconds",
     "Time to answer a request.",
     ("method", "route", "status"),
     registry=_REGISTRY,

@@ -19,6 +19,7 @@ def document(endpoints: Sequence[Endpoint], prefix: str) -> Json:
         query = msgspec.structs.fields(endpoint.hints["query"]) if "query" in endpoint.hints else ()
         kinds += [_body(endpoint), _answer(endpoint), *(field.type for field in query)]
     schemas, components = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
+    schemas, components = _with_plain_names((schemas, components))
     described = iter(schemas)
     refusal = {
         "description": "The cause, and where it is.",
@@ -57,6 +58,11 @@ def document(endpoints: Sequence[Endpoint], prefix: str) -> Json:
         "paths": paths,
         "components": {"schemas": components, "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
     }
+
+
+def _with_plain_names(described: Any) -> Any:
+    """Generated clients name their classes after the schemas, and msgspec calls a `Page[Run]` `Page_Run_`."""
+    return msgspec.json.decode(re.sub(rb'\bPage_(\w+)_"', rb'\1Page"', msgspec.json.encode(described)))
 
 
 def _body(endpoint: Endpoint) -> Any:

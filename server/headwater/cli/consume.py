@@ -15,23 +15,25 @@ _REQUEST_SECONDS = 60  # well within the five minutes that a group allows betwee
 
 @click.command()
 @click.option(
-    "--brokers", metavar="HOST:PORT,...", envvar="HEADWATER_BROKERS", show_envvar=True, help="Kafka's address."
+    "--brokers", metavar="HOST:PORT,...", envvar="HEADWATER_KAFKA_BROKERS", show_envvar=True, help="Kafka's address."
 )
 @click.option(
     "--topic",
     "topics",
     multiple=True,
     required=True,
-    envvar="HEADWATER_TOPICS",
+    envvar="HEADWATER_KAFKA_TOPICS",
     show_envvar=True,
     help="A topic, or a pattern that starts with ^. Repeatable.",
 )
-@click.option("--group", envvar="HEADWATER_GROUP", show_envvar=True, help="The consumer group.  [default: headwater]")
+@click.option(
+    "--group", envvar="HEADWATER_KAFKA_GROUP", show_envvar=True, help="The consumer group.  [default: headwater]"
+)
 @click.option(
     "--properties",
     "file",
     type=click.Path(path_type=Path),
-    envvar="HEADWATER_PROPERTIES",
+    envvar="HEADWATER_KAFKA_PROPERTIES",
     show_envvar=True,
     help="A file of librdkafka's properties, such as those for SASL and TLS.",
 )

@@ -5,6 +5,8 @@ from typing import Any, get_args
 import click
 
 from headwater.cli.answering import Inquiry, answers, datastore_option, limit_option
+from headwater.cli.options import printable
+from headwater.client import ServerError
 from headwater.questions.answers import Coverage, ListName, Lookalike, Radius, TierName
 from headwater.questions.documents import Asset, Gap, Page
 from headwater.rendering.text import counted, percent
@@ -14,25 +16,25 @@ _LISTS |= {"external": Page[Radius], "gaps": Page[Gap], "lookalikes": Page[Looka
 _PERCENT = click.FloatRange(0, 100)
 
 
-class _Under(click.ClickException):
-    exit_code = 3  # 1 is a failure to find out, and 2 a wrong use
+class _Unchecked(click.ClickException):
+    exit_code = 3  # as for `check`: 1 is a floor that was missed, and 2 a wrong use
 
 
 @click.command()
 @datastore_option
 @click.option("--tier", type=click.Choice(get_args(TierName)), metavar="1-9|none", help="Count only this tier.")
-@click.option("--sources", metavar="PATTERN", multiple=True, help="Take unfed schemas or tables like this as sources.")
+@click.option("--landing", metavar="PATTERN", multiple=True, help="Also count unfed tables like this as landing.")
 @click.option("--list", "listed", type=click.Choice(list(_LISTS)), help="List what is behind one count.")
 @click.option("--cause", help="With --list gaps: only those of one cause.")
 @limit_option(None, "rows of a list")
-@click.option("--fail-under", type=_PERCENT, metavar="PERCENT", help="Exit with 3 if table coverage is lower.")
-@click.option("--fail-under-fields", type=_PERCENT, metavar="PERCENT", help="Exit with 3 if field coverage is lower.")
+@click.option("--fail-under", type=_PERCENT, metavar="PERCENT", help="Exit with 1 if table coverage is lower.")
+@click.option("--fail-under-fields", type=_PERCENT, metavar="PERCENT", help="Exit with 1 if field coverage is lower.")
 @answers(Coverage)
 def coverage(
     inquiry: Inquiry,
     datastore: str | None,
     tier: str | None,
-    sources: tuple[str, ...],
+    landing: tuple[str, ...],
     listed: str | None,
     cause: str | None,
     limit: int | None,
@@ -42,14 +44,17 @@ def coverage(
     """Show table and field coverage, by datastore and by tier."""
     if cause and listed != "gaps":
         raise click.UsageError("--cause goes with --list gaps")
-    query = {"datastore": datastore, "tier": tier, "sources": ",".join(sources) or None}
+    query = {"datastore": datastore, "tier": tier, "landing": ",".join(landing) or None}
+    try:
+        counts = inquiry.ask(Coverage, "/coverage", **query)
+    except ServerError as error:
+        if fail_under is None and fail_under_fields is None:
+            raise
+        raise _Unchecked(f"could not check: {printable(error.detail)}") from error
     if listed:
         path, kind = f"/coverage/{listed.replace('-', '_')}", _LISTS[listed]
         inquiry.show(inquiry.ask_pages(kind, path, limit, **query, cause=cause), kind)
-        if fail_under is None and fail_under_fields is None:
-            return
-    counts = inquiry.ask(Coverage, "/coverage", **query)
-    if not listed:
+    else:
         inquiry.show(counts)
         if inquiry.format == "text" and (alike := inquiry.client.get("/coverage/lookalikes", **query)["items"]):
             pairs = counted(len(alike), "pair")
@@ -59,8 +64,8 @@ def coverage(
 
 
 def _hold_to(counts: Coverage, kind: str, share: float | None, floor: float | None) -> None:
-    """Nothing to measure is no pass, unless that is because every container is a source."""
+    """Nothing to measure is no pass, unless that is because every container is a landing table."""
     if floor and not counts.containers:
-        raise _Under(f"there is no container to measure, so {kind} coverage cannot be {floor:g}%")
+        raise click.ClickException(f"there is no container to measure, so {kind} coverage cannot be {floor:g}%")
     if floor and share is not None and round(share * 100, 9) < floor:
-        raise _Under(f"{kind} coverage is {percent(share)}, under {floor:g}%")
+        raise click.ClickException(f"{kind} coverage is {percent(share)}, under {floor:g}%")

@@ -7,7 +7,7 @@ import click
 from headwater.cli.options import json_option, print_json, print_table, printable, with_client
 from headwater.client import Client, segment
 
-_COLUMNS = ("name", "namespaces", "database", "schema", "path", "kind", "shards", "sources", "last sync")
+_COLUMNS = ("name", "namespaces", "database", "schema", "path", "kind", "shards", "landing", "last sync")
 
 
 @click.group()
@@ -27,9 +27,11 @@ def datastore() -> None:
 @click.option("--database", help="Narrow it to one database.")
 @click.option("--schema", help="Narrow it to one schema.")
 @click.option("--path", help="Narrow it to one folder of a bucket or file system.")
-@click.option("--kind", type=click.Choice(["source", "enrichment"]))
+@click.option(
+    "--kind", type=click.Choice(["source", "enrichment"]), help="An enrichment datastore holds what scans write."
+)
 @click.option("--shards", metavar="PATTERN", help="Fold the date-suffixed tables that match into one.")
-@click.option("--sources", metavar="PATTERN", multiple=True, help="Schemas or tables in which a loader lands data.")
+@click.option("--landing", metavar="PATTERN", multiple=True, help="Schemas or tables in which a loader lands data.")
 @json_option
 @with_client
 def add(client: Client, name: str, namespaces: tuple[str, ...], as_json: bool, **scope: object) -> None:

@@ -22,7 +22,7 @@ def key() -> None:
 
 @key.command()
 @click.argument("name")
-@click.option("--role", type=click.Choice(get_args(Role)), required=True)
+@click.option("--role", type=click.Choice(get_args(Role)), required=True, help="What the key may do.")
 @with_client
 @with_storage
 @json_option

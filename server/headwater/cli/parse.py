@@ -10,7 +10,7 @@ from headwater.cli.options import json_option, print_json, print_table, printabl
 
 if TYPE_CHECKING:
     from headwater_parsers.files.file import File
-    from headwater_parsers.sql.standalone import Answer
+    from headwater_parsers.sql.standalone import SqlAnswer
 
 
 @click.command()
@@ -38,9 +38,9 @@ def parse(
 
     from headwater_parsers.files.file import File
     from headwater_parsers.sql.analyser import analyse
-    from headwater_parsers.sql.standalone import Question, answer_of, script_of
+    from headwater_parsers.sql.standalone import SqlQuestion, answer_of, script_of
 
-    question = Question("", dialect, database, schema)
+    question = SqlQuestion("", dialect, database, schema)
     try:
         script = script_of(question)
     except ValueError as error:
@@ -93,7 +93,7 @@ def _tables(file: "File", namespace: str, database: str | None, schema: str | No
     return {table.name: [field.name for field in table.fields or () if not field.nested] for table in containers(found)}
 
 
-def _print(answer: "Answer") -> None:
+def _print(answer: "SqlAnswer") -> None:
     fields: dict[str, list[tuple[str, ...]]] = {row.downstream: [] for row in answer.tables}
     for row in sorted(answer.columns, key=lambda row: (row.downstream_field is None, row.downstream_field or "")):
         how = (row.subtype or row.kind).lower().replace("_", " ")

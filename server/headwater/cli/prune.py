@@ -12,26 +12,26 @@ _DAYS = click.FloatRange(0, 36_500)
 
 
 @click.command()
-@click.option("--before", metavar="TIME", help="Prune what is dated before this time.")
-@click.option("--older-than", type=_DAYS, metavar="DAYS", help="Or what is more than so many days old.")
-@click.option("--writes-older-than", type=_DAYS, metavar="DAYS", help="Also forget each pruned write that is this old.")
+@click.option("--retention-days", type=_DAYS, metavar="DAYS", help="Prune what is older than this.")
+@click.option("--before", metavar="TIME", help="Or what is dated before this time.")
+@click.option("--write-retention-days", type=_DAYS, metavar="DAYS", help="Also forget each write older than this.")
 @with_client
 @json_option
 def prune(
-    client: Client, before: str | None, older_than: float | None, writes_older_than: float | None, as_json: bool
+    client: Client, before: str | None, retention_days: float | None, write_retention_days: float | None, as_json: bool
 ) -> None:
     """Drop the repeats among old events and statements. It needs an admin's key.
 
     The graph, its evidence and what `rebuild` gives stay as they are. From then on, earlier input is refused.
     """
-    if (before is None) == (older_than is None):
-        raise click.UsageError("give one of --before and --older-than")
+    if (before is None) == (retention_days is None):
+        raise click.UsageError("give one of --retention-days and --before")
     now = datetime.now(UTC)
     try:
-        cut = now - timedelta(older_than or 0) if before is None else parse_time(before)
+        cut = now - timedelta(retention_days or 0) if before is None else parse_time(before)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--before") from None
-    writes = None if writes_older_than is None else now - timedelta(writes_older_than)
+    writes = None if write_retention_days is None else now - timedelta(write_retention_days)
     client.post("/prune", {"before": cut, "writes_before": writes})
     status = client.wait_until_settled()
     if as_json:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @flag("--host", default="127.0.0.1", help="On any address but loopback, requests need an API key.")
-@flag("--port", type=click.IntRange(0, 65535), default=8750)
+@flag("--port", type=click.IntRange(0, 65535), default=8750, help="With 0, any free port.")
 @flag("--data-dir", type=click.Path(file_okay=False, path_type=Path), help="Where the private Postgres keeps its data.")
 @flag("--database-url", metavar="URL", help="Use this PostgreSQL 15 or later, and no private one.")
 @flag("--replica-url", metavar="URL", help="A streaming replica of that database, for reads.")
@@ -29,7 +29,12 @@ if TYPE_CHECKING:
 @flag("--demo", is_flag=True, help="Serve the demo warehouse, from a database apart from real data.")
 @flag("--agent", type=click.Path(path_type=Path), metavar="FILE", help="Also run an agent, with this headwater.toml.")
 @flag("--cors-origin", "cors_origins", multiple=True, metavar="ORIGIN", help="A site whose pages may call the API.")
-@flag("--log-level", type=click.Choice(["debug", "info", "warning", "error"]), default="info")
+@flag(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"]),
+    default="info",
+    help="The least that is logged.",
+)
 @limit_flags
 def serve(
     host: str,

@@ -15,15 +15,15 @@ _MOST_ASSETS, _MOST_IN_A_GROUP = 100_000, 20_000
 @click.command()
 @click.argument("words", nargs=-1)
 @datastore_option
-@click.option("--tier", type=click.IntRange(1, 9))
+@click.option("--tier", type=click.IntRange(1, 9), help="Only assets of this tier.")
 @click.option("--feeds-tier-1", is_flag=True, default=None, help="Only what has an asset of tier 1 downstream.")
-@click.option("--owner")
+@click.option("--owner", help="Only assets with this owner.")
 @limit_option(20, "assets")
 @answers(Page[Match])
 def search(inquiry: Inquiry, words: tuple[str, ...], limit: int, **filters: object) -> None:
     """Find assets by name or field. With no words, the most linked."""
     query = {"q": " ".join(words)} if words else {"sort": "links"}
-    inquiry.show(inquiry.ask_pages(Page[Match], "/search", limit, **query, **filters), Page[Match])
+    inquiry.show(inquiry.ask_pages(Page[Match], "/assets", limit, **query, **filters), Page[Match])
 
 
 @click.command()
@@ -57,7 +57,7 @@ def map_(
     if between:
         inquiry.show(inquiry.ask(Graph, f"{path}/between/{segment(between)}", as_of=as_of, limit=limit))
     elif groups:
-        inquiry.show(inquiry.ask_pages(Groups, f"{path}/groups", None, as_of=as_of, assets=limit))
+        inquiry.show(inquiry.ask_pages(Groups, f"{path}/groups", None, as_of=as_of, assets_per_group=limit))
     else:
         inquiry.show(inquiry.ask_pages(DatastoreMap, f"{path}/map", None, as_of=as_of, depth=depth))
 

@@ -16,6 +16,7 @@ from headwater.store.database import Link
 from headwater.store.declarations import Publisher
 from headwater.store.registry import load_datastores, scope_of
 from headwater.store.tasks import Regroup, ReplaySessions, Reread, queue
+from headwater_parsers.credentials import scrub_name
 from headwater_parsers.names import normalise_namespace, split_name
 
 Namespaces = Annotated[tuple[str, ...], Meta(min_length=1, max_length=100)]
@@ -32,7 +33,7 @@ class Registration(Struct, frozen=True, forbid_unknown_fields=True):
     kind: Kind | None = None
     shards: str | tuple[str, ...] | None = None  # glob patterns of the tables whose date suffix folds away
     history: HistoryRules | None = None
-    sources: Globs = ()  # of the schemas and tables in which data lands, so that coverage expects no writer
+    landing: Globs = ()  # of the schemas and tables in which data lands, so that coverage expects no writer
 
 
 class DatastoreChange(Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,7 +44,7 @@ class DatastoreChange(Struct, frozen=True, forbid_unknown_fields=True):
     kind: Kind | UnsetType = UNSET
     shards: str | tuple[str, ...] | UnsetType | None = UNSET
     history: HistoryRules | UnsetType | None = UNSET
-    sources: Globs | UnsetType = UNSET
+    landing: Globs | UnsetType = UNSET
 
 
 async def hold_datastore(link: Link, name: str) -> Scope:
@@ -96,25 +97,28 @@ async def delete(link: Link, name: str, actor: Actor) -> None:
 async def _store(link: Link, query: str, registration: Registration, existing: Datastores, limits: Limits) -> Scope:
     for index, namespace in enumerate(registration.namespaces):
         check_name(namespace, f"namespaces[{index}]", limits)
+    for part in ("database", "schema", "path"):
+        if (text := getattr(registration, part)) and text.strip():
+            check_name(text, part, limits)
     shards = (registration.shards,) if isinstance(registration.shards, str) else registration.shards or ()
     scope = Scope(
         0,
         registration.name,
-        tuple(dict.fromkeys(map(normalise_namespace, registration.namespaces))),
+        tuple(dict.fromkeys(normalise_namespace(scrub_name(one)) for one in registration.namespaces)),
         _unquoted(registration.database),
         _unquoted(registration.schema),
         (registration.path or "").rstrip("/") or None,
         registration.kind or "source",
         shards,
         registration.history or HistoryRules(),
-        registration.sources,
+        registration.landing,
     )
     for other in existing.by_name.values():
         if other.name != scope.name and (shared := scope.overlaps(other)):
             raise Conflict(f"the datastore {other.name!r} has this very scope in {shared}; narrow one of them")
     history = msgspec.json.encode(scope.history).decode()
     extent = scope.namespaces, scope.database, scope.schema, scope.path
-    await link.run(query, scope.name, *extent, scope.kind, shards, history, scope.sources)
+    await link.run(query, scope.name, *extent, scope.kind, shards, history, scope.landing)
     return scope
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from headwater.questions.documents import Asset, Gap, Graph, Run, Source
 from headwater_parsers.claims import Kind
@@ -16,9 +16,10 @@ class Found(Struct):
     field: str | None
 
 
-class Match(Struct):
-    asset: Asset
-    fields: list[str]  # those whose names hold a word that was searched for
+class Match(Asset):
+    """A listed asset. After a search, `matching_fields` are those whose names hold one of its words."""
+
+    matching_fields: list[str] | UnsetType = UNSET
 
 
 class Badges(Struct):
@@ -129,12 +130,12 @@ class Step(Struct, frozen=True):
 
 
 class Derivation(Struct):
-    """One side of a comparison. Its steps, filters and sources are those that the other side does not have."""
+    """One side of a comparison. Its steps, filters and roots are those that the other side does not have."""
 
     figure: FieldOf
     steps: list[Step]
     filters: list[Step]
-    sources: list[FieldOf]
+    roots: list[FieldOf]
 
 
 class Parting(Struct):
@@ -214,17 +215,17 @@ ListName = Literal[
     "without_field_lineage",
     "unowned",
     "history_only",
-    "sources",
+    "landing",
     "unmanaged",
 ]
 TierName = Literal["1", "2", "3", "4", "5", "6", "7", "8", "9", "none"]
-SOURCE_TAG = "source"  # marks a container as one where data begins
+LANDING_TAG = "landing"  # marks a container as one in which data lands, so that it needs no writer
 
 
 class Tally(Struct):
     """`table_coverage` is the share of containers with lineage, and null when there is no container.
 
-    `field_coverage` is the share with field lineage of those that are not `sources`.
+    `field_coverage` is the share with field lineage of those that are not `landing`.
     """
 
     containers: int = 0
@@ -234,7 +235,7 @@ class Tally(Struct):
     without_field_lineage: int = 0
     unowned: int = 0
     history_only: int = 0
-    sources: int = 0
+    landing: int = 0
     unmanaged: int = 0
     external: int = 0
     gaps: int = 0

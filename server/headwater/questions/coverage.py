@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from headwater.datastores import Patterns, Scope
 from headwater.problems import NotFound
-from headwater.questions.answers import SOURCE_TAG, Coverage, ListName, Lookalike, Radius, Tally, TierName
+from headwater.questions.answers import LANDING_TAG, Coverage, ListName, Lookalike, Radius, Tally, TierName
 from headwater.questions.assets import assets_by_id, datastore_named, details_by_id
 from headwater.questions.documents import Asset, Gap, Page, Paging
 from headwater.questions.gaps import gaps_by_id
@@ -32,7 +32,7 @@ _AT_ONCE = 10_000
 class CoverageQuery(Struct, frozen=True, kw_only=True):
     datastore: str | None = None
     tier: TierName | None = None
-    sources: Annotated[str, Meta(max_length=2000)] | None = None  # with commas, besides each datastore's own
+    landing: Annotated[str, Meta(max_length=2000)] | None = None  # with commas, besides each datastore's own
     as_of: datetime | None = None
 
 
@@ -80,7 +80,7 @@ async def coverage_of(link: Link, query: CoverageQuery) -> Coverage:
         for tally in tallies([row["datastore"], row["reporter"]], [row["tier"]]):
             tally.gaps += 1
     for tally in (whole, *by_datastore.values(), *by_tier.values()):
-        derived = tally.containers - tally.sources
+        derived = tally.containers - tally.landing
         tally.table_coverage = tally.with_lineage / tally.containers if tally.containers else None
         tally.field_coverage = tally.with_field_lineage / derived if derived else None
     return Coverage(
@@ -146,8 +146,8 @@ async def _containers(link: Link, scope: Scope | None, query: CoverageQuery) -> 
     """Counts and lists are both made from these, so they cannot disagree. The most important come first."""
     filters = scope and scope.id, _tier_number(query)
     ids = await remembered(link, ("containers", *filters), None, partial(link.value, "coverage.ids", *filters), len)
-    asked = tuple(filter(None, map(str.strip, (query.sources or "").split(","))))
-    patterns = {one.id: Patterns(one.sources + asked) for one in (await load_datastores(link)).by_id.values()}
+    asked = tuple(filter(None, map(str.strip, (query.landing or "").split(","))))
+    patterns = {one.id: Patterns(one.landing + asked) for one in (await load_datastores(link)).by_id.values()}
     sort = partial(_sort_containers, link, patterns, query.as_of)
     kind = "coverage", tuple(patterns.items())
     found = await (sort(ids) if query.as_of else remembered_each(link, kind, ids, sort, lambda _: 200))
@@ -164,17 +164,17 @@ async def _sort_containers(
     for at in range(0, len(ids), _AT_ONCE):
         rows = await link.rows("coverage.containers", as_of, sorted(ids[at : at + _AT_ONCE]))
         roots = [row for row in rows if not row["fed"]]
-        sources = {row["id"] for row in roots if row["in_dbt"] or _lands(row["name"], patterns.get(row["datastore"]))}
-        details = await details_by_id(link, (row["id"] for row in roots if row["id"] not in sources))
-        sources.update(asset for asset, detail in details.items() if _is_marked(detail))
+        landing = {row["id"] for row in roots if row["in_dbt"] or _lands(row["name"], patterns.get(row["datastore"]))}
+        details = await details_by_id(link, (row["id"] for row in roots if row["id"] not in landing))
+        landing.update(asset for asset, detail in details.items() if _is_marked(detail))
         for asset, datastore, tier, _, _, *facts in rows:
-            found[asset] = _Container(asset, datastore, tier, _lists(asset in sources, *facts))
+            found[asset] = _Container(asset, datastore, tier, _lists(asset in landing, *facts))
     return found
 
 
 @cache
 def _with_gap(lists: frozenset[ListName]) -> frozenset[ListName]:
-    lacking: set[ListName] = set() if "sources" in lists else {"without_field_lineage"}
+    lacking: set[ListName] = set() if "landing" in lists else {"without_field_lineage"}
     return lists - {"with_field_lineage"} | lacking
 
 
@@ -188,23 +188,23 @@ def _lands(name: str, patterns: Patterns | None) -> bool:
 
 
 def _is_marked(detail: Detail) -> bool:
-    tagged = any(tag.lower() == SOURCE_TAG for tag in detail.tags)
+    tagged = any(tag.lower() == LANDING_TAG for tag in detail.tags)
     return tagged or any(field.name.lower().startswith(_LOADERS_FIELDS) for field in detail.fields)
 
 
 @cache
 def _lists(
-    source: bool, fed: bool, feeds: bool, by_field: bool, unowned: bool, by_history: bool, by_another: bool
+    landing: bool, fed: bool, feeds: bool, by_field: bool, unowned: bool, by_history: bool, by_another: bool
 ) -> frozenset[ListName]:
     held: dict[ListName, bool] = {
         "containers": True,
         "with_lineage": fed or feeds,
         "without_lineage": not (fed or feeds),
         "with_field_lineage": by_field,
-        "without_field_lineage": not (by_field or source),
+        "without_field_lineage": not (by_field or landing),
         "unowned": unowned,
         "history_only": by_history and not by_another,
-        "sources": source,
-        "unmanaged": feeds and not (by_history or by_another or source),
+        "landing": landing,
+        "unmanaged": feeds and not (by_history or by_another or landing),
     }
     return frozenset(name for name, holds in held.items() if holds)

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from headwater.datastores import HistoryRules
 from headwater.questions.assets import assets_by_id, datastore_named
-from headwater.questions.documents import Page, Paging, Statement
+from headwater.questions.documents import Page, Paging, StoredStatement
 from headwater.questions.paging import Bigint, cut, position
 from headwater.questions.runs import statement_of
 from headwater.store.database import Link
@@ -42,7 +42,7 @@ class Datastore(Struct):
     kind: Literal["source", "enrichment"]
     shards: tuple[str, ...]
     history: HistoryRules
-    sources: tuple[str, ...]
+    landing: tuple[str, ...]
     containers: int
     inventoried_at: datetime | None
     last_sync: Sync | None
@@ -58,7 +58,7 @@ class Unreported(Struct):
     first_seen: datetime
     last_seen: datetime
     count: int
-    statement: Statement  # the earliest
+    statement: StoredStatement  # the earliest
 
 
 async def all_datastores(link: Link, name: str | None = None) -> list[Datastore]:
@@ -68,7 +68,7 @@ async def all_datastores(link: Link, name: str | None = None) -> list[Datastore]
         Datastore(
             *(scope.name, scope.namespaces, scope.database, scope.schema, scope.path, scope.kind, scope.shards),
             history=scope.history,
-            sources=scope.sources,
+            landing=scope.landing,
             containers=counts.get(scope.id, 0),
             inventoried_at=scope.inventoried_at,
             last_sync=row["last_sync"] and msgspec.json.decode(row["last_sync"], type=Sync),

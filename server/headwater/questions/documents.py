@@ -130,7 +130,7 @@ class Gap(Struct):
     asset_name: str | None = None
 
 
-class Statement(Struct):
+class StoredStatement(Struct):
     id: str | None
     datastore: str
     time: datetime

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from headwater.questions.connections import Lens, Pair, Piece, merged, merged_fields, no_connection, pieces_of
-from headwater.questions.documents import Connection, FieldConnection, Run, Source, Statement
+from headwater.questions.documents import Connection, FieldConnection, Run, Source, StoredStatement
 from headwater.questions.runs import runs_by_key, statement_of
 from headwater.store import contents
 from headwater.store.contents import decode_entry
@@ -34,7 +34,7 @@ class Evidence(Struct, kw_only=True):
     stale: bool
     fields: list[FieldConnection]
     runs: list[Run]  # the latest few
-    statements: list[Statement]  # the earliest example
+    statements: list[StoredStatement]  # the earliest example
     sql: str | None = None  # of the run, or the definition
     note: str | None = None
 

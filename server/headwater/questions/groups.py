@@ -22,7 +22,7 @@ _ASSETS_A_PAGE = 5000  # a page ends early once its groups hold this many
 
 class GroupQuery(Paging, frozen=True, kw_only=True):
     asset: str | None = None  # only the group that holds it, drawn outwards from it
-    assets: Annotated[int, Meta(ge=1, le=20_000)] = 500  # drawn of each group
+    assets_per_group: Annotated[int, Meta(ge=1, le=20_000)] = 500
     fields: bool = False
     as_of: datetime | None = None
 
@@ -56,10 +56,10 @@ async def groups_of(link: Link, name: str, query: GroupQuery) -> Groups:
     for members in islice(found, start, start + query.limit):
         if len(group_of) >= _ASSETS_A_PAGE:
             break
-        group_of |= dict.fromkeys(members[: query.assets], len(page))
+        group_of |= dict.fromkeys(members[: query.assets_per_group], len(page))
         page.append(members)
     drawn: list[Pair] = [(up, down) for up in group_of for down in survey.feeds.get(up, ()) if down in group_of]
-    graphs = [Graph([], [], len(members) > query.assets) for members in page]
+    graphs = [Graph([], [], len(members) > query.assets_per_group) for members in page]
     for number, asset in (await assets_by_id(link, group_of)).items():
         graphs[group_of[number]].assets.append(asset)
     for connection in await terrain.describe(drawn):

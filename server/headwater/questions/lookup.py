@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from headwater.problems import Conflict, NotFound
 from headwater.questions.answers import Found, Match
@@ -58,7 +59,10 @@ async def search(link: Link, query: AssetQuery) -> Page[Match]:
         str(asset): [field.name for field in detail.fields if any(word in field.name.lower() for word in words)]
         for asset, detail in details.items()
     }
-    return Page([Match(asset, matched.get(asset.id, [])[:_MOST_FIELDS]) for asset in page.items], page.next)
+    found = [Match(*astuple(asset)) for asset in page.items]
+    for one in found if words else ():
+        one.matching_fields = matched.get(one.id, [])[:_MOST_FIELDS]
+    return Page(found, page.next)
 
 
 async def check_field(link: Link, asset: int, name: str) -> bool:

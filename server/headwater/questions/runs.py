@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from headwater.problems import NotFound
-from headwater.questions.documents import Page, Paging, Run, RunState, Statement
+from headwater.questions.documents import Page, Paging, Run, RunState, StoredStatement
 from headwater.questions.paging import Moment, cut, position
 from headwater.store import contents
 from headwater.store.database import Link, Row
@@ -41,7 +41,7 @@ class JobQuery(Paging, frozen=True, kw_only=True):
 class RunInFull(Run, kw_only=True):
     sql: str | None
     query_id: str | None
-    statements: list[Statement]  # of query history, where the run reported them too
+    statements: list[StoredStatement]  # of query history, where the run reported them too
     pruned: bool = False  # only its record as a write is left
 
 
@@ -65,8 +65,8 @@ def run_key_of(given: str) -> bytes:
     return bytes.fromhex(given)
 
 
-def statement_of(row: Row) -> Statement:
-    return Statement(
+def statement_of(row: Row) -> StoredStatement:
+    return StoredStatement(
         row["given_id"], row["datastore"], row["time"], row["username"], unpack(row["sql"]).decode(), row["failed"]
     )
 

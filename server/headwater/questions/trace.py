@@ -1,4 +1,4 @@
-"""The way back from a figure to its sources, with the evidence and the runs that an auditor asks for."""
+"""The way back from a figure to its roots, with the evidence and the runs that an auditor asks for."""
 
 from datetime import datetime
 

@@ -3,7 +3,7 @@
 with Scan("orders_quality") as scan:
     scan.read(orders, rows=1200)
     scan.check(orders, "not_null", passed=False, field="email", failing_rows=3)
-    scan.wrote(remediation, source=orders, fields=["id", "email"], filtered_by="email", rows=3)
+    scan.wrote(remediation, upstream=orders, fields=["id", "email"], filtered_by="email", rows=3)
 """
 
 from headwater.scan.findings import Table

@@ -70,8 +70,8 @@ def _output(table: Table, findings: Findings) -> OutputDataset:
     whole: list[lineage.LineageInput] = []
     by_field: dict[str, list[lineage.LineageInput]] = {}
     for use in findings.uses:
-        if use.target == table:
-            (by_field.setdefault(use.downstream, []) if use.downstream else whole).append(_source(use))
+        if use.downstream == table:
+            (by_field.setdefault(use.downstream_field, []) if use.downstream_field else whole).append(_input_of(use))
     fields = {name: lineage.LineageFieldEntry(inputs) for name, inputs in by_field.items()}
     facets: dict[str, OutputDatasetFacet] = {}
     if (rows := findings.written[table]) is not None:
@@ -80,7 +80,9 @@ def _output(table: Table, findings: Findings) -> OutputDataset:
     return OutputDataset(table.namespace, table.name, facets={"lineage": exact}, outputFacets=facets)
 
 
-def _source(use: Use) -> lineage.LineageDatasetInput:
-    chose_rows = use.upstream and not use.downstream
+def _input_of(use: Use) -> lineage.LineageDatasetInput:
+    chose_rows = use.upstream_field and not use.downstream_field
     steps = [lineage.LineageTransformation("INDIRECT", "FILTER")] if chose_rows else None
-    return lineage.LineageDatasetInput(use.source.namespace, use.source.name, field=use.upstream, transformations=steps)
+    return lineage.LineageDatasetInput(
+        use.upstream.namespace, use.upstream.name, field=use.upstream_field, transformations=steps
+    )

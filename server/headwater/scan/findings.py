@@ -21,12 +21,12 @@ class Result(NamedTuple):
 
 
 class Use(NamedTuple):
-    """One table that feeds another, or with `upstream` one of its fields. With no `downstream`, that chose the rows."""
+    """One table that feeds another, or one of its fields. With no `downstream_field`, that field chose the rows."""
 
-    target: Table
-    source: Table
-    upstream: str | None = None
-    downstream: str | None = None
+    downstream: Table
+    upstream: Table
+    upstream_field: str | None = None
+    downstream_field: str | None = None
 
 
 @dataclass(frozen=True)

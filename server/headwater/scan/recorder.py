@@ -77,21 +77,21 @@ class Scan:
         self,
         table: Table,
         *,
-        source: Table,
+        upstream: Table,
         fields: Names | Mapping[str, Names] = (),
         filtered_by: Names = (),
         rows: int | None = None,
     ) -> None:
-        """Sent at once, so that the write is known even if the scan is killed. Call it once for each source.
+        """Sent at once, so that the write is known even if the scan is killed. Call it once for each upstream table.
 
-        `fields` names those that were copied, or maps each written field to the source's fields that it is made from.
-        `filtered_by` names the source's fields that chose the rows.
+        `fields` names those that were copied, or maps each written field to the upstream fields that it is made from.
+        `filtered_by` names the upstream fields that chose the rows.
         """
-        table, source = Table(*table), Table(*source)
+        table, upstream = Table(*table), Table(*upstream)
         mapped = fields if isinstance(fields, Mapping) else {name: name for name in _names(fields)}
-        uses = [Use(table, source), *(Use(table, source, name) for name in _names(filtered_by))]
-        uses += [Use(table, source, name, written) for written, names in mapped.items() for name in _names(names)]
-        self.read(source)
+        uses = [Use(table, upstream), *(Use(table, upstream, name) for name in _names(filtered_by))]
+        uses += [Use(table, upstream, name, written) for written, names in mapped.items() for name in _names(names)]
+        self.read(upstream)
         with self._lock:
             old = self._findings
             self._findings = replace(

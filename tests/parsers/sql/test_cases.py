@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from headwater_parsers.sql.analyser import analyse
 from headwater_parsers.sql.script import Script
-from headwater_parsers.sql.standalone import Answer, Question, answer_of, script_of
+from headwater_parsers.sql.standalone import SqlAnswer, SqlQuestion, answer_of, script_of
 
 TABLES = {"a": "id x y", "b": "id p q", "c": "k z", "t": "id m n", "w": "m n", "j": "id doc arr", "o.a": "id r"}
 TWO_PART_NAMES = ("mysql", "hive", "clickhouse", "teradata")
@@ -35,7 +35,7 @@ def facts_in(label: str) -> set[str]:
     return facts
 
 
-def facts_of(answer: Answer) -> set[str]:
+def facts_of(answer: SqlAnswer) -> set[str]:
     def short(name: str | None) -> str:
         return re.sub(r"^(d\.)?(s\.)?", "", (name or "-").lower())
 
@@ -56,7 +56,7 @@ def cases_in(path: Path) -> list[Case]:
         sql = "\n".join(line for line in lines if not line.startswith("--> "))
         labels = [line[4:] for line in lines if line.startswith("--> ")]
         assert labels, f"{path.name}: {name} has no label"
-        script = script_of(Question(sql, path.stem, database, "s", tables))
+        script = script_of(SqlQuestion(sql, path.stem, database, "s", tables))
         expected = frozenset(fact for label in labels if label != "nothing" for fact in facts_in(label))
         cases.append(Case(f"{path.stem}: {name}", replace(script, datasets=()), expected))
     return cases

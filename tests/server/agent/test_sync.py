@@ -201,9 +201,9 @@ def test_the_files_rules_for_history_reach_the_server(house, hw, me):
 
 def test_a_registration_follows_the_file(house, hw, me):
     house.sync()
-    house.sync(kind="enrichment", shards=["events_*"], sources=["raw"], namespaces=[f"postgresql://ALIAS-{me}"])
+    house.sync(kind="enrichment", shards=["events_*"], landing=["raw"], namespaces=[f"postgresql://ALIAS-{me}"])
     found = hw.get(f"/datastores/{me}")
-    assert (found["kind"], found["shards"], found["sources"]) == ("enrichment", ["events_*"], ["raw"])
+    assert (found["kind"], found["shards"], found["landing"]) == ("enrichment", ["events_*"], ["raw"])
     assert found["namespaces"] == [house.namespace, f"postgres://alias-{me}:5432"]
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import resource
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import asyncpg
 import pytest
 
+from headwater.api.routes import ENDPOINTS
 from tests.support.events import event
 from tests.support.processes import peak_megabytes, until
 from tests.support.server import Server
@@ -37,13 +39,8 @@ def squeezed(body):
         ("/lineage", lambda: squeezed(bytes(100 * MB)) * 20, 413, "once decompressed"),
         ("/lineage", lambda: squeezed(b"") * 5000, 400, "members"),
         ("/lineage", lambda: squeezed(b"[" + b"[]," * (10 * MB) + b"0]"), 413, "JSON values"),
-        ("/lineage", lambda: squeezed(b"[" * (3 * MB)), 400, "JSON"),
-        (
-            "/lineage",
-            lambda: squeezed(json.dumps(event([], [], deep=json.loads("[" * 201 + "]" * 201))).encode()),
-            422,
-            "200 levels",
-        ),
+        ("/lineage", lambda: squeezed(b"[" * (3 * MB)), 422, "200 levels"),
+        ("/sql/analyze", lambda: squeezed(b"[" * (3 * MB)), 422, "200 levels"),
         ("/lineage", lambda: squeezed(json.dumps(event([], [], job="j" * (30 * MB))).encode()), 422, "16,384 bytes"),
         ("/lineage/batch", lambda: squeezed(b"[" + b"{}," * (10 * MB) + b"{}]"), 413, "JSON values"),
         ("/lineage/batch", lambda: squeezed(b"[" + b"{}," * MB + b"{}]"), 413, "10,000"),
@@ -58,6 +55,56 @@ def squeezed(body):
 def test_a_request_beyond_a_limit_is_refused_with_that_limit(capped, path, body, status, reason):
     found, problem = capped.send("POST", path, body(), GZIP)
     assert (found, reason in problem["detail"]) == (status, True), problem
+
+
+def test_every_route_that_takes_a_body_refuses_one_that_is_too_large_or_too_deep(capped):
+    large, deep = squeezed(bytes(33 * MB)), b'{"unknown":' + b"[" * 2000 + b"]" * 2000 + b"}"
+    takers = [endpoint for endpoint in ENDPOINTS if endpoint.reads or "body" in endpoint.hints]
+    assert len(takers) > 15
+    for endpoint in takers:
+        path = re.sub(r"{[^}]+}", "dw", endpoint.path)
+        assert capped.send(endpoint.method, path, large, GZIP)[0] == 413, path
+        status, problem = capped.send(endpoint.method, path, deep)
+        assert (status, "200 levels" in problem["detail"]) == (422, True), path
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "above", "holding"),
+    [
+        ("POST", "/lineage", 1, lambda deep: event([], [], unknown=deep)),
+        ("POST", "/lineage", 3, lambda deep: event([NAMED | {"unknown": deep}], [])),
+        ("POST", "/datastores/dw/history", 3, lambda deep: {"statements": [{"sql": '-- "]]\\', "unknown": deep}]}),
+        ("POST", "/sql/analyze", 1, lambda deep: {"sql": "[" * 300, "dialect": "mysql", "unknown": deep}),
+    ],
+)
+def test_the_limit_on_depth_is_exact_and_holds_under_unknown_keys(capped, method, path, above, holding):
+    nested = [json.loads("[" * (depth - above) + "]" * (depth - above)) for depth in (200, 201)]
+    assert [capped.send(method, path, holding(deep))[0] for deep in nested] == [200, 422]
+
+
+LONG = "é" * 8193
+PAIR = {"upstream": NAMED, "downstream": NAMED | {"name": "b"}}
+NAMES = {
+    "dataset": ("POST", "/lineage", event([], [NAMED | {"name": LONG}])),
+    "namespace": ("POST", "/lineage", event([NAMED | {"namespace": LONG}], [])),
+    "run": ("POST", "/lineage", event([], [], run=LONG)),
+    "session": ("POST", "/datastores/dw/history", {"statements": [{"sql": "", "session": LONG}]}),
+    "container": ("PUT", "/datastores/dw/inventory", {"containers": [{"name": LONG}]}),
+    "column": ("PUT", "/datastores/dw/inventory", {"containers": [{"name": "a", "fields": [{"name": LONG}]}]}),
+    "published asset": ("PUT", "/publications/bi/p", {"assets": [NAMED | {"name": LONG}]}),
+    "published field": ("PUT", "/publications/bi/p", {"connections": [PAIR | {"fields": [{"upstream": LONG}]}]}),
+    "manual end": ("POST", "/connections", PAIR | {"upstream": NAMED | {"name": LONG}}),
+    "manual field": ("POST", "/connections", PAIR | {"fields": [{"upstream": "a", "downstream": LONG}]}),
+    "datastore's namespace": ("POST", "/datastores", {"name": "long", "namespaces": [LONG]}),
+    "datastore's scope": ("PATCH", "/datastores/dw", {"schema": LONG}),
+    "exclusion": ("POST", "/exclusions", {"reason": "r", "datasets": NAMED | {"name": LONG}}),
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_name_is_measured_in_bytes_wherever_it_stands(capped, name):
+    status, problem = capped.send(*NAMES[name])
+    assert (status, "16,384 bytes" in str(problem)) == (422, True)
 
 
 def test_a_body_that_says_it_is_too_large_is_not_read(capped):
@@ -108,5 +155,5 @@ async def test_events_that_the_database_cannot_take_get_503_and_are_stored_once_
     capped.emit(*events)
     assert sum(one["event"]["job"]["name"] == "again" for one in capped.items("/events", limit=1000)) == 40
     metrics = capped.send("GET", "/metrics", prefix="")[1].decode()
-    assert 'headwater_request_seconds_count{method="POST",route="/lineage",status="503"} 40.0' in metrics
+    assert 'headwater_request_duration_seconds_count{method="POST",route="/lineage",status="503"} 40.0' in metrics
     assert 'headwater_input_total{kind="event",outcome="accepted"}' in metrics and "headwater_pending 0.0" in metrics

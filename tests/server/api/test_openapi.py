@@ -95,4 +95,4 @@ def test_metrics_count_requests_and_pending_work(hw):
     hw.settle()
     text = hw.send("GET", "/metrics", prefix="")[1].decode()
     assert "headwater_pending 0.0" in text
-    assert 'headwater_request_seconds_count{method="GET",route="/status",status="200"}' in text
+    assert 'headwater_request_duration_seconds_count{method="GET",route="/status",status="200"}' in text

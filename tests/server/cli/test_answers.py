@@ -72,7 +72,7 @@ def test_a_trace_a_comparison_and_a_root_cause_read_as_trees(shop, ask, me):
         "   │ = cents / 100",
         "   └─ d.s.raw.cents  transformation  [history]",
         "",
-        "1 source: d.s.raw.cents.",
+        "1 root: d.s.raw.cents.",
     ]
     assert "Nothing known is upstream as of 2020-01-01" in shop("trace", "gross.revenue", "--as-of", "2020-01-01")
     compared = shop("compare", "gross.revenue", "net.revenue")
@@ -85,15 +85,16 @@ def test_a_trace_a_comparison_and_a_root_cause_read_as_trees(shop, ask, me):
 
 def test_coverage_sets_the_exit_code_and_lists_what_it_counts(hw, shop, ask, me, pg):
     assert "75%" in shop("coverage", "--fail-under", 100, "--fail-under-fields", 75)
-    assert "field coverage is 75%, under 80%" in shop("coverage", "--fail-under-fields", 80, status=3)
+    assert "field coverage is 75%, under 80%" in shop("coverage", "--fail-under-fields", 80, status=1)
     assert "d.s.raw" in shop("coverage", "--list", "without-field-lineage")
-    shop("mark", "raw", "--source")
+    shop("mark", "raw", "--landing")
     shop("coverage", "--fail-under-fields", 100)
-    shop("mark", "raw", "--no-source")
+    shop("mark", "raw", "--no-landing")
     hw.inventory(me, {"d.s.alone": "id"}, complete=False)
-    assert "table coverage is 80%" in shop("coverage", "--list", "unowned", "--fail-under", 81, status=3)
+    assert "table coverage is 80%" in shop("coverage", "--list", "unowned", "--fail-under", 81, status=1)
     empty = hw.register(f"{me}-empty", pg, database="e")
-    assert "no container" in ask("coverage", "--datastore", empty, "--fail-under", 1, status=3)
+    assert "no container" in ask("coverage", "--datastore", empty, "--fail-under", 1, status=1)
+    assert "could not check" in ask("coverage", "--datastore", f"no-{me}", "--fail-under", 1, status=3)
 
 
 def test_the_map_the_ranking_and_search(shop, ask, me):

@@ -20,7 +20,7 @@ def test_each_count_is_the_length_of_its_list(hw, me, sql, connect, mark):
     assert lists["without_lineage"] == ["alone"]
     assert set(lists["with_field_lineage"]) == {"by_history", "view"}
     assert set(lists["history_only"]) == {"by_history", "gapped"}
-    assert (lists["unmanaged"], lists["sources"], len(lists["unowned"])) == (["a"], [], 5)
+    assert (lists["unmanaged"], lists["landing"], len(lists["unowned"])) == (["a"], [], 5)
     assert (coverage["table_coverage"], coverage["field_coverage"]) == (5 / 6, 2 / 6)
     assert (coverage["external"], coverage["gaps_by_cause"]) == (1, {"unknown_schema": 1})
     assert {tier: one["containers"] for tier, one in coverage["by_tier"].items()} == {"1": 1, "none": 5}
@@ -40,15 +40,15 @@ def test_a_root_is_unmanaged_until_a_person_dbt_a_pattern_or_a_loader_marks_it(h
         return set(shorts(hw.items(f"/coverage/{name}", datastore=me, **query)))
 
     assert listed("unmanaged") == {"tagged", "declared", "synced", "asked", "model", "unknown", "landed"}
-    mark("tagged", tags=["Source"])
-    mark("z", tags=["source"])  # which is fed, and so is none
+    mark("tagged", tags=["Landing"])
+    mark("z", tags=["landing"])  # which is fed, and so is none
     kinds = {"declared": "source", "model": "model"}
     assets = [t(name) | {"hierarchy": [["dbt_project", me], [kind, name]]} for name, kind in kinds.items()]
     hw.write("PUT", f"/publications/dbt/{me}", {"connections": [], "assets": assets})
     hw.inventory(me, {"d.s.synced": "id _FIVETRAN_SYNCED"}, complete=False)
-    assert hw.write("PATCH", f"/datastores/{me}", {"sources": ["FIVETRAN_*"]})["sources"] == ["FIVETRAN_*"]
-    assert listed("sources") == {"tagged", "declared", "synced", "landed"}
-    assert listed("unmanaged", sources="s.ask*") == {"model", "unknown"}
+    assert hw.write("PATCH", f"/datastores/{me}", {"landing": ["FIVETRAN_*"]})["landing"] == ["FIVETRAN_*"]
+    assert listed("landing") == {"tagged", "declared", "synced", "landed"}
+    assert listed("unmanaged", landing="s.ask*") == {"model", "unknown"}
 
 
 def test_external_references_are_ranked_by_how_much_they_feed(hw, me, sql, connect):

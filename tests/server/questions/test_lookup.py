@@ -2,7 +2,6 @@
 
 from urllib.parse import urlencode
 
-from tests.support.answers import by_name
 from tests.support.events import dataset, event
 
 
@@ -28,9 +27,10 @@ def test_a_short_name_finds_an_asset_or_a_field_and_a_bad_one_gets_help(hw, me, 
 def test_search_within_a_datastore_names_the_fields_that_match_or_gives_the_most_linked(hw, me, sql, connect):
     hw.inventory(me, {"d.s.totals": "id", "d.s.hub": "id net_total", "d.s.other": "id"})
     connect("hub>totals hub>other hub>outside.total")
-    found = by_name(hw.get("/search", datastore=me, q="TOTAL"))
-    assert [(name, item["fields"]) for name, item in found.items()] == [("totals", []), ("hub", ["net_total"])]
-    assert list(by_name(hw.get("/search", datastore=me, sort="links", limit=1))) == ["hub"]
+    found = hw.get("/assets", datastore=me, q="TOTAL")["items"]
+    assert [(one["name"], one["matching_fields"]) for one in found] == [("d.s.totals", []), ("d.s.hub", ["net_total"])]
+    (hub,) = hw.get("/assets", datastore=me, sort="links", limit=1)["items"]
+    assert (hub["name"], "matching_fields" in hub) == ("d.s.hub", False)
 
 
 def test_badges_give_each_cards_gaps_and_last_run(hw, t, sql):

@@ -105,7 +105,7 @@ def test_groups_come_largest_first_in_parts_and_around_an_asset(hw, ref, stores,
     groups = hw.items(f"{gold}/groups", limit=1)
     assert [(group["size"], group["own"]) for group in groups] == [(5, 2), (2, 2)]
     assert "o.sibling" not in labels(groups[0]["graph"])
-    (part,) = hw.items(f"{gold}/groups", asset=hw.asset(ref("o.a"))["id"], assets=2)
+    (part,) = hw.items(f"{gold}/groups", asset=hw.asset(ref("o.a"))["id"], assets_per_group=2)
     assert (part["size"], shorts(part["graph"]["assets"]), part["graph"]["truncated"]) == (5, ["a", "b"], True)
     assert len(part["graph"]["connections"]) == 1
     assert part["anchor"] != groups[0]["anchor"] and part["id"] == groups[0]["id"] != groups[1]["id"]

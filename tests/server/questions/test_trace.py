@@ -62,7 +62,7 @@ def test_a_mistyped_field_gets_the_nearest(hw, t, sql):
         assert status == 404 and "the nearest are revenue" in problem["detail"]
 
 
-def test_two_figures_part_at_their_last_common_field_and_differ_by_filters_and_sources(hw, t, sql):
+def test_two_figures_part_at_their_last_common_field_and_differ_by_filters_and_roots(hw, t, sql):
     sql(
         "create table orders as select cents / 100 as total, status from raw",
         "create table gross as select sum(total) as revenue from orders",
@@ -82,9 +82,9 @@ def test_two_figures_part_at_their_last_common_field_and_differ_by_filters_and_s
         "SUM(o.total - r.back)",
     ]
     assert [named(step["upstream"]) for step in answer["shared"]] == ["raw.cents"]
-    assert (answer["left"]["filters"], answer["left"]["sources"]) == ([], [])
+    assert (answer["left"]["filters"], answer["left"]["roots"]) == ([], [])
     assert [named(step["upstream"]) for step in answer["right"]["filters"]] == ["orders.status"]
-    assert [named(source) for source in answer["right"]["sources"]] == ["refunds.back"]
+    assert [named(root) for root in answer["right"]["roots"]] == ["refunds.back"]
 
     apart = hw.about(t("gross"), "compare", field="revenue", other=hw.asset(t("apart"))["id"])
     assert (apart["partings"], apart["shared"]) == ([], [])

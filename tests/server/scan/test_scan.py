@@ -88,9 +88,9 @@ def test_the_example_writes_failing_rows_and_reports_all_of_it(hw, me, new_datab
 def test_only_stated_sources_feed_what_was_written(hw, me, scan, table):
     with scan() as one:
         one.check(table("only_checked"), "has_rows", True)
-        one.wrote(table("bad"), source=table("orders"), fields={"who": ["first", "last"]}, rows=2)
-        one.wrote(table("bad"), source=table("rates"), fields="rate")
-        one.wrote(table("summary"), source=table("orders"), rows=1)
+        one.wrote(table("bad"), upstream=table("orders"), fields={"who": ["first", "last"]}, rows=2)
+        one.wrote(table("bad"), upstream=table("rates"), fields="rate")
+        one.wrote(table("summary"), upstream=table("orders"), rows=1)
     assert one.recorded
     assert {key: field_pairs(connection) for key, connection in hw.connections(me).items()} == {
         ("d.s.orders", "d.s.bad"): {("first", "who"), ("last", "who")},
@@ -104,8 +104,8 @@ def test_batches_add_up(hw, me, scan, table, tmp_path):
         for failing in (4, 0):
             one.read(table("orders"), rows=100)
             one.check(table("orders"), "not_null", not failing, field="email", failing_rows=failing)
-            one.wrote(table("bad"), source=table("orders"), rows=failing)
-        one.wrote(table("bad"), source=table("orders"), rows=-1)
+            one.wrote(table("bad"), upstream=table("orders"), rows=failing)
+        one.wrote(table("bad"), upstream=table("orders"), rows=-1)
     assert hw.asset(table("bad")._asdict())["last_run"]["rows"] == 4
     assert anomalies(hw.asset(table("orders")._asdict())["quality"]) == {("not_null", "email")}
     (run,) = hw.items("/runs", run_id=one.run_id)
@@ -116,7 +116,7 @@ def test_batches_add_up(hw, me, scan, table, tmp_path):
 
 def test_a_write_is_known_before_the_scan_ends(hw, me, scan, table):
     with scan() as one:
-        one.wrote(table("bad"), source=table("orders"), fields=["id"])
+        one.wrote(table("bad"), upstream=table("orders"), fields=["id"])
         for _ in range(1200):
             if drawn := hw.connections(me):
                 break
@@ -140,7 +140,7 @@ def test_a_scan_that_breaks_ends_no_anomaly_that_it_did_not_reach(hw, me, scan, 
 def test_with_the_server_down_the_scan_goes_on_and_its_report_is_kept(hw, me, scan, table, tmp_path, caplog):
     spool = tmp_path / "scans.jsonl"
     with scan(url=f"http://127.0.0.1:{free_port()}", spool=spool) as one:
-        one.wrote(table("bad"), source=table("orders"), fields=["id"], rows=7)
+        one.wrote(table("bad"), upstream=table("orders"), fields=["id"], rows=7)
     assert not one.recorded
     assert f"headwater load {spool}" in caplog.text
     with Client(hw.url) as client:
@@ -151,7 +151,7 @@ def test_with_the_server_down_the_scan_goes_on_and_its_report_is_kept(hw, me, sc
 def test_a_server_that_never_answers_is_not_waited_for(scan, table, caplog):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         with scan(url=f"127.0.0.1:{silent.getsockname()[1]}", wait=0.05) as one:
-            one.wrote(table("bad"), source=table("orders"))
+            one.wrote(table("bad"), upstream=table("orders"))
         assert not one.recorded
         assert "no answer came in time" in caplog.text
 

@@ -149,11 +149,6 @@ export interface paths {
         };
         get: operations["get_run_impact"];
     };
-    "/search": {
-        parameters: {
-        };
-        get: operations["search"];
-    };
     "/status": {
         parameters: {
         };
@@ -231,11 +226,19 @@ export interface components {
             last_run: components["schemas"]["Run"] | null;
             quality: components["schemas"]["Quality"] | null;
         };
+        AssetPage: {
+            items: components["schemas"]["Asset"][];
+            next?: string | null;
+        };
         Badges: {
             asset: string;
             gaps: number;
             last_run: components["schemas"]["Run"] | null;
             fields: number;
+        };
+        BadgesPage: {
+            items: components["schemas"]["Badges"][];
+            next?: string | null;
         };
         Card: {
             id: string;
@@ -297,7 +300,7 @@ export interface components {
             without_field_lineage?: number;
             unowned?: number;
             history_only?: number;
-            sources?: number;
+            landing?: number;
             unmanaged?: number;
             external?: number;
             gaps?: number;
@@ -322,7 +325,7 @@ export interface components {
             kind: "enrichment" | "source";
             shards: string[];
             history: components["schemas"]["HistoryRules"];
-            sources: string[];
+            landing: string[];
             containers: number;
             inventoried_at: string | null;
             last_sync: components["schemas"]["Sync"] | null;
@@ -337,7 +340,7 @@ export interface components {
             kind?: "enrichment" | "source";
             shards?: string | string[] | null;
             history?: components["schemas"]["HistoryRules"] | null;
-            sources?: string[];
+            landing?: string[];
         };
         DatastoreMap: {
             id: string;
@@ -352,6 +355,10 @@ export interface components {
             downstream_count: number;
             flows: components["schemas"]["MapFlow"][];
             next: string | null;
+        };
+        DatastorePage: {
+            items: components["schemas"]["Datastore"][];
+            next?: string | null;
         };
         End: {
             id?: string | null;
@@ -375,7 +382,7 @@ export interface components {
             stale: boolean;
             fields: components["schemas"]["FieldConnection"][];
             runs: components["schemas"]["Run"][];
-            statements: components["schemas"]["headwater.questions.documents.Statement"][];
+            statements: components["schemas"]["StoredStatement"][];
             sql?: string | null;
             note?: string | null;
         };
@@ -391,6 +398,10 @@ export interface components {
             id: string;
             created_by: string;
             created_at: string;
+        };
+        ExclusionPage: {
+            items: components["schemas"]["Exclusion"][];
+            next?: string | null;
         };
         FieldConnection: {
             upstream: string;
@@ -417,6 +428,10 @@ export interface components {
             job: components["schemas"]["Ref"] | null;
             last_seen: string | null;
             asset_name?: string | null;
+        };
+        GapPage: {
+            items: components["schemas"]["Gap"][];
+            next?: string | null;
         };
         Graph: {
             assets: components["schemas"]["Asset"][];
@@ -492,6 +507,10 @@ export interface components {
             last_seen: string;
             last_run: components["schemas"]["Run"];
         };
+        JobPage: {
+            items: components["schemas"]["Job"][];
+            next?: string | null;
+        };
         ManualConnection: {
             upstream: components["schemas"]["End"];
             downstream: components["schemas"]["End"];
@@ -506,8 +525,24 @@ export interface components {
             red: boolean;
         };
         Match: {
-            asset: components["schemas"]["Asset"];
-            fields: string[];
+            id: string;
+            namespace: string;
+            name: string;
+            type: string;
+            datastore: string | null;
+            external: boolean;
+            missing: boolean;
+            tier: number | null;
+            owners: string[];
+            anomalies: number;
+            upstream_count: number;
+            downstream_count: number;
+            feeds_tier_1: boolean;
+            matching_fields?: string[];
+        };
+        MatchPage: {
+            items: components["schemas"]["Match"][];
+            next?: string | null;
         };
         NewExclusion: {
             reason: string;
@@ -518,42 +553,6 @@ export interface components {
             alias?: components["schemas"]["Ref"] | null;
             datasets?: components["schemas"]["Ref"] | null;
             jobs?: components["schemas"]["Ref"] | null;
-        };
-        Page_Asset_: {
-            items: components["schemas"]["Asset"][];
-            next?: string | null;
-        };
-        Page_Badges_: {
-            items: components["schemas"]["Badges"][];
-            next?: string | null;
-        };
-        Page_Datastore_: {
-            items: components["schemas"]["Datastore"][];
-            next?: string | null;
-        };
-        Page_Exclusion_: {
-            items: components["schemas"]["Exclusion"][];
-            next?: string | null;
-        };
-        Page_Gap_: {
-            items: components["schemas"]["Gap"][];
-            next?: string | null;
-        };
-        Page_Job_: {
-            items: components["schemas"]["Job"][];
-            next?: string | null;
-        };
-        Page_Match_: {
-            items: components["schemas"]["Match"][];
-            next?: string | null;
-        };
-        Page_Radius_: {
-            items: components["schemas"]["Radius"][];
-            next?: string | null;
-        };
-        Page_Run_: {
-            items: components["schemas"]["Run"][];
-            next?: string | null;
         };
         Patterns: {
             include?: string[];
@@ -575,6 +574,10 @@ export interface components {
             downstream: number;
             tier_1: number;
         };
+        RadiusPage: {
+            items: components["schemas"]["Radius"][];
+            next?: string | null;
+        };
         Ref: {
             namespace: string;
             name: string;
@@ -594,7 +597,7 @@ export interface components {
             kind?: ("enrichment" | "source") | null;
             shards?: string | string[] | null;
             history?: components["schemas"]["HistoryRules"] | null;
-            sources?: string[];
+            landing?: string[];
         };
         Relationships: {
             asset: components["schemas"]["Asset"];
@@ -656,8 +659,12 @@ export interface components {
             error: string | null;
             sql: string | null;
             query_id: string | null;
-            statements: components["schemas"]["headwater.questions.documents.Statement"][];
+            statements: components["schemas"]["StoredStatement"][];
             pruned?: boolean;
+        };
+        RunPage: {
+            items: components["schemas"]["Run"][];
+            next?: string | null;
         };
         Source: {
             type: "bi" | "catalog" | "computed" | "dbt" | "history" | "job" | "manual" | "openlineage" | "scan" | "view";
@@ -675,6 +682,14 @@ export interface components {
             run: string | null;
             key: string | null;
             event: Record<string, never>;
+        };
+        StoredStatement: {
+            id: string | null;
+            datastore: string;
+            time: string;
+            user: string | null;
+            sql: string;
+            failed: boolean;
         };
         Sync: {
             started_at: string;
@@ -694,7 +709,7 @@ export interface components {
             without_field_lineage?: number;
             unowned?: number;
             history_only?: number;
-            sources?: number;
+            landing?: number;
             unmanaged?: number;
             external?: number;
             gaps?: number;
@@ -732,14 +747,6 @@ export interface components {
             since: string;
             until: string;
         };
-        "headwater.questions.documents.Statement": {
-            id: string | null;
-            datastore: string;
-            time: string;
-            user: string | null;
-            sql: string;
-            failed: boolean;
-        };
     };
     responses: never;
     parameters: never;
@@ -773,7 +780,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Asset_"];
+                    "application/json": components["schemas"]["MatchPage"];
                     "text/csv": string;
                 };
             };
@@ -1058,7 +1065,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Badges_"];
+                    "application/json": components["schemas"]["BadgesPage"];
                 };
             };
             default: {
@@ -1187,7 +1194,7 @@ export interface operations {
             query?: {
                 datastore?: string;
                 tier?: "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9" | "none";
-                sources?: string;
+                landing?: string;
                 as_of?: string;
                 format?: "csv" | "json";
             };
@@ -1217,7 +1224,7 @@ export interface operations {
             query?: {
                 datastore?: string;
                 tier?: "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9" | "none";
-                sources?: string;
+                landing?: string;
                 as_of?: string;
                 limit?: number;
                 cursor?: string;
@@ -1230,7 +1237,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Radius_"];
+                    "application/json": components["schemas"]["RadiusPage"];
                     "text/csv": string;
                 };
             };
@@ -1249,7 +1256,7 @@ export interface operations {
             query?: {
                 datastore?: string;
                 tier?: "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9" | "none";
-                sources?: string;
+                landing?: string;
                 as_of?: string;
                 limit?: number;
                 cursor?: string;
@@ -1263,7 +1270,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Gap_"];
+                    "application/json": components["schemas"]["GapPage"];
                     "text/csv": string;
                 };
             };
@@ -1282,7 +1289,7 @@ export interface operations {
             query?: {
                 datastore?: string;
                 tier?: "1" | "2" | "3" | "4" | "5" | "6" | "7" | "8" | "9" | "none";
-                sources?: string;
+                landing?: string;
                 as_of?: string;
                 limit?: number;
                 cursor?: string;
@@ -1298,7 +1305,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Asset_"];
+                    "application/json": components["schemas"]["AssetPage"];
                     "text/csv": string;
                 };
             };
@@ -1325,7 +1332,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Datastore_"];
+                    "application/json": components["schemas"]["DatastorePage"];
                 };
             };
             default: {
@@ -1483,7 +1490,7 @@ export interface operations {
                 limit?: number;
                 cursor?: string;
                 asset?: string;
-                assets?: number;
+                assets_per_group?: number;
                 fields?: boolean;
                 as_of?: string;
                 format?: "csv" | "dot" | "json" | "mermaid";
@@ -1641,7 +1648,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Exclusion_"];
+                    "application/json": components["schemas"]["ExclusionPage"];
                 };
             };
             default: {
@@ -1720,7 +1727,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Gap_"];
+                    "application/json": components["schemas"]["GapPage"];
                     "text/csv": string;
                 };
             };
@@ -1749,7 +1756,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Job_"];
+                    "application/json": components["schemas"]["JobPage"];
                 };
             };
             default: {
@@ -1781,7 +1788,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_Run_"];
+                    "application/json": components["schemas"]["RunPage"];
                 };
             };
             default: {
@@ -1840,44 +1847,6 @@ export interface operations {
                     "text/csv": string;
                     "text/vnd.mermaid": string;
                     "text/vnd.graphviz": string;
-                };
-            };
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["ProblemDocument"];
-                };
-            };
-        };
-    };
-    search: {
-        parameters: {
-            query?: {
-                limit?: number;
-                cursor?: string;
-                namespace?: string;
-                name?: string;
-                q?: string;
-                datastore?: string;
-                external?: boolean;
-                missing?: boolean;
-                tier?: number;
-                feeds_tier_1?: boolean;
-                owner?: string;
-                sort?: "links";
-                format?: "csv" | "json";
-            };
-        };
-        responses: {
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Page_Match_"];
-                    "text/csv": string;
                 };
             };
             default: {

@@ -20,7 +20,8 @@ export type Gap = Document<"Gap">;
 export type Graph = Document<"Graph">;
 export type Group = Document<"Group">;
 export type Impact = Document<"Impact">;
-export type Match = Document<"Match">;
+/** Only a search gives `matching_fields`. */
+export type Match = Asset & Pick<components["schemas"]["Match"], "matching_fields">;
 export type Quality = Document<"Quality">;
 export type Relative = Document<"Relative">;
 export type Run = Document<"Run">;

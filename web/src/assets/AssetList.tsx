@@ -24,7 +24,7 @@ export function AssetList({ datastore }: { datastore?: string }) {
     missing: query.only === "missing" || undefined,
     feeds_tier_1: query.only === "feeding" || undefined,
   };
-  const pages = usePages("/search", { ...params, sort: q ? undefined : "links" }, { keep: true });
+  const pages = usePages("/assets", { ...params, sort: q ? undefined : "links" }, { keep: true });
   const empty = Object.values(params).some(Boolean) ? (
     <Empty title="No asset matches">Each word must be in an asset's name or in one of its fields.</Empty>
   ) : (
@@ -50,7 +50,7 @@ export function AssetList({ datastore }: { datastore?: string }) {
         <CsvButton route="/assets" params={params} name="assets" />
       </div>
       <LoadedList pages={pages} empty={empty}>
-        {(matches) => <AssetTable matches={matches} />}
+        {(assets) => <AssetTable assets={assets} />}
       </LoadedList>
     </>
   );

@@ -23,20 +23,20 @@ export const MarkedAsset = ({ asset }: { asset: Asset }) => (
   </div>
 );
 
-export function AssetTable({ matches }: { matches: Match[] }) {
+export function AssetTable({ assets }: { assets: Match[] }) {
   return (
     <Table
-      rows={matches}
-      id={({ asset }) => asset.id}
+      rows={assets}
+      id={(asset) => asset.id}
       columns={[
         {
           title: "Asset",
-          cell: ({ asset, fields }) => (
+          cell: (asset) => (
             <>
               <MarkedAsset asset={asset} />
-              {fields.length > 0 && (
+              {!!asset.matching_fields?.length && (
                 <div className="row indented">
-                  {fields.map((field) => (
+                  {asset.matching_fields.map((field) => (
                     <Link key={field} className="badge accent" href={assetAddress(asset.id, { field })}>
                       {field}
                     </Link>
@@ -46,11 +46,11 @@ export function AssetTable({ matches }: { matches: Match[] }) {
             </>
           ),
         },
-        { title: "Type", kind: "tight", cell: ({ asset }) => spaced(asset.type) },
-        { title: "Datastore", cell: ({ asset }) => <Place asset={asset} /> },
-        { title: "Owners", cell: ({ asset }) => <Owners asset={asset} /> },
-        { title: "Upstream", kind: "figure", cell: ({ asset }) => number(asset.upstream_count) },
-        { title: "Downstream", kind: "figure", cell: ({ asset }) => number(asset.downstream_count) },
+        { title: "Type", kind: "tight", cell: (asset) => spaced(asset.type) },
+        { title: "Datastore", cell: (asset) => <Place asset={asset} /> },
+        { title: "Owners", cell: (asset) => <Owners asset={asset} /> },
+        { title: "Upstream", kind: "figure", cell: (asset) => number(asset.upstream_count) },
+        { title: "Downstream", kind: "figure", cell: (asset) => number(asset.downstream_count) },
       ]}
     />
   );

@@ -12,9 +12,9 @@ const NONE: Match[] = [];
 
 export const wordsOf = (text: string) => text.toLowerCase().split(/\s+/).filter(Boolean);
 
-export function useMatches(text: string, params: Params<"/search">) {
+export function useMatches(text: string, params: Params<"/assets">) {
   const q = useDebounced(text.trim());
-  const query = useRead("/search", { ...params, q }, { enabled: q !== "" });
+  const query = useRead("/assets", { ...params, q }, { enabled: q !== "" });
   // Results for older text are withheld, or Enter would go to one of them.
   const current = q === text.trim();
   return {
@@ -25,7 +25,8 @@ export function useMatches(text: string, params: Params<"/search">) {
 
 export function matchOptions(matches: Match[], text: string, pick: (asset: Asset, field?: string) => void): Option[] {
   const words = wordsOf(text);
-  return matches.flatMap(({ asset, fields }) => {
+  return matches.flatMap((asset) => {
+    const fields = asset.matching_fields ?? [];
     const byName = !fields.length || words.every((word) => asset.name.toLowerCase().includes(word));
     const own = byName ? fields.filter((field) => words.every((word) => field.toLowerCase().includes(word))) : fields;
     return [...(byName ? [undefined] : []), ...own.slice(0, FIELDS_AN_ASSET)].map((field) => ({

@@ -59,7 +59,7 @@ function External({ scope }: { scope: Scope }) {
 function Containers({ scope, count }: { scope: Scope; count: string }) {
   return (
     <LoadedList pages={usePages("/coverage/{count}", { ...scope, count })} empty={NONE}>
-      {(assets) => <AssetTable matches={assets.map((asset) => ({ asset, fields: [] }))} />}
+      {(assets) => <AssetTable assets={assets} />}
     </LoadedList>
   );
 }

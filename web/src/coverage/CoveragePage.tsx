@@ -30,7 +30,7 @@ function Charts({ coverage }: { coverage: Coverage }) {
         <Stat
           label="Field coverage"
           value={percent(coverage.field_coverage)}
-          hint={`${number(with_field_lineage)} of the ${number(with_field_lineage + without_field_lineage)} that are not sources`}
+          hint={`${number(with_field_lineage)} of the ${number(with_field_lineage + without_field_lineage)} that are not landing tables`}
         />
         <Stat label="Gaps" value={number(coverage.gaps)} hint={count(causes.length, "cause")} />
         <Stat label="Unowned" value={number(coverage.unowned)} hint={`of ${count(containers, "container")}`} />

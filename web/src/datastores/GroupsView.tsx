@@ -16,7 +16,7 @@ const GROUPS_AT_ONCE = 12;
 /** Asks for one group again, drawn outwards from one of its assets. */
 interface Redrawing {
   asset: string;
-  assets: number;
+  assets_per_group: number;
 }
 
 /** All of a datastore's lineage, as one box for each connected group. */
@@ -26,7 +26,11 @@ export function GroupsView({ name }: { name: string }) {
   const [visit, setVisit] = useState<{ card: string }>();
   const path = useFieldPath(focus);
   const shared = { name, fields: true };
-  const pages = usePages("/datastores/{name}/groups", { ...shared, assets: ASSETS_AT_ONCE, limit: GROUPS_AT_ONCE });
+  const pages = usePages("/datastores/{name}/groups", {
+    ...shared,
+    assets_per_group: ASSETS_AT_ONCE,
+    limit: GROUPS_AT_ONCE,
+  });
   const redrawn = useQueries({
     queries: redrawings.map((one) => reading("/datastores/{name}/groups", { ...shared, ...one })),
     combine: together,
@@ -46,16 +50,19 @@ export function GroupsView({ name }: { name: string }) {
   const dressing = useMemo<Dressing>(() => ({ isHome: (asset) => asset.datastore === name }), [name]);
 
   function redraw(wanted: Redrawing) {
-    setRedrawings([...redrawings.filter((one) => one.asset !== wanted.asset || one.assets !== wanted.assets), wanted]);
+    setRedrawings([
+      ...redrawings.filter((one) => one.asset !== wanted.asset || one.assets_per_group !== wanted.assets_per_group),
+      wanted,
+    ]);
   }
 
   function showMore(id: string) {
     const group = groups.get(id);
-    if (group) redraw({ asset: group.anchor, assets: group.graph.assets.length + ASSETS_AT_ONCE });
+    if (group) redraw({ asset: group.anchor, assets_per_group: group.graph.assets.length + ASSETS_AT_ONCE });
   }
 
   function pick(asset: Asset, field?: string) {
-    if (!drawn.assets.has(asset.id)) redraw({ asset: asset.id, assets: ASSETS_AT_ONCE });
+    if (!drawn.assets.has(asset.id)) redraw({ asset: asset.id, assets_per_group: ASSETS_AT_ONCE });
     setFocus({ card: asset.id, field });
     setVisit({ card: asset.id });
   }

@@ -55,7 +55,7 @@ export function ConnectDialog({ asset, field = "", direction, onAdded, onClose }
     },
   );
 
-  const candidates = found.matches.filter((match) => match.asset.id !== asset.id);
+  const candidates = found.matches.filter((match) => match.id !== asset.id);
   const options = matchOptions(candidates, text, (picked, pickedField = "") => {
     setOther(picked);
     setOtherField(pickedField);

@@ -13,15 +13,15 @@ function onScreen(drawn: Drawn, text: string, known: Match[]): Match[] {
   const words = wordsOf(text);
   if (!words.length) return [];
   const holdsAll = (name: string) => words.every((word) => name.toLowerCase().includes(word));
-  const listed = new Map(known.map((match) => [match.asset.id, match.fields]));
-  const rank = ({ asset }: Match) => (holdsAll(shortName(asset)) ? shortName(asset).length : 1e6);
+  const listed = new Map(known.map((match) => [match.id, match.matching_fields]));
+  const rank = (asset: Asset) => (holdsAll(shortName(asset)) ? shortName(asset).length : 1e6);
   return [...drawn.assets.values()]
     .map((asset) => {
       const names = new Set([...(drawn.named.get(asset.id)?.values() ?? []), ...(listed.get(asset.id) ?? [])]);
       const fits = (name: string) => holdsAll(name) || (!holdsAll(asset.name) && holdsAll(`${asset.name}.${name}`));
-      return { asset, fields: [...names].filter(fits) };
+      return { ...asset, matching_fields: [...names].filter(fits) };
     })
-    .filter(({ asset, fields }) => fields.length || holdsAll(asset.name))
+    .filter((asset) => asset.matching_fields.length || holdsAll(asset.name))
     .sort((a, b) => rank(a) - rank(b))
     .slice(0, MOST);
 }
@@ -36,8 +36,8 @@ interface Props {
 export function CanvasSearch({ drawn, datastore, onPick }: Props) {
   const [text, setText] = useState("");
   const found = useMatches(text, { datastore, limit: 300 });
-  const hubs = useRead("/search", { datastore, sort: "links", limit: 8 }, { enabled: datastore !== undefined });
-  const undrawn = datastore ? found.matches.filter(({ asset }) => !drawn.assets.has(asset.id)).slice(0, MOST) : [];
+  const hubs = useRead("/assets", { datastore, sort: "links", limit: 8 }, { enabled: datastore !== undefined });
+  const undrawn = datastore ? found.matches.filter((asset) => !drawn.assets.has(asset.id)).slice(0, MOST) : [];
   const section = (title: string, matches: Match[]) => ({ title, options: matchOptions(matches, text, onPick) });
   const sections = text.trim()
     ? [section("On screen", onScreen(drawn, text, found.matches)), section("More in this datastore", undrawn)]

@@ -16,9 +16,7 @@ function Highlights() {
     <>
       <DatastoreTiles />
       <Section title="Most links" aside={<Link href="/assets">All assets</Link>}>
-        <Loaded query={linked}>
-          {(assets) => <AssetTable matches={assets.map((asset) => ({ asset, fields: [] }))} />}
-        </Loaded>
+        <Loaded query={linked}>{(assets) => <AssetTable assets={assets} />}</Loaded>
       </Section>
       <Section title="Latest failed runs" aside={<Link href="/runs">All runs</Link>}>
         <Loaded query={failed}>

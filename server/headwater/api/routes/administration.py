@@ -1,7 +1,7 @@
 """Routes for keys, the audit trail and rebuilding."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -24,6 +24,10 @@ routes = Routes()
 class KeyRequest(Struct, frozen=True):
     name: Annotated[str, Meta(min_length=1, max_length=200)]
     role: Role
+
+
+class Started(Struct):
+    status: Literal["started"]
 
 
 class AuditQuery(Paging, frozen=True, kw_only=True):
@@ -109,10 +113,10 @@ async def prune(call: Call, body: Retention) -> Retention:
 
 
 @routes.add("POST", "/rebuild", ADMINS, 202)
-async def rebuild(call: Call) -> dict[str, str]:
+async def rebuild(call: Call) -> Started:
     """Derive the graph again from stored input, keeping ids and manual work. It is partial until `pending` is 0."""
     async with call.services.database.transaction() as link:
         await start_rebuild(link)
         await audit(link, call.actor, "rebuild", "graph")
     call.services.writer.wake()
-    return {"status": "started"}
+    return Started("started")

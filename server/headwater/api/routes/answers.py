@@ -13,14 +13,13 @@ from headwater.questions.answers import (
     Comparison,
     Found,
     Impact,
-    Match,
     Radius,
     Relationships,
     RootCauses,
     RunImpact,
     Trace,
 )
-from headwater.questions.assets import AssetQuery, asset_id
+from headwater.questions.assets import asset_id
 from headwater.questions.documents import Page
 from headwater.questions.walk import Size
 
@@ -44,13 +43,6 @@ async def look_up(call: Call, query: lookup.LookupQuery) -> Found:
     """
     async with call.services.database.snapshot() as link:
         return await lookup.look_up(link, query)
-
-
-@exportable(routes, "/search", "search")
-async def search(call: Call, query: AssetQuery) -> Page[Match]:
-    """List assets as `/assets` does, each with those of its fields that match `q`."""
-    async with call.services.database.snapshot() as link:
-        return await lookup.search(link, query)
 
 
 @routes.add("GET", "/badges", READERS)
@@ -83,7 +75,7 @@ async def get_run_impact(call: Call, id: str, query: RunImpactQuery) -> RunImpac
 
 @exportable(routes, "/assets/{id}/trace", "trace")
 async def get_trace(call: Call, id: str, query: trace.TraceQuery) -> Trace:
-    """The way back from an asset or a field to its sources, with the run that last wrote each table."""
+    """The way back from an asset or a field to its roots, with the run that last wrote each table."""
     async with call.services.database.snapshot() as link:
         return await trace.trace_of(link, await asset_id(link, id), query)
 

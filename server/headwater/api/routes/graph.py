@@ -7,8 +7,9 @@ from msgspec import Struct
 from headwater.actors import READERS
 from headwater.api.exports import exportable
 from headwater.api.routing import Call, Routes
-from headwater.questions import assets, changes, connections, evidence, gaps, walk
-from headwater.questions.documents import Asset, AssetInFull, Gap, Graph, GraphPage, Page
+from headwater.questions import assets, changes, connections, evidence, gaps, lookup, walk
+from headwater.questions.answers import Match
+from headwater.questions.documents import AssetInFull, Gap, Graph, GraphPage, Page
 
 routes = Routes()
 
@@ -18,10 +19,10 @@ class Moment(Struct, frozen=True):
 
 
 @exportable(routes, "/assets", "assets")
-async def list_assets(call: Call, query: assets.AssetQuery) -> Page[Asset]:
+async def list_assets(call: Call, query: assets.AssetQuery) -> Page[Match]:
     """List assets. `namespace` with `name` resolves any spelling, and `q` searches names and fields."""
     async with call.services.database.snapshot() as link:
-        return await assets.list_assets(link, query)
+        return await lookup.search(link, query)
 
 
 @routes.add("GET", "/assets/{id}", READERS)

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from headwater.actors import SENDERS
+from headwater.api.bodies import check_nesting
 from headwater.api.metrics import count_input
 from headwater.api.routing import Call, Routes
 from headwater.ingest.events import Accepted
@@ -33,7 +34,7 @@ class FailedEvent(Struct):
     retriable: bool = False
 
 
-class Summary(Struct):
+class BatchSummary(Struct):
     received: int
     successful: int
     failed: int
@@ -43,7 +44,7 @@ class Summary(Struct):
 
 class BatchResult(Struct):
     status: Literal["success", "partial_success"]
-    summary: Summary
+    summary: BatchSummary
     failed_events: list[FailedEvent]
 
 
@@ -92,10 +93,10 @@ async def send_events(call: Call) -> BatchResult:
     if accepted:
         await call.services.events.store(list(accepted.values()))
     reasons |= {index: event.refusal for index, event in accepted.items() if event.refusal}
-    failed = [FailedEvent(*one) for one in sorted(reasons.items())]
+    failed = [FailedEvent(index, scrub_name(reason)) for index, reason in sorted(reasons.items())]
     await _record(call, [(one.reason, jobs.get(one.index)) for one in failed])
     count_input("event", len(events) - len(failed))
-    summary = Summary(len(events), len(events) - len(failed), len(failed), 0, len(failed))
+    summary = BatchSummary(len(events), len(events) - len(failed), len(failed), 0, len(failed))
     return BatchResult("partial_success" if failed else "success", summary, failed)
 
 
@@ -109,7 +110,12 @@ def _split(body: bytes) -> Any:
 
 async def _document(call: Call, decoder: Callable[[bytes], Any]) -> Any:
     try:
-        return decoder(await call.body.read())
+        body = await call.body.read()
+        try:
+            return decoder(body)
+        except BadDocument:
+            check_nesting(body, call.services.limits.json_depth)  # it may be sound, and deeper than the decoder goes
+            raise
     except Overloaded:
         raise
     except (BadDocument, Problem) as error:

@@ -2,21 +2,24 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from headwater.actors import READERS
 from headwater.api.routing import Call, Routes
 from headwater.derive.analysts import AnalystsDown
 from headwater.problems import Invalid, Overloaded
-from headwater_parsers.sql.standalone import Answer, Question, answer_of, script_of
+from headwater_parsers.credentials import scrub_sql
+from headwater_parsers.sql.standalone import SqlAnswer, SqlQuestion, answer_of, script_of
 
 routes = Routes()
 _PATIENCE = 10  # seconds
 
 
 @routes.add("POST", "/sql/analyze", READERS)
-async def analyze_sql(call: Call, body: Question) -> Answer:
+async def analyze_sql(call: Call, body: SqlQuestion) -> SqlAnswer:
     """The table and column lineage of some SQL, and its gaps. Nothing is stored."""
     try:
-        script = script_of(body)
+        script = script_of(replace(body, sql=await asyncio.to_thread(scrub_sql, body.sql)))
     except ValueError as error:
         raise Invalid(str(error)) from None
     try:

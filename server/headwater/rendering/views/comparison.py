@@ -44,9 +44,9 @@ def _blocks(comparison: Comparison) -> Blocks:
     blocks: Blocks = [verdict]
     for side in sides:
         tree = Branch("Only", Span(name(side.figure), "strong"))
-        sources = [Branch(name(source)) for source in side.sources if source != side.figure]
+        roots = [Branch(name(root)) for root in side.roots if root != side.figure]
         kinds = {"is computed by": name.steps(side.steps), "has its rows chosen by": name.steps(side.filters)}
-        for heading, lines in (kinds | {"comes from": sources}).items():
+        for heading, lines in (kinds | {"comes from": roots}).items():
             if lines:
                 tree.add(heading).children = lines
         blocks += [tree] if tree.children else []

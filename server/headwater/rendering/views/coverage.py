@@ -10,7 +10,7 @@ from headwater.rendering.views.parts import Blocks, View
 _LISTS = {
     "without_lineage": "with no connection at all",
     "without_field_lineage": "with no field connections coming in, or with a gap",
-    "unmanaged": "feeding others, with no known writer and no mark as a source",
+    "unmanaged": "feeding others, with no known writer and no mark as a landing table",
     "history_only": "written, as only query history has seen",
     "unowned": "with no owner",
     "external": "outside all datastores, and connected to one",
@@ -20,7 +20,7 @@ _LISTS = {
 
 def _row(name: str, tally: Tally) -> list[Cell]:
     shares = percent(tally.table_coverage), percent(tally.field_coverage)
-    return [name, tally.containers, *shares, tally.sources, tally.unmanaged, tally.unowned, tally.gaps]
+    return [name, tally.containers, *shares, tally.landing, tally.unmanaged, tally.unowned, tally.gaps]
 
 
 def _blocks(coverage: Coverage) -> Blocks:
@@ -28,7 +28,7 @@ def _blocks(coverage: Coverage) -> Blocks:
         return [
             Branch("No datastore is registered, so there is nothing to cover. Add one with `headwater datastore add`.")
         ]
-    headings = ("Containers", "Linked", "By field", "Sources", "Unmanaged", "Unowned", "Gaps")
+    headings = ("Containers", "Linked", "By field", "Landing", "Unmanaged", "Unowned", "Gaps")
     datastores = [_row(name, tally) for name, tally in coverage.by_datastore.items()]
     blocks: Blocks = [
         Sheet(("Datastore", *headings), datastores + ([_row("(all)", coverage)] if datastores[1:] else []))

@@ -1,4 +1,4 @@
-"""Unfold a trace into a tree, with the figure at the top and its sources at the ends."""
+"""Unfold a trace into a tree, with the figure at the top and its roots at the ends."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class Derivation:
                     waiting.append(one.origin)
 
     @property
-    def sources(self) -> list[FieldOf]:
+    def roots(self) -> list[FieldOf]:
         return [place for place, inputs in self.inputs.items() if not inputs and place != self.figure]
 
     def name(self, place: FieldOf) -> str:

@@ -64,10 +64,13 @@ ASSETS: View[Page[Asset]] = _view(
     ((*_BRIEF, "Inputs", "Readers"), lambda asset: _brief(asset) + _links(asset)),
 )
 MATCHES: View[Page[Match]] = _view(
-    ((*ASSET_HEADINGS, *_LINKS, "fields"), lambda one: [*asset_cells(one.asset), *_links(one.asset), one.fields]),
+    (
+        (*ASSET_HEADINGS, *_LINKS, "matching_fields"),
+        lambda one: [*asset_cells(one), *_links(one), one.matching_fields or []],
+    ),
     (
         (*_BRIEF, "Inputs", "Readers", "Fields"),
-        lambda one: [*_brief(one.asset), *_links(one.asset), listed(one.fields)],
+        lambda one: [*_brief(one), *_links(one), listed(one.matching_fields or [])],
     ),
 )
 RADII: View[Page[Radius]] = _view(

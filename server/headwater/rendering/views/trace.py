@@ -13,9 +13,9 @@ _LONGEST_EXPRESSION = 200
 
 def _blocks(trace: Trace) -> Blocks:
     derivation = Derivation(trace)
-    sources = list(map(derivation.name, derivation.sources))
+    roots = list(map(derivation.name, derivation.roots))
     then = f" as of {moment(trace.as_of)}" if trace.as_of else ""
-    words = f"{counted(len(sources), 'source')}{then}: {listed(sources)}."
+    words = f"{counted(len(roots), 'root')}{then}: {listed(roots)}."
     summary = Branch(words if trace.connections else f"Nothing known is upstream{then}.")
     if not trace.field_known:
         summary.notes.append(Span(f"Nothing shows that the asset has {trace.field}; check the spelling.", "warning"))

@@ -36,14 +36,14 @@ def trace_page(trace: Trace) -> str:
     evidence: dict[str, list[Grounds]] = {}
     for grounds in trace.evidence:
         evidence.setdefault(grounds.connection, []).append(grounds)
-    sources = (element("li", _link(derivation.name(place), place.asset)) for place in derivation.sources)
+    roots = (element("li", _link(derivation.name(place), place.asset)) for place in derivation.roots)
     body = element(
         "body",
         element("h1", element("small", "Where this comes from"), name),
         element("dl", *(Html(element("dt", term) + element("dd", value)) for term, value in facts.items())),
         *(element("p", warning, class_="caveat") for warning in _warnings(trace)),
-        element("h2", "Sources"),
-        element("ul", *sources) if derivation.sources else element("p", "No source is known."),
+        element("h2", "Where it begins"),
+        element("ul", *roots) if derivation.roots else element("p", "Nothing upstream is known."),
         element("h2", "Derivation"),
         element("div", nested_list(derivation.tree(_LONGEST_EXPRESSION)), class_="tree"),
         *_gaps(derivation),
@@ -62,7 +62,7 @@ def _warnings(trace: Trace) -> Iterator[str]:
         yield f"Nothing shows that this asset has a field named {trace.field}."
     if trace.gaps:
         more = " or more" if trace.gaps_truncated else ""
-        yield f"Lineage on the way has {counted(len(trace.gaps), 'gap')}{more}, so there may be further sources."
+        yield f"Lineage on the way has {counted(len(trace.gaps), 'gap')}{more}, so there may be more upstream."
     if trace.evidence_truncated:
         yield "Some evidence was left out for its size. The nearest connections have theirs, the newest first."
     if trace.as_of:

@@ -20,11 +20,11 @@ FROM datastore d ORDER BY name;
 SELECT *, NULL::timestamptz AS inventoried_at FROM datastore WHERE name = $1 FOR KEY SHARE;
 
 -- name: add_datastore
-INSERT INTO datastore (name, namespaces, database, schema, path, kind, shards, history, sources)
+INSERT INTO datastore (name, namespaces, database, schema, path, kind, shards, history, landing)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 
 -- name: change_datastore
-UPDATE datastore SET (namespaces, database, schema, path, kind, shards, history, sources) = ($2, $3, $4, $5, $6, $7, $8, $9)
+UPDATE datastore SET (namespaces, database, schema, path, kind, shards, history, landing) = ($2, $3, $4, $5, $6, $7, $8, $9)
 WHERE name = $1;
 
 -- name: delete_datastore

@@ -37,7 +37,7 @@ SELECT system_identifier, CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_
 
 -- name: changes
 -- The state of the graph, and the assets that have changed since a revision: null if that is not known.
-SELECT epoch, t.revision, md5(concat(t.shape, ARRAY(SELECT (id, name, namespaces, sources) FROM datastore ORDER BY id))),
+SELECT epoch, t.revision, md5(concat(t.shape, ARRAY(SELECT (id, name, namespaces, landing) FROM datastore ORDER BY id))),
     CASE WHEN t.revision - $1 = (SELECT count(assets) FROM revision WHERE number > $1)
     THEN ARRAY(SELECT DISTINCT unnest(assets) FROM revision WHERE number > $1) END
 FROM installation, tally t;

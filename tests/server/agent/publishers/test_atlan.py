@@ -33,7 +33,7 @@ def snow(me):
 def sync(sync_of, atlan, me, pg, snow, monkeypatch):  # noqa: F811
     monkeypatch.setenv("ATLAN_TOKEN", TOKEN)
     monkeypatch.setenv("ATLAN_SECRET", SECRET)
-    settings = {"url": atlan.url, "token": {"env": "ATLAN_TOKEN"}, "connections": {SNOW: snow, "shop": pg}}
+    settings = {"url": atlan.url, "token": {"env": "ATLAN_TOKEN"}, "namespaces": {SNOW: snow, "shop": pg}}
     return sync_of("publishers", name=me, type="atlan", requests_per_minute=1_000_000, **settings)
 
 
@@ -162,7 +162,7 @@ def test_an_oauth_client_logs_in_again_when_its_token_lapses(hw, atlan, sync, sh
 def test_what_cannot_be_mapped_is_a_gap_until_it_is_mapped_or_ignored(hw, atlan, sync, shop, me, pg, snow):
     atlan.add("Connection", TABLEAU, name="bi")
     atlan.process([shop.daily], [atlan.add("TableauDatasource", f"{TABLEAU}/site/project/sales")], "BIProcess")
-    outcome = sync(connections={SNOW: snow})
+    outcome = sync(namespaces={SNOW: snow})
     assert {gap.cause for gap in outcome.gaps} == {"unmapped_name", "unsupported_asset"}
     assert set(hw.connections(me)) == {MODEL}
     raw = {"namespace": snow, "name": "DW.RAW.ORDERS"}
@@ -177,7 +177,7 @@ def test_what_cannot_be_mapped_is_a_gap_until_it_is_mapped_or_ignored(hw, atlan,
     [
         ({"token": None}, "give either token"),
         ({"client_id": CLIENT}, "give either token"),
-        ({"connections": {"shop": "sales"}}, "'sales', which is no namespace"),
+        ({"namespaces": {"shop": "sales"}}, "'sales', which is no namespace"),
     ],
 )
 def test_a_wrong_setting_is_named(sync, settings, said):

@@ -38,7 +38,9 @@ def service(me):
 def sync(sync_of, service, me, monkeypatch):  # noqa: F811
     monkeypatch.setenv("POWERBI_SECRET", SECRET)
     login = {"tenant_id": TENANT, "client_id": CLIENT, "client_secret": {"env": "POWERBI_SECRET"}}
-    return sync_of("publishers", name=me, type="powerbi", url=service.url, login_url=service.url, poll="1ms", **login)
+    return sync_of(
+        "publishers", name=me, type="powerbi", url=service.url, login_url=service.url, scan_poll="1ms", **login
+    )
 
 
 @pytest.fixture

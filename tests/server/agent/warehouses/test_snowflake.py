@@ -258,7 +258,7 @@ def test_information_schema_is_read_in_pieces_when_it_has_too_much_data(account,
     account.answer(r"information_schema\.(procedures|stages|pipes)")
     too_much = refusal(90030, "Information schema query returned too much data.")
     account.fail(r"information_schema\.columns(?!.*table_name = \?)", too_much, times=None)
-    account.sync(catalog="information_schema", database=me, lineage=False)
+    account.sync(inventory_from="information_schema", database=me, lineage=False)
     ((ends, found),) = account.graph().items()
     assert (ends, field_pairs(found)) == ((f"{me}.s.a", f"{me}.s.v"), {("amount", "total")})
     assert [field["name"] for field in account.asset(f"{me}.s.a")["fields"]] == ["ID", "AMOUNT"]

@@ -35,7 +35,7 @@ class Settings(PublisherSettings, frozen=True, kw_only=True):
     token: Secret | None = None
     client_id: Text | None = None
     client_secret: Secret | None = None
-    connections: dict[Text, Text] = {}  # noqa: RUF012 (each gets its own)
+    namespaces: dict[Text, Text] = {}  # noqa: RUF012 (each gets its own)
     ignore: tuple[Text, ...] = ()
     page_size: Annotated[int, Meta(ge=2, le=1000)] = 300
     requests_per_minute: Annotated[int, Meta(ge=1)] = 200  # half of what all of an instance's clients share
@@ -43,10 +43,10 @@ class Settings(PublisherSettings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if bool(self.token) == bool(self.client_id) or bool(self.client_id) != bool(self.client_secret):
             raise ValueError("give either token, or client_id and client_secret")
-        for key, namespace in self.connections.items():
+        for key, namespace in self.namespaces.items():
             if "://" not in namespace and platform_of(namespace) is UNKNOWN:
                 raise ValueError(
-                    f"connections: {key!r} is given {namespace!r}, which is no namespace; give one that "
+                    f"namespaces: {key!r} is given {namespace!r}, which is no namespace; give one that "
                     "`headwater datastore list` shows, such as snowflake://acme-prod"
                 )
 
@@ -55,7 +55,7 @@ def collect(settings: Settings, pace: Pace) -> Publication:
     with Http(settings.url, pace, throttled_seconds=_BLOCKED_SECONDS) as http:
         search = Search(http, pace, partial(_log_in, http, settings), settings.page_size, settings.requests_per_minute)
         connections = (one for page in search.active(_CONNECTIONS, ("name", "qualifiedName")) for one in page)
-        lineage = Lineage(Names(connections, settings.connections, settings.ignore))
+        lineage = Lineage(Names(connections, settings.namespaces, settings.ignore))
         for processes in search.active(_PROCESSES, ("qualifiedName", "inputs", "outputs")):
             unknown = {end.guid for process in processes for end in process.ends if not end.is_described}
             looked_up = {entity.guid: entity for entity in search.by_guid(sorted(unknown))}

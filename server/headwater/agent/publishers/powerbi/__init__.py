@@ -28,7 +28,7 @@ class Settings(PublisherSettings, frozen=True, kw_only=True):
     workspaces: tuple[Text, ...] = ()  # ids; with none, all
     personal_workspaces: bool = False
     ignore: tuple[Text, ...] = ()
-    poll: Duration = Duration(seconds=30)
+    scan_poll: Duration = Duration(seconds=30)
     scan_timeout: Duration = Duration(hours=1)
     # These differ in the national clouds.
     url: Text = "https://api.powerbi.com"
@@ -63,7 +63,7 @@ def _scanned(admin: Admin, ids: Sequence[str], settings: Settings, failures: lis
     for at in range(0, len(batches), _SCANS_AT_ONCE):
         for batch, scan in [(batch, admin.start_scan(batch)) for batch in batches[at : at + _SCANS_AT_ONCE]]:
             try:
-                found = admin.result_of(scan, settings.poll, settings.scan_timeout).workspaces
+                found = admin.result_of(scan, settings.scan_poll, settings.scan_timeout).workspaces
             except AgentError as error:
                 failures.append(f"{len(batch)} workspaces, from {batch[0]} on, were not read: {error}.")
                 continue

@@ -43,7 +43,7 @@ class Settings(DatastoreSettings, frozen=True, kw_only=True):
     role: Text | None = None
     warehouse: Text | None = None
     url: Text | None = None  # where it is not the account's usual address
-    catalog: Literal["account_usage", "information_schema"] = "account_usage"
+    inventory_from: Literal["account_usage", "information_schema"] = "account_usage"
     access_history: bool = True
 
     def __post_init__(self) -> None:
@@ -81,7 +81,7 @@ class _Snowflake:
 
     def take_inventory(self, listing: Listing) -> None:
         catalog = Catalog(self.rows, listing, self._role)
-        if self._settings.catalog == "account_usage":
+        if self._settings.inventory_from == "account_usage":
             catalog.read_account_usage()
         else:
             catalog.read_information_schema()

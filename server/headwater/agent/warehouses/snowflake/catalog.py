@@ -103,7 +103,9 @@ class Catalog:
     def _read(self, schema: str, view: _View, rows: Callable[[], Iterable[Row]], remedy: str) -> bool:
         hidden = None
         if not schema.startswith("SNOWFLAKE."):
-            hidden = f"GRANT DATABASE ROLE SNOWFLAKE.OBJECT_VIEWER TO ROLE {self._role}, and leave `catalog` unset."
+            hidden = (
+                f"GRANT DATABASE ROLE SNOWFLAKE.OBJECT_VIEWER TO ROLE {self._role}, and leave `inventory_from` unset."
+            )
         return self._listing.read(f"{schema}.{view.name.upper()}", rows, view.mapping, remedy, hidden)
 
     def _noting_undefined(self, rows: Callable[[], Iterable[Row]]) -> Iterator[Row]:
