@@ -9,7 +9,7 @@ from functools import cache
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ErrorLevel, ParseError, TokenError
-from sqlglot.tokenizer_core import Token
+from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokens import Tokenizer
 
 from headwater_parsers.sql.dialects import rules_of
@@ -19,6 +19,8 @@ _silent = ContextVar("silent", default=False)
 logging.getLogger("sqlglot").addFilter(lambda _: not _silent.get())
 
 _REPR = re.compile(r"<Token token_type: TokenType\.\w+, text: (.*?), line: .*|<class '[\w.]*?(\w+)'>", re.DOTALL)
+# sqlglot takes the `$1,$` of `$1,$2` for a dollar quote's tag, so it is shown a noncharacter for a parameter's `$`.
+_PARAMETER, _STAND_IN = re.compile(r"\$(?<![\w$]\$)(?=\d)"), "\ufdd0"
 
 
 @contextmanager
@@ -36,7 +38,8 @@ def _tools(name: str | None) -> tuple[Dialect, type[Tokenizer]]:
     # Athena's own tokenizer and parser only choose between Hive's and Trino's, and its queries are Trino's.
     dialect = Dialect.get_or_raise("trino" if name == "athena" else name)
     # After a "command" such as EXECUTE or LOOP, sqlglot would fold the rest of the statement into one string.
-    return dialect, type("Tokenizer", (dialect.tokenizer_class,), {"COMMANDS": set()})
+    singles = dialect.tokenizer_class.SINGLE_TOKENS | {_STAND_IN: TokenType.PARAMETER}
+    return dialect, type("Tokenizer", (dialect.tokenizer_class,), {"COMMANDS": set(), "SINGLE_TOKENS": singles})
 
 
 class Grammar:
@@ -51,10 +54,14 @@ class Grammar:
 
     def tokenize(self, sql: str) -> tuple[list[Token], bool]:
         """The tokens, and whether they stop short, as at a quote or comment that never closes."""
+        shown, hidden = _PARAMETER.subn(_STAND_IN, sql) if self._tokenizer.HEREDOC_TAG_IS_IDENTIFIER else (sql, 0)
         try:
-            return self._tokenizer.tokenize(sql), False
+            tokens, cut = self._tokenizer.tokenize(shown), False
         except TokenError:
-            return self._tokenizer.tokens, True
+            tokens, cut = self._tokenizer.tokens, True
+        for token in tokens if hidden else ():
+            token.text = token.text.replace(_STAND_IN, "$")
+        return tokens, cut
 
     def parse(self, tokens: list[Token], sql: str) -> exp.Expr:
         try:

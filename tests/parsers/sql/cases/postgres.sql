@@ -311,6 +311,14 @@ insert into t select $1, %(e)s, x from a where y = %s and id = :f and x = ?
 insert into w select extract($1 from x), y + interval $2 from a where x > date $3 and id in ($4, $5) limit $6
 --> w: m=a.x; n=a.y
 
+-- # parameters with no space between them
+insert into w select coalesce(x,$1,$2), y+$3+$10 from a where id in ($4,$5)
+--> w: m=a.x; n=a.y
+
+-- # parameters with no space between them, in a body
+create function e(int, int) returns void as $f$insert into w select coalesce(x,$1,$2), $2 from a where id=$1$f$ language sql
+--> w: m=a.x
+
 -- # a tuple for a placeholder
 insert into w select x % id, y from a where id in %s and y = any(%(e)s)
 --> w: m=a.x a.id; n=a.y
