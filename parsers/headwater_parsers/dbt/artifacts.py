@@ -26,7 +26,6 @@ class BadArtifact(BadDocument):
 
 class Metadata(Struct, frozen=True):
     dbt_schema_version: str
-    dbt_version: str | None = None
     generated_at: str | None = None
     invocation_id: str | None = None
     project_name: str | None = None

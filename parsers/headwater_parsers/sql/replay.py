@@ -1,4 +1,4 @@
-"""Replay a script's statements in order, through its blocks, routines and dynamic SQL."""
+"""Replay a script's statements in order, through its blocks and routines."""
 
 import re
 from collections.abc import Callable
@@ -6,34 +6,32 @@ from functools import partial
 from itertools import count
 
 from headwater_parsers.names import storable
-from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import IN_ROUTINE, Doubt, UnreadableError
-from headwater_parsers.sql.lineage import Value
 from headwater_parsers.sql.script import Script
-from headwater_parsers.sql.session.state import HOLE, Session
-from headwater_parsers.sql.statements import alterations, definitions, failures, selects, settings, transfers, variables
-from headwater_parsers.sql.statements.strings import text_of
+from headwater_parsers.sql.session.state import Session
+from headwater_parsers.sql.statements import (
+    alterations,
+    definitions,
+    executions,
+    failures,
+    selects,
+    settings,
+    transfers,
+    variables,
+)
 from headwater_parsers.sql.statements.targets import create_as
 from headwater_parsers.sql.text.blocks import Block, unwrap
 from headwater_parsers.sql.text.boundaries import with_semicolons
 from headwater_parsers.sql.text.routines import SQL_LANGUAGES, Routine
 from headwater_parsers.sql.text.tokens import STRING, Cursor, Statement, read
+from headwater_parsers.sql.values import Value
 
 _MAX_QUOTING = 8  # SQL inside a string inside SQL
 _REDACTED = re.compile(
     r"\s*[<\[](?:redacted|insufficient privilege|hidden|query text [^>]*)[>\]]\s*;?\s*", re.IGNORECASE
 )
-_QUERIES = frozenset({"SELECT", "WITH", "(", "VALUES", "TABLE", "FROM", "PIVOT", "UNPIVOT"})
-_CANNOT_MOVE_DATA = word_set(
-    """ABORT ANALYZE ANALYSE ASSERT ATTACH AWAIT BACKUP BEGIN BREAK CANCEL CHECKPOINT CLOSE CLUSTER COLLECT COMMENT
-    COMMIT CONTINUE DBCC DEALLOCATE DELIMITER DENY DESC DESCRIBE DETACH DISCARD END EXIT FLUSH FSCK GET GOTO
-    GRANT HELP IMPORT INSTALL ITERATE KILL LEAVE LIST LISTEN LOCK LS MOVE MSCK NOTIFY NULL OPTIMIZE PERFORM
-    PRAGMA PRINT PURGE PUT RAISE RAISERROR REASSIGN RECONFIGURE REFRESH REINDEX RELEASE REMOVE REORG REPAIR
-    RESET RESIGNAL RESTORE RETURN REVERT REVOKE RM ROLLBACK SAVE SAVEPOINT SECURITY SHOW SIGNAL START SUMMARIZE
-    SYNC SYSTEM THROW UNCACHE UNDROP UNLISTEN UNLOCK UNSET VACUUM WAITFOR ADD CLEAR GENERATE CONVERT CHECK"""
-) | {"BEGIN TRANSACTION", "MSCK REPAIR", "UPDATE STATISTICS", "NOTHING"}
 _HANDLERS: dict[str, Callable[[Statement, Session], None]] = {
-    **dict.fromkeys(_QUERIES | selects.WRITES, selects.query_or_write),
+    **dict.fromkeys(selects.QUERIES | selects.WRITES, selects.query_or_write),
     "CREATE": definitions.create,
     "ALTER": alterations.alter,
     "DROP": alterations.drop,
@@ -51,12 +49,6 @@ _HANDLERS: dict[str, Callable[[Statement, Session], None]] = {
     "OPEN": variables.open_cursor,
     "FETCH": variables.fetch,
 }
-# Dynamic SQL that starts like this moves no data, whatever fills its holes.
-_HARMLESS = re.compile(
-    r"\s*(?:DROP|TRUNCATE|USE|SET|CREATE\s+(?:UNIQUE\s+)?(?:INDEX|SCHEMA|ROLE|USER|SEQUENCE|STATISTICS)"
-    r"|ALTER\s+(?:INDEX|ROLE|USER|SEQUENCE|SESSION|WAREHOUSE|TASK)|UPDATE\s+STATISTICS)\b",
-    re.IGNORECASE,
-)
 
 
 class Replay:
@@ -94,7 +86,7 @@ class Replay:
         block = unwrap(read(sql.removeprefix("\ufeff"), session.grammar), session.rules)
         only = block.children[0] if len(block.children) == 1 else None
         target = script.target if len(script.steps) == 1 and not self._quoting else None
-        if target and isinstance(only, Statement) and only.word(0) in _QUERIES and selects.is_plain_read(only):
+        if target and isinstance(only, Statement) and only.word(0) in selects.QUERIES and selects.is_plain_read(only):
             self._guarded(only, partial(selects.feed_target, only, target, script.target_fields, session), feeds=True)
             return
         self._children(block)
@@ -115,16 +107,8 @@ class Replay:
             self._lose(doubt)
         elif feeds and self.script.target:
             failures.record(statement, doubt, self.session, self.session.catalog.at(self.script.target))
-        elif not self._is_harmless(statement, doubt):
+        elif not failures.is_harmless(statement, doubt):
             self._guarded(None, lambda: failures.record(statement, doubt, self.session))
-
-    def _is_harmless(self, statement: Statement, doubt: Doubt) -> bool:
-        first = statement.word(0)
-        if statement.cut and ";" in statement.sql[statement.tokens[-1].end if statement else 0 :].rstrip("; \n\t"):
-            return False  # the open quote may have swallowed other statements
-        if first == "WITH" and doubt.cause == "truncated_sql" and statement.find(("SELECT",)) is None:
-            return False  # what the CTEs were for is lost
-        return first in _CANNOT_MOVE_DATA or (first in _QUERIES and selects.is_plain_read(statement))
 
     def _children(self, block: Block) -> None:
         for child in block.children:
@@ -233,7 +217,7 @@ class Replay:
 
     def _statement(self, statement: Statement) -> None:
         session, first = self.session, statement.word(0)
-        if statement.cut and first not in _QUERIES | selects.WRITES:
+        if statement.cut and first not in selects.QUERIES | selects.WRITES:
             raise UnreadableError("truncated_sql", "the text ends inside a quote or a comment")
         assigns = (
             statement.find((":=", "=")) if session.in_block and statement.word(1) in (":=", "=", ".", "[") else None
@@ -254,13 +238,13 @@ class Replay:
             if (
                 at is not None
                 and statement.word(at + 1) == "("
-                and statement.word(at + 2) in _HANDLERS.keys() - _QUERIES | {"EXECUTE"}
+                and statement.word(at + 2) in _HANDLERS.keys() - selects.QUERIES | {"EXECUTE"}
             ):
                 self._assign(statement.tokens[1].text, statement.part(at + 1))
             else:
                 variables.declare(statement.part(1), session)
         elif first in ("EXECUTE", "EXEC", "CALL", "SP_RENAME", "SP_EXECUTESQL"):
-            self._execute(statement)
+            executions.execute(statement, session, self._quoted)
         else:
             self._wrapped(statement)
 
@@ -269,7 +253,7 @@ class Replay:
         inner = Cursor(expression, int(expression.word(0) == "ASYNC")).group()
         if (
             inner
-            and inner.word(0) in (_HANDLERS.keys() - _QUERIES - {"REPLACE"}) | {"EXECUTE", "CALL"}
+            and inner.word(0) in (_HANDLERS.keys() - selects.QUERIES - {"REPLACE"}) | {"EXECUTE", "CALL"}
             and inner.word(1) != "("
         ):
             self._guarded(inner, lambda: self._statement(inner))
@@ -295,7 +279,7 @@ class Replay:
         elif first == "PREPARE":
             at = statement.find(("AS", "FROM"))
             if at is not None and statement.words[at] == "FROM" and statement.word(at + 1) in (STRING, "@"):
-                self._dynamic(statement.part(at + 1))
+                executions.dynamic(statement.part(at + 1), session, self._quoted)
             elif at is not None:
                 inner = statement.part(at + 1)
         elif first == "CACHE":
@@ -308,10 +292,10 @@ class Replay:
             inner = Cursor(statement, 1).group()
         elif first == "FORALL":
             inner = statement.part(statement.find(selects.WRITES) or len(statement))
-        elif first not in _CANNOT_MOVE_DATA and self._is_bare_call(statement):
+        elif first not in failures.CANNOT_MOVE_DATA and self._is_bare_call(statement):
             if statement.tokens[0].text.lower() not in session.variables:  # as in a collection's `items.extend`
-                self._call(Cursor(statement))
-        elif first not in _CANNOT_MOVE_DATA:
+                executions.call(Cursor(statement), session)
+        elif first not in failures.CANNOT_MOVE_DATA:
             raise UnreadableError("parse_failure", f"no statement starts with `{statement.tokens[0].text[:40]}`")
         if inner:
             wrapped = inner
@@ -321,62 +305,3 @@ class Replay:
         """PL/SQL calls a procedure by its name alone."""
         cursor = Cursor(statement)
         return self.session.in_block and bool(cursor.name()) and (cursor.group(), cursor.word)[1] == ""
-
-    def _execute(self, statement: Statement) -> None:
-        session = self.session
-        cursor = Cursor(statement, int(not statement.words[0].startswith("SP_")))
-        if cursor.take("IMMEDIATE"):
-            if cursor.word == "FROM":
-                raise UnreadableError("dynamic_sql", "the SQL to run is in a file")
-            self._dynamic(cursor.rest())
-        elif session.rules.batches:
-            self._execute_tsql(cursor)
-        elif statement.words[0] == "EXECUTE" and session.rules.execute_is_dynamic and session.in_block:
-            self._dynamic(cursor.rest())
-        elif statement.words[0] != "EXECUTE" or session.rules.execute_calls:
-            self._call(cursor)
-
-    def _call(self, cursor: Cursor) -> None:
-        if (name := self.session.name_at(cursor)) is None:
-            raise UnreadableError("dynamic_sql", "the procedure to run is only known at run time")
-        self.session.calls.call(name, self.session.place)
-
-    def _execute_tsql(self, cursor: Cursor) -> None:
-        if group := cursor.group():
-            self._dynamic(group)
-            return
-        if cursor.word == "@" and cursor.statement.word(cursor.at + 2) == "=":
-            cursor.at += 3
-        if cursor.word == "@":
-            raise UnreadableError("dynamic_sql", "the procedure to run is named by a variable")
-        name = self.session.name_at(cursor)
-        procedure = name[-1].lower() if name else ""
-        arguments = [part.part(3) if part.word(2) == "=" else part for part in cursor.rest().split(",")]
-        if procedure == "sp_executesql" and arguments:
-            self._dynamic(arguments[0])
-        elif procedure == "sp_rename" and len(arguments) > 1:
-            alterations.rename_by_procedure([text_of(argument, self.session) for argument in arguments], self.session)
-        elif name:
-            self.session.calls.call(name, self.session.place)
-
-    def _dynamic(self, expression: Statement) -> None:
-        session = self.session
-        end = expression.find(("USING", "INTO"))
-        sql = text_of(expression.part(0, end), session)
-        if (into := expression.find(("INTO",))) is not None:
-            unknown = Value(doubts=(Doubt("dynamic_sql", "a variable is set by SQL that is built at run time"),))
-            for name in variables.names_in(expression.part(into + 1, expression.find(("USING",), into))):
-                session.assign(name, rows=unknown)
-        if HOLE not in sql:
-            self._quoted(sql)
-            return
-        doubt = Doubt("dynamic_sql", "the SQL to run is built at run time")
-        text = read(sql.replace(HOLE, " {} "), session.grammar)
-        # Holes inside string literals leave the statement's tables and columns as they are written.
-        if "{" not in text.words and not text.cut:
-            self._quoted(sql.replace(HOLE, "0"))
-        for part in read(sql.replace(HOLE, "{}"), session.grammar).split(";") or [text]:
-            reads = part.word(0) == "SELECT" and selects.is_plain_read(part)
-            upkeep = part.word(0) in _CANNOT_MOVE_DATA - {"BEGIN"} or _HARMLESS.match(part.text())
-            if not reads and not (upkeep and "INTO" not in part.words):
-                failures.record(part, doubt, session, makes="{" in text.words or text.cut)

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from headwater_parsers.sql.dialects import word_set
-from headwater_parsers.sql.lineage import (
+from headwater_parsers.sql.query.scopes import Scope, member
+from headwater_parsers.sql.query.stars import expand, is_star
+from headwater_parsers.sql.session.naming import Name
+from headwater_parsers.sql.values import (
     AGGREGATION,
     CONDITIONAL,
     DIRECT,
@@ -23,9 +26,6 @@ from headwater_parsers.sql.lineage import (
     doubtful,
     through,
 )
-from headwater_parsers.sql.query.scopes import Scope, member
-from headwater_parsers.sql.query.stars import expand, is_star
-from headwater_parsers.sql.session.naming import Name
 
 _INERT = frozenset({exp.Literal, exp.Null, exp.Boolean, exp.Identifier, exp.DataType, exp.Var, exp.JSONPath})
 _REFERENCES = (exp.Column, exp.Dot, exp.Parameter, exp.Placeholder, exp.PositionalColumn, exp.DynamicIdentifier)

@@ -7,7 +7,11 @@ from sqlglot import exp
 
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import (
+from headwater_parsers.sql.query.expressions import name_of, text_of, value_of
+from headwater_parsers.sql.query.scopes import Scope, Source
+from headwater_parsers.sql.query.tables import location, table_of
+from headwater_parsers.sql.session.state import HOLE
+from headwater_parsers.sql.values import (
     JOIN,
     NOTHING,
     TRANSFORMATION,
@@ -19,10 +23,6 @@ from headwater_parsers.sql.lineage import (
     merged,
     renamed,
 )
-from headwater_parsers.sql.query.expressions import name_of, text_of, value_of
-from headwater_parsers.sql.query.scopes import Scope, Source
-from headwater_parsers.sql.query.tables import location, table_of
-from headwater_parsers.sql.session.state import HOLE
 
 
 def _each(names: str, columns: str) -> dict[str, tuple[str, ...]]:

@@ -5,7 +5,11 @@ from collections.abc import Iterable, Sequence
 from sqlglot import exp
 
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import (
+from headwater_parsers.sql.query.expressions import affect, name_of, star_items, value_of
+from headwater_parsers.sql.query.functions import alias_columns
+from headwater_parsers.sql.query.scopes import Scope, Source
+from headwater_parsers.sql.query.stars import is_star
+from headwater_parsers.sql.values import (
     CONDITIONAL,
     FILTER,
     GROUP_BY,
@@ -19,10 +23,6 @@ from headwater_parsers.sql.lineage import (
     Value,
     renamed,
 )
-from headwater_parsers.sql.query.expressions import affect, name_of, star_items, value_of
-from headwater_parsers.sql.query.functions import alias_columns
-from headwater_parsers.sql.query.scopes import Scope, Source
-from headwater_parsers.sql.query.stars import is_star
 
 
 def pivot(node: exp.Expr, scope: Scope) -> Relation:

@@ -3,7 +3,14 @@
 from sqlglot import exp
 
 from headwater_parsers.sql.gaps import UnreadableError
-from headwater_parsers.sql.lineage import (
+from headwater_parsers.sql.query import functions
+from headwater_parsers.sql.query.expressions import affect, name_of, star_items, value_of
+from headwater_parsers.sql.query.pivots import pivot
+from headwater_parsers.sql.query.scopes import AliasRule, Scope, Source
+from headwater_parsers.sql.query.sources import add_from, add_joins
+from headwater_parsers.sql.query.stars import is_star
+from headwater_parsers.sql.query.unions import combine
+from headwater_parsers.sql.values import (
     DISTINCT,
     FILTER,
     GROUP_BY,
@@ -18,13 +25,6 @@ from headwater_parsers.sql.lineage import (
     merged,
     renamed,
 )
-from headwater_parsers.sql.query import functions
-from headwater_parsers.sql.query.expressions import affect, name_of, star_items, value_of
-from headwater_parsers.sql.query.pivots import pivot
-from headwater_parsers.sql.query.scopes import AliasRule, Scope, Source
-from headwater_parsers.sql.query.sources import add_from, add_joins
-from headwater_parsers.sql.query.stars import is_star
-from headwater_parsers.sql.query.unions import combine
 
 _ALIAS_RULES: dict[str, AliasRule] = {"never": "never", "after_columns": "last", "before_columns": "first"}
 

@@ -7,7 +7,9 @@ from typing import Literal
 from sqlglot import exp
 
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import (
+from headwater_parsers.sql.session.naming import Name
+from headwater_parsers.sql.session.state import Session
+from headwater_parsers.sql.values import (
     NOTHING,
     TRANSFORMATION,
     Column,
@@ -19,8 +21,6 @@ from headwater_parsers.sql.lineage import (
     asks_of,
     doubtful,
 )
-from headwater_parsers.sql.session.naming import Name
-from headwater_parsers.sql.session.state import Session
 
 # When a name is both an alias of the select list and perhaps a column:
 #   first   the alias wins;

@@ -6,7 +6,6 @@ from sqlglot import exp
 
 from headwater_parsers.names import split_name
 from headwater_parsers.sql.gaps import Doubt, UnreadableError
-from headwater_parsers.sql.lineage import JOIN, Column, Item, Relation, Unlisted, Value, asks_of, merged, renamed
 from headwater_parsers.sql.query import functions
 from headwater_parsers.sql.query.expressions import affect, name_of, text_of, value_of
 from headwater_parsers.sql.query.functions import alias_columns
@@ -15,6 +14,7 @@ from headwater_parsers.sql.query.scopes import Scope, Source, member
 from headwater_parsers.sql.query.tables import table_name, table_of
 from headwater_parsers.sql.session.naming import Name
 from headwater_parsers.sql.session.tables import Table
+from headwater_parsers.sql.values import JOIN, Column, Item, Relation, Unlisted, Value, asks_of, merged, renamed
 
 
 def add_from(node: exp.Expr, scope: Scope) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from sqlglot import exp
 
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import Column, Item, Relation, Unlisted, Value
 from headwater_parsers.sql.query.scopes import Scope, member
+from headwater_parsers.sql.values import Column, Item, Relation, Unlisted, Value
 
 Evaluate = Callable[[exp.Expr, Scope], Value]
 Spell = Callable[[exp.Expr, Scope], str]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import (
+from headwater_parsers.sql.values import (
     DISTINCT,
     FILTER,
     Column,

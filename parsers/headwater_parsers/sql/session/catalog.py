@@ -5,10 +5,10 @@ import re
 from headwater_parsers import names
 from headwater_parsers.claims import Ref
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import COPY, Column, Item, Relation, Unlisted, Value
 from headwater_parsers.sql.script import KnownTable, Script
 from headwater_parsers.sql.session.naming import Name, Naming
 from headwater_parsers.sql.session.tables import Slot, Snapshot, Table
+from headwater_parsers.sql.values import COPY, Column, Item, Relation, Unlisted, Value
 
 _TEMP_SCHEMAS = re.compile(r"pg_temp(_\d+)?|_session|session|global_temp|temp", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"(?<=://)[^/@]*:[^/@]*@|\?.*", re.DOTALL)

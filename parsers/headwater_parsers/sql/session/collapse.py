@@ -3,8 +3,8 @@
 from headwater_parsers import names
 from headwater_parsers.claims import Ref
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import RANK, Column, Formula, Item, Link, Origin, Relation, Value, merged, through
 from headwater_parsers.sql.session.tables import Snapshot, Table, Write
+from headwater_parsers.sql.values import RANK, Column, Formula, Item, Link, Origin, Relation, Value, merged, through
 
 
 def lasting_names(tables: list[Table]) -> dict[Table, Ref | None]:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import NOTHING, Column, Item, Relation, Value
 from headwater_parsers.sql.script import Script
 from headwater_parsers.sql.session.calls import Calls
 from headwater_parsers.sql.session.catalog import Catalog
@@ -12,6 +11,7 @@ from headwater_parsers.sql.session.naming import Name, Naming
 from headwater_parsers.sql.session.tables import Slot, Snapshot, Table, Write
 from headwater_parsers.sql.text.grammar import Grammar
 from headwater_parsers.sql.text.tokens import Cursor, name_parts
+from headwater_parsers.sql.values import NOTHING, Column, Item, Relation, Value
 
 # Stands in a string for a piece that is only known at run time.
 HOLE = "\ue000"

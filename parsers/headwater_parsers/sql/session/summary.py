@@ -8,7 +8,11 @@ from sqlglot import exp
 from headwater_parsers import names
 from headwater_parsers.claims import Field, FieldFlow, Fields, Flow, Gap, Kind, Ref
 from headwater_parsers.sql.gaps import IN_ROUTINE, REMEDIES, Doubt
-from headwater_parsers.sql.lineage import (
+from headwater_parsers.sql.script import Analysis
+from headwater_parsers.sql.session.collapse import Collapser, lasting_names
+from headwater_parsers.sql.session.state import Session
+from headwater_parsers.sql.session.tables import Table, Write
+from headwater_parsers.sql.values import (
     DIRECT,
     DISTINCT,
     FILTER,
@@ -21,10 +25,6 @@ from headwater_parsers.sql.lineage import (
     Relation,
     Value,
 )
-from headwater_parsers.sql.script import Analysis
-from headwater_parsers.sql.session.collapse import Collapser, lasting_names
-from headwater_parsers.sql.session.state import Session
-from headwater_parsers.sql.session.tables import Table, Write
 
 MAX_EXPRESSION = 1000
 _MAX_STEPS = 4

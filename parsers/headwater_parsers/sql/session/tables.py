@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from headwater_parsers.claims import Ref
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import NOTHING, Column, Item, Relation, Value
+from headwater_parsers.sql.values import NOTHING, Column, Item, Relation, Value
 
 
 @dataclass(frozen=True, slots=True)

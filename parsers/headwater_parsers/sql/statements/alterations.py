@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import UnreadableError
-from headwater_parsers.sql.lineage import Column, Item, Relation
 from headwater_parsers.sql.session.naming import Name
 from headwater_parsers.sql.session.state import Session, shape_of
 from headwater_parsers.sql.session.tables import Slot, Table
 from headwater_parsers.sql.statements import definitions
 from headwater_parsers.sql.statements.columns import columns_of
 from headwater_parsers.sql.text.tokens import QUOTED, Cursor, Statement
+from headwater_parsers.sql.values import Column, Item, Relation
 
 _MODIFIERS = word_set("""MATERIALIZED DYNAMIC EXTERNAL FOREIGN ICEBERG TEMP TEMPORARY SNAPSHOT SECURE""")
 _KINDS = frozenset({"TABLE", "TABLES", "VIEW", "STREAM"})

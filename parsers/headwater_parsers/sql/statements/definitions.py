@@ -6,7 +6,6 @@ from sqlglot import exp
 
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import Doubt, UnreadableError
-from headwater_parsers.sql.lineage import NOTHING, Column, Relation, merged
 from headwater_parsers.sql.query.tables import location
 from headwater_parsers.sql.session.naming import Name
 from headwater_parsers.sql.session.state import Session
@@ -17,6 +16,7 @@ from headwater_parsers.sql.statements.writes import run
 from headwater_parsers.sql.text.repairs import parse
 from headwater_parsers.sql.text.tokens import STRING, Cursor, Statement
 from headwater_parsers.sql.text.wholeness import check_whole
+from headwater_parsers.sql.values import NOTHING, Column, Relation, merged
 
 QUERY_STARTS = frozenset({"SELECT", "WITH", "(", "VALUES", "TABLE", "FROM", "PIVOT", "UNPIVOT"})
 _KINDS = frozenset({"TABLE", "VIEW", "STREAM", "STAGE", "SYNONYM"})

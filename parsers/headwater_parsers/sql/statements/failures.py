@@ -2,18 +2,37 @@
 
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import Doubt, UnreadableError
-from headwater_parsers.sql.lineage import Value
 from headwater_parsers.sql.session.state import Session
 from headwater_parsers.sql.session.tables import Slot, Table
+from headwater_parsers.sql.statements import selects
 from headwater_parsers.sql.statements.definitions import header_of
 from headwater_parsers.sql.text.tokens import Cursor, Statement
+from headwater_parsers.sql.values import Value
 
+CANNOT_MOVE_DATA = word_set(
+    """ABORT ANALYZE ANALYSE ASSERT ATTACH AWAIT BACKUP BEGIN BREAK CANCEL CHECKPOINT CLOSE CLUSTER COLLECT COMMENT
+    COMMIT CONTINUE DBCC DEALLOCATE DELIMITER DENY DESC DESCRIBE DETACH DISCARD END EXIT FLUSH FSCK GET GOTO
+    GRANT HELP IMPORT INSTALL ITERATE KILL LEAVE LIST LISTEN LOCK LS MOVE MSCK NOTIFY NULL OPTIMIZE PERFORM
+    PRAGMA PRINT PURGE PUT RAISE RAISERROR REASSIGN RECONFIGURE REFRESH REINDEX RELEASE REMOVE REORG REPAIR
+    RESET RESIGNAL RESTORE RETURN REVERT REVOKE RM ROLLBACK SAVE SAVEPOINT SECURITY SHOW SIGNAL START SUMMARIZE
+    SYNC SYSTEM THROW UNCACHE UNDROP UNLISTEN UNLOCK UNSET VACUUM WAITFOR ADD CLEAR GENERATE CONVERT CHECK"""
+) | {"BEGIN TRANSACTION", "MSCK REPAIR", "UPDATE STATISTICS", "NOTHING"}
 _VERBS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "REPLACE"})
 _BEFORE_TARGET = frozenset({"INTO", "OVERWRITE", "TABLE", "FROM", "ONLY", "IGNORE", "ALL", "FIRST"})
 _NO_NAMES = word_set(
     """SELECT WHEN SET VALUES LATERAL UNNEST WITH DIRECTORY ONLY STREAM @
     FROM WHERE JOIN ON USING AS HAVING UNION INTERSECT EXCEPT AND OR NOT CASE THEN ELSE INNER LEFT RIGHT FULL CROSS"""
 ) | {"GROUP BY", "ORDER BY"}
+
+
+def is_harmless(statement: Statement, doubt: Doubt) -> bool:
+    """Whether a statement that cannot be analysed needs no gap."""
+    first = statement.word(0)
+    if statement.cut and ";" in statement.sql[statement.tokens[-1].end if statement else 0 :].rstrip("; \n\t"):
+        return False  # the open quote may have swallowed other statements
+    if first == "WITH" and doubt.cause == "truncated_sql" and statement.find(("SELECT",)) is None:
+        return False  # what the CTEs were for is lost
+    return first in CANNOT_MOVE_DATA or (first in selects.QUERIES and selects.is_plain_read(statement))
 
 
 def record(

@@ -3,14 +3,15 @@
 from sqlglot import exp
 
 from headwater_parsers.claims import Ref
-from headwater_parsers.sql.lineage import Relation, renamed
 from headwater_parsers.sql.query.tables import location
 from headwater_parsers.sql.session.state import Session, shape_of
 from headwater_parsers.sql.statements import settings, targets, transfers, variables
 from headwater_parsers.sql.statements.writes import run
 from headwater_parsers.sql.text.repairs import parse
 from headwater_parsers.sql.text.tokens import Cursor, Statement, read
+from headwater_parsers.sql.values import Relation, renamed
 
+QUERIES = frozenset({"SELECT", "WITH", "(", "VALUES", "TABLE", "FROM", "PIVOT", "UNPIVOT"})
 WRITES = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "UPSERT"})
 
 

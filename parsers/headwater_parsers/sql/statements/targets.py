@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from headwater_parsers.sql.gaps import Doubt
-from headwater_parsers.sql.lineage import NOTHING, Column, Item, Relation, Value, by_position, renamed
 from headwater_parsers.sql.session.naming import Name
 from headwater_parsers.sql.session.state import Session, shape_of
 from headwater_parsers.sql.session.tables import Slot, Table
+from headwater_parsers.sql.values import NOTHING, Column, Item, Relation, Value, by_position, renamed
 
 Mapped = tuple[list[Item], Value]  # the fields that are known to be filled, and why any field may have more sources
 

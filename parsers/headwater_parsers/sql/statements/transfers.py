@@ -1,7 +1,6 @@
 """Statements that move rows between tables and files: COPY, UNLOAD, EXPORT, LOAD and BULK INSERT."""
 
 from headwater_parsers.sql.gaps import UnreadableError
-from headwater_parsers.sql.lineage import Column, Relation, merged
 from headwater_parsers.sql.query.tables import location
 from headwater_parsers.sql.session.state import Session
 from headwater_parsers.sql.session.tables import Table
@@ -9,6 +8,7 @@ from headwater_parsers.sql.statements import targets
 from headwater_parsers.sql.statements.writes import run
 from headwater_parsers.sql.text.repairs import parse
 from headwater_parsers.sql.text.tokens import QUOTED, STRING, Cursor, Statement, read
+from headwater_parsers.sql.values import Column, Relation, merged
 
 _CLIENT = frozenset({"STDIN", "STDOUT", "PROGRAM", "PSTDIN", "PSTDOUT"})
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from headwater_parsers.sql.gaps import Doubt, UnreadableError
-from headwater_parsers.sql.lineage import IDENTITY, TRANSFORMATION, Column, Relation, Unlisted, Value, renamed
 from headwater_parsers.sql.session.state import HOLE, Session, Variable
 from headwater_parsers.sql.statements.columns import columns_of
 from headwater_parsers.sql.statements.settings import set_path, use
@@ -12,6 +11,7 @@ from headwater_parsers.sql.statements.strings import text_of
 from headwater_parsers.sql.statements.writes import run
 from headwater_parsers.sql.text.repairs import parse, parse_expression
 from headwater_parsers.sql.text.tokens import Cursor, Statement, read
+from headwater_parsers.sql.values import IDENTITY, TRANSFORMATION, Column, Relation, Unlisted, Value, renamed
 
 
 def evaluate(expression: Statement, session: Session) -> Relation:

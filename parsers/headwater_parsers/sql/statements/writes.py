@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from headwater_parsers.sql.gaps import UnreadableError
-from headwater_parsers.sql.lineage import (
+from headwater_parsers.sql.query.expressions import affect, name_of, path_of, star_items, value_of
+from headwater_parsers.sql.query.queries import read_query, select_items, with_ctes
+from headwater_parsers.sql.query.scopes import Scope, Source
+from headwater_parsers.sql.query.sources import add_from, add_joins, table_source
+from headwater_parsers.sql.query.tables import location, table_name, table_of
+from headwater_parsers.sql.session.state import Session
+from headwater_parsers.sql.session.tables import Table
+from headwater_parsers.sql.statements import targets
+from headwater_parsers.sql.statements.targets import Mapped
+from headwater_parsers.sql.values import (
     FILTER,
     JOIN,
     NOTHING,
@@ -17,15 +26,6 @@ from headwater_parsers.sql.lineage import (
     merged,
     renamed,
 )
-from headwater_parsers.sql.query.expressions import affect, name_of, path_of, star_items, value_of
-from headwater_parsers.sql.query.queries import read_query, select_items, with_ctes
-from headwater_parsers.sql.query.scopes import Scope, Source
-from headwater_parsers.sql.query.sources import add_from, add_joins, table_source
-from headwater_parsers.sql.query.tables import location, table_name, table_of
-from headwater_parsers.sql.session.state import Session
-from headwater_parsers.sql.session.tables import Table
-from headwater_parsers.sql.statements import targets
-from headwater_parsers.sql.statements.targets import Mapped
 
 _NO_ROWS = Relation(())
 
