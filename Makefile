@@ -5,14 +5,14 @@ VENV := $(BIN)/python $(BIN)/pip
 # Even an editable install holds a copy of schema.sql.
 INSTALLED_FROM := pyproject.toml constraints.txt schema.sql
 IS_RECENT := import sys; sys.exit(sys.version_info < (3, 11))
-PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python3.15 python; do \
 	$$name -c '$(IS_RECENT)' 2>/dev/null && echo $$name && break; done)
 WEB := $(BIN)/python scripts/web_app.py
 CHROMIUM ?= chromium
 # Tests start hundreds of processes, and without cached bytecode each would compile every library anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run install web chromium test e2e fuzz lint lint-python lint-web bench lock
+.PHONY: help run install web chromium test test-install e2e fuzz lint lint-python lint-web bench lock
 # Two installs into one environment would trample each other.
 .NOTPARALLEL:
 
@@ -20,6 +20,7 @@ help:
 	@echo 'make run    serve the demo; ARGS="--port 9000" passes flags on'
 	@echo 'make web    build the web app, if web/ has changed'
 	@echo 'make test   run the tests; ARGS="-k names" passes flags on'
+	@echo 'make test-install  as root: install the last commit in nine ways, and open the demo in each'
 	@echo 'make e2e    run the shop through real Airflow and dbt, which it installs'
 	@echo 'make fuzz   fuzz each parser for a minute; ARGS="600 scripts" chooses the seconds and the parsers'
 	@echo 'make lint   check style, types and the direction of imports'
@@ -41,6 +42,9 @@ chromium:
 test: .venv/.everything web $(CHROMIUM)
 	$(WEB) test
 	$(BIN)/python -m pytest -n 3 --dist loadfile $(ARGS)
+
+test-install: .venv/.everything $(CHROMIUM)
+	$(BIN)/python -m pytest tests/install -v -rP $(ARGS)
 
 e2e: .venv/.everything
 	$(BIN)/python -m pytest tests/e2e $(ARGS)

@@ -1,0 +1,83 @@
+"""A machine as one user sees it: an empty home, and only the programs that a test gave it."""
+
+import os
+import pwd
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from headwater.conda import CHANNEL_SETTING
+from headwater.postgres.binaries import USUAL_PLACES
+from scripts.install import PIP, pip_settings
+
+# No compiler is among them.
+BASICS = ("sh", "env", "uname", "git")
+_NETWORK_SETTINGS = (
+    "NPM_CONFIG_",
+    "NODE_EXTRA_CA_",
+    "SSL_CERT_",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    CHANNEL_SETTING,
+)
+
+
+class Machine:
+    """Each command runs in a mount namespace of its own, so what is hidden from it stays in place for everyone else."""
+
+    def __init__(self, folder, user, programs):
+        self._account = pwd.getpwnam(user)
+        self.home, self._bin, self._site_cache = folder / "home", folder / "bin", folder / "cache"
+        self.cache = (self._site_cache if user == "root" else self.home / ".cache") / "headwater"
+        for one in (self.home, self._bin, self._site_cache):
+            one.mkdir(parents=True)
+        self.home.chmod(0o700)  # as /root is, which shuts out the account that runs root's Postgres
+        self.give(self.home)
+        for program in (*map(_found, BASICS), *programs):
+            (self._bin / program.name).symlink_to(program)
+        self._environment = _network_settings() | {"HOME": str(self.home), "PATH": str(self._bin)}
+
+    def give(self, folder):
+        for path in (folder, *folder.rglob("*")):
+            os.chown(path, self._account.pw_uid, self._account.pw_gid)
+
+    def start(self, *command, output):
+        mount = _found("mount")
+        steps = [
+            *([mount, "-t", "tmpfs", "none", place] for pattern in USUAL_PLACES for place in Path("/").glob(pattern)),
+            [mount, "--bind", self._site_cache, "/var/cache"],
+        ]
+        script = " && ".join([*(shlex.join(map(str, step)) for step in steps), 'exec "$@"'])
+        as_user = [f"--reuid={self._account.pw_uid}", f"--regid={self._account.pw_gid}", "--clear-groups"]
+        apart = [_found("unshare"), "--mount", "--propagation=private", "sh", "-c", script, "sh"]
+        return subprocess.Popen(
+            [*apart, _found("setpriv"), *as_user, *command],
+            cwd=self.home,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def run(self, *command):
+        """What it printed."""
+        with self.start(*command, output=subprocess.PIPE) as process:
+            printed, _ = process.communicate()
+        assert process.returncode == 0, printed
+        return printed
+
+
+def _found(name):
+    path = shutil.which(name)
+    assert path, f"these tests need {name} on PATH"
+    return Path(path)
+
+
+def _network_settings():
+    """What it takes to reach the registries from here. Nothing else of this process's environment is passed on."""
+    listing = subprocess.run([*PIP, "config", "list"], capture_output=True, text=True, check=True).stdout
+    for_pip = {f"PIP_{name.upper().replace('-', '_')}": value for name, value in pip_settings(listing).items()}
+    return for_pip | {name: value for name, value in os.environ.items() if name.upper().startswith(_NETWORK_SETTINGS)}
