@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from headwater_parsers.claims import Claim, Flow, Gap, Property, Ref
 from headwater_parsers.inputs import StatedConnection, StatedGap
 from headwater_parsers.knowledge import Knowledge
-from headwater_parsers.lineage import claims_of, fill, gaps_about, hides_tables, stated_flow, stated_gap
+from headwater_parsers.lineage import GapIndex, claims_of, fill, hides_tables, stated_flow, stated_gap
 from headwater_parsers.names import folded
 from headwater_parsers.platforms import platform_of
 from headwater_parsers.sql.dialects import rules_of
@@ -69,8 +69,9 @@ def _unseen(reported: list[Flow], analysis: Analysis, *, cut_short: bool) -> lis
         if not {folded(flow.upstream), folded(flow.downstream)} & scratch:
             by_target.setdefault(folded(flow.downstream), []).append(flow)
     claims: list[Claim] = []
+    index = GapIndex(analysis.gaps)
     for target, flows in by_target.items():
-        gaps = gaps_about(target, analysis.gaps)
+        gaps = index.about(target)
         unread = cut_short or target not in written
         if gaps or unread:
             certain = [flow for flow in analysis.flows if folded(flow.downstream) == target]

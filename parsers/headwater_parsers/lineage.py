@@ -13,23 +13,30 @@ from headwater_parsers.sql.script import Analysis, Defaults
 
 def claims_of(analysis: Analysis) -> Iterator[Claim]:
     """All that an analysis says, except what it only read."""
+    dropped, index = set(analysis.dropped), GapIndex(analysis.gaps)
     yield from analysis.flows
     yield from analysis.created
     yield from analysis.gaps
     yield from (Property(ref, "procedure") for ref in analysis.procedures)
     yield from (Property(ref, "type", kind) for ref, kind in analysis.types)
-    yield from (Property(ref, "written") for ref in analysis.written if ref not in analysis.dropped)
+    yield from (Property(ref, "written") for ref in analysis.written if ref not in dropped)
     yield from (Property(ref, "dropped") for ref in analysis.dropped)
     yield from (Property(new, "renamed_from", other=old) for old, new in analysis.renamed)
     for ref in analysis.replaced:
-        gaps = gaps_about(ref, analysis.gaps)
+        gaps = index.about(ref)
         if not hides_tables(gaps):
             yield defined(ref, "table", fields=not gaps)
 
 
-def gaps_about(ref: Ref, gaps: Iterable[Gap]) -> list[Gap]:
-    """The gaps that may hide some of a dataset's lineage: its own, and those tied to nothing."""
-    return [gap for gap in gaps if gap.ref is None or folded(gap.ref) == folded(ref)]
+class GapIndex:
+    def __init__(self, gaps: Iterable[Gap]) -> None:
+        self._by_dataset: dict[Ref | None, list[Gap]] = {}
+        for gap in gaps:
+            self._by_dataset.setdefault(gap.ref and folded(gap.ref), []).append(gap)
+
+    def about(self, ref: Ref) -> list[Gap]:
+        """The gaps that may hide some of a dataset's lineage: its own, and those tied to nothing."""
+        return [*self._by_dataset.get(folded(ref), ()), *self._by_dataset.get(None, ())]
 
 
 def hides_tables(gaps: Iterable[Gap]) -> bool:

@@ -107,7 +107,7 @@ def matching_datasets(parts: Sequence[str], datasets: Iterable[Sequence[Ref]]) -
     found: dict[Ref, tuple[tuple[bool, bool], Ref]] = {}
     for names in datasets:
         for ref in map(normalise, names):
-            own = split_name(ref.name) if is_table_name(ref) else [ref.name]
+            own = _parts(ref)
             shared = min(len(own), len(wanted))
             if [part.lower() for part in own[-shared:]] != wanted[-shared:] or shared < min(2, len(wanted)):
                 continue
@@ -116,6 +116,29 @@ def matching_datasets(parts: Sequence[str], datasets: Iterable[Sequence[Ref]]) -
                 found.setdefault(folded(names[0]), ((len(own) == len(wanted), len(own) >= len(wanted)), names[0]))
     best = max((fit for fit, _ in found.values()), default=None)
     return [ref for fit, ref in found.values() if fit == best]
+
+
+class DatasetIndex:
+    """A run's datasets by how their names end, so that no name is held against all of them."""
+
+    def __init__(self, datasets: Iterable[Sequence[Ref]]) -> None:
+        self._by_ending: dict[tuple[str, ...], list[Sequence[Ref]]] = {}
+        for names in datasets:
+            endings = {self._ending(_parts(normalise(ref))[-size:]) for ref in names for size in (1, 2)}
+            for ending in endings:
+                self._by_ending.setdefault(ending, []).append(names)
+
+    def near(self, parts: Sequence[str]) -> Sequence[Sequence[Ref]]:
+        """All that `matching_datasets` can choose for a name, and perhaps more."""
+        return self._by_ending.get(self._ending(parts), ())
+
+    @staticmethod
+    def _ending(parts: Sequence[str]) -> tuple[str, ...]:
+        return tuple(part.lower() for part in parts[-2:])
+
+
+def _parts(ref: Ref) -> list[str]:
+    return split_name(ref.name) if is_table_name(ref) else [ref.name]
 
 
 def _unpartitioned(path: str) -> str:

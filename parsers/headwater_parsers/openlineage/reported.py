@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from headwater_parsers.claims import FieldFlow, Flow, Gap, Ref
 from headwater_parsers.lineage import defaults_around
-from headwater_parsers.names import folded, join_name, matching_datasets, normalise, split_name
+from headwater_parsers.names import DatasetIndex, folded, join_name, matching_datasets, normalise, split_name
 from headwater_parsers.openlineage.facets import LineageEntry, Source, Transformation
 from headwater_parsers.openlineage.reading import Dataset
 from headwater_parsers.platforms import platform_of
@@ -12,12 +12,36 @@ from headwater_parsers.platforms import platform_of
 _WHOLE_TABLE = frozenset({"JOIN", "GROUP_BY", "FILTER", "SORT"})
 
 
-def explicit_flows(entries: Sequence[LineageEntry], own_job: Ref | None) -> Iterator[Flow | Gap]:
+class Inputs:
+    """A run's inputs, among which the names in its column facets are looked up."""
+
+    def __init__(self, datasets: Sequence[Dataset]) -> None:
+        names = [dataset.names for dataset in datasets]
+        self.only = datasets[0].ref if len(datasets) == 1 else None
+        self.by_name = {folded(name): own[0] for own in reversed(names) for name in own}
+        self.index = DatasetIndex(names)
+
+
+def too_many_pairs(inputs: int, outputs: Sequence[Ref], limit: int) -> list[Gap]:
+    """A gap for each output if the product is over the limit, and otherwise none."""
+    if inputs * len(outputs) <= limit:
+        return []
+    detail = (
+        f"The run names {inputs:,} inputs and {len(outputs):,} outputs, and not which feeds which. "
+        f"Their product is over the limit of {limit:,} pairs."
+    )
+    remedy = "Have the producer say which inputs feed each output, in a facet, or send one run for each output."
+    return [Gap("too_many_pairs", detail, remedy, output) for output in outputs]
+
+
+def explicit_flows(entries: Sequence[LineageEntry], own_job: Ref | None, max_pairs: int) -> Iterator[Flow | Gap]:
     """Flows between datasets. One that passes through a job joins each of that job's inputs to the target."""
-    job_inputs: dict[Ref | None, list[Source]] = {}
+    job_inputs: dict[Ref | None, set[Ref]] = {}
+    job_outputs: dict[Ref | None, dict[Ref, None]] = {}
     for entry in entries:
         if _is_job(entry):
-            job_inputs.setdefault(_ref(entry) or own_job, []).extend(s for s in entry.inputs or () if not _is_job(s))
+            named = (ref for source in entry.inputs or () if not _is_job(source) and (ref := _ref(source)))
+            job_inputs.setdefault(_ref(entry) or own_job, set()).update(named)
     targets = [entry for entry in entries if not _is_job(entry)]
     through_jobs = {_ref(entry) for entry in targets if any(map(_is_job, entry.inputs or ()))}
     for entry in targets:
@@ -28,15 +52,20 @@ def explicit_flows(entries: Sequence[LineageEntry], own_job: Ref | None) -> Iter
         sources += [(source, name) for name, field in (entry.fields or {}).items() for source in field.inputs or ()]
         for source, field in sources:
             if _is_job(source):
-                behind = {ref for s in job_inputs.get(_ref(source) or own_job, ()) if (ref := _ref(s))}
-                yield from (Flow(ref, target, inferred=len(behind) > 1 < len(through_jobs)) for ref in sorted(behind))
+                job_outputs.setdefault(_ref(source) or own_job, {})[target] = None
             elif upstream := _ref(source):
                 yield Flow(upstream, target, tuple(_field_flows(source, field, None)))
             else:
                 yield Gap("unnamed_dataset", "A source in the lineage facet has no name.", "Have it named.", target)
+    for job, outputs in job_outputs.items():
+        behind = sorted(job_inputs.get(job, ()))
+        inferred = len(behind) > 1 < len(through_jobs)
+        yield from too_many_pairs(len(behind), list(outputs), max_pairs) or (
+            Flow(ref, target, inferred=inferred) for target in outputs for ref in behind
+        )
 
 
-def column_flows(output: Dataset, inputs: Sequence[Dataset]) -> tuple[list[Flow], list[Gap]]:
+def column_flows(output: Dataset, inputs: Inputs) -> tuple[list[Flow], list[Gap]]:
     """One flow for each dataset that an output's columnLineage names."""
     facet = output.facets.column_lineage
     if facet is None:
@@ -57,19 +86,21 @@ def column_flows(output: Dataset, inputs: Sequence[Dataset]) -> tuple[list[Flow]
     return flows, list(dict.fromkeys(gaps))
 
 
-def _meant(namespace: str | None, name: str | None, output: Dataset, inputs: Sequence[Dataset]) -> Ref | Gap:
+def _meant(namespace: str | None, name: str | None, output: Dataset, inputs: Inputs) -> Ref | Gap:
     """The dataset behind a name in a column facet, which may be partial or empty."""
     remedy = "Have the producer send full names."
     if not name:
         detail = "The columnLineage facet has a source with no name."
-        return inputs[0].ref if len(inputs) == 1 else Gap("unresolved_name", detail, remedy, output.ref)
+        return inputs.only or Gap("unresolved_name", detail, remedy, output.ref)
     ref = normalise(Ref(namespace or output.ref.namespace, name))
-    own = [dataset.names for dataset in (*inputs, output)]
-    if same := [names[0] for names in own if folded(ref) in map(folded, names)]:
-        return same[0]
+    if same := inputs.by_name.get(folded(ref)):
+        return same
+    if folded(ref) in map(folded, output.names):
+        return output.ref
     platform, parts = platform_of(ref.namespace), split_name(ref.name)
     if platform.style not in ("table", "other") or len(parts) >= platform.depth:
         return ref
+    own = [*inputs.index.near(parts), output.names]
     nearby = [names for names in own if any(other.namespace == ref.namespace for other in names)]
     candidates = matching_datasets(parts, nearby) or matching_datasets(parts, own)
     if len(candidates) > 1:

@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from headwater_parsers.claims import Claim, Flow, Gap, Property, Ref, defined
 from headwater_parsers.knowledge import Knowledge, TableFacts
-from headwater_parsers.lineage import claims_of, fill, gaps_about, hides_tables
+from headwater_parsers.lineage import GapIndex, claims_of, fill, hides_tables
 from headwater_parsers.names import folded
 from headwater_parsers.openlineage import dbt
 from headwater_parsers.openlineage.datasets import describe, is_dropped
 from headwater_parsers.openlineage.producers import producer_of
 from headwater_parsers.openlineage.reading import Dataset, Reading
-from headwater_parsers.openlineage.reported import column_flows, explicit_flows
+from headwater_parsers.openlineage.reported import Inputs, column_flows, explicit_flows, too_many_pairs
 from headwater_parsers.openlineage.run_sql import analyse_run
 
 MAX_PAIRS = 10_000
@@ -34,7 +34,7 @@ def read_run(
         *(reading.job.lineage.entries if reading.job.lineage else ()),
         *(replace(e, namespace=d.ref.namespace, name=d.ref.name) for d in reading.outputs if (e := d.facets.lineage)),
     ]
-    run.claims += explicit_flows(entries, job)
+    run.claims += explicit_flows(entries, job, max_pairs)
     if not reading.job.lineage:
         run.decide(
             [d for d in reading.outputs if not d.facets.lineage],
@@ -58,15 +58,15 @@ class _Run:
         self.claims: list[Claim] = []
         self.explained: list[Dataset] = []  # outputs whose upstream tables the SQL gave in full
         self.in_sql: set[Ref] = set()
+        self._lookup: Inputs | None = None  # of `inputs` as they now are
 
     def decide(self, outputs: list[Dataset], children: Sequence[Reading], by_children: Sequence[Ref]) -> None:
         if self.producer.reports_its_plan:
-            planned = [output for output in outputs if self._take_columns(output)]
-            outputs = [output for output in outputs if output not in planned]
+            outputs = [output for output in outputs if not self._take_columns(output)]
         if outputs or not self.outputs:
             outputs = self._take_sql(outputs, children)
         outputs = [output for output in outputs if not self._take_columns(output)]
-        self._take_product([output for output in outputs if not self._among(output, by_children)])
+        self._take_product(self._apart_from(by_children, outputs))
 
     def _take_columns(self, output: Dataset) -> bool:
         flows = self._reported(output)
@@ -77,7 +77,10 @@ class _Run:
 
     def _reported(self, output: Dataset) -> list[Flow]:
         """The output's columnLineage, less what Airflow or dbt can be seen to have got wrong."""
-        flows, gaps = column_flows(output, self.inputs)
+        if output.facets.column_lineage is None:
+            return []
+        self._lookup = self._lookup or Inputs(self.inputs)
+        flows, gaps = column_flows(output, self._lookup)
         self.claims += gaps
         if self.producer.reports_its_plan or not flows:
             return flows
@@ -95,28 +98,29 @@ class _Run:
     def _take_sql(self, outputs: list[Dataset], children: Sequence[Reading]) -> list[Dataset]:
         """Claim what the SQL says, and return the outputs of which it says nothing."""
         analyses = list(analyse_run(self.reading, children, self.knowledge))
-        decided = {folded(d.ref) for d in self.outputs if d not in outputs}
+        decided = {folded(d.ref) for d in self.outputs} - {folded(d.ref) for d in outputs}
         scratch = {folded(ref) for analysis in analyses for ref in analysis.scratch}
         lasting = {folded(ref) for a in analyses for flow in a.flows for ref in (flow.upstream, flow.downstream)}
         scratch -= lasting | {folded(ref) for analysis in analyses for ref in analysis.written}
         self.inputs, self.outputs, outputs = (
             [d for d in side if folded(d.ref) not in scratch] for side in (self.inputs, self.outputs, outputs)
         )
+        self._lookup = None
         written = {folded(ref) for analysis in analyses for ref in (*analysis.written, *analysis.dropped)}
         self.in_sql = lasting | written | {folded(ref) for analysis in analyses for ref in analysis.read}
         said = [claim for analysis in analyses for claim in claims_of(analysis)]
-        gaps = [claim for claim in said if isinstance(claim, Gap)]
+        gaps = GapIndex(claim for claim in said if isinstance(claim, Gap))
         into: dict[Ref, list[Flow]] = {}
         for claim in said:
             if isinstance(claim, Flow):
                 into.setdefault(folded(claim.downstream), []).append(claim)
             if not (isinstance(claim, Gap) and claim.ref is None and outputs) and _subject(claim) not in decided:
                 self.claims.append(claim)
+        unread_inputs = any(folded(dataset.ref) not in self.in_sql for dataset in self.inputs)
         unexplained = []
         for output in outputs:
-            flows, own_gaps = into.get(folded(output.ref), []), gaps_about(output.ref, gaps)
+            flows, own_gaps = into.get(folded(output.ref), []), gaps.about(output.ref)
             self.claims += [replace(gap, ref=output.ref) for gap in own_gaps if gap.ref is None]
-            unread_inputs = any(folded(dataset.ref) not in self.in_sql for dataset in self.inputs)
             if not flows and (hides_tables(own_gaps) or unread_inputs or folded(output.ref) not in written):
                 unexplained.append(output)
             elif own_gaps:
@@ -131,7 +135,7 @@ class _Run:
         self.claims += added
         if not tables:
             self.explained.append(output)
-        elif len(self.outputs) == 1 or not reported:
+        elif len(self.outputs) == 1 or (not reported and len(self.inputs) * len(self.outputs) <= self.max_pairs):
             self._feed_untied(output, certain + added, inferred=len(self.inputs) > 1 < len(self.outputs))
 
     def _feed_untied(self, output: Dataset, flows: list[Flow], *, inferred: bool) -> None:
@@ -140,22 +144,18 @@ class _Run:
 
     def _take_product(self, outputs: list[Dataset]) -> None:
         outputs = [output for output in outputs if not is_dropped(output)]
-        if len(self.inputs) * len(outputs) > self.max_pairs:
-            detail = (
-                f"The run names {len(self.inputs):,} inputs and {len(outputs):,} outputs, and not which feeds which. "
-                f"Their product is over the limit of {self.max_pairs:,} pairs."
-            )
-            remedy = "Have the producer send a lineage or columnLineage facet, or one run for each output."
-            self.claims += [Gap("too_many_pairs", detail, remedy, output.ref) for output in outputs]
+        if gaps := too_many_pairs(len(self.inputs), [output.ref for output in outputs], self.max_pairs):
+            self.claims += gaps
             return
         for output in outputs:
             self._feed_untied(output, [], inferred=len(self.inputs) > 1 < len(self.outputs))
 
-    def _among(self, output: Dataset, refs: Sequence[Ref]) -> bool:
-        if not refs:
-            return False
+    def _apart_from(self, refs: Sequence[Ref], outputs: list[Dataset]) -> list[Dataset]:
+        if not (refs and outputs):
+            return outputs
         facts = self.knowledge.about([*refs, *(dataset.ref for dataset in self.outputs)])
-        return any(facts[ref].asset == facts[output.ref].asset for ref in refs)
+        assets = {facts[ref].asset for ref in refs}
+        return [output for output in outputs if facts[output.ref].asset not in assets]
 
     def extraction_gaps(self) -> Iterator[Gap]:
         """The producer's failure to read its SQL, unless Headwater has read it."""
@@ -164,7 +164,8 @@ class _Run:
             reasons = "; ".join(error.error_message or "no reason given" for error in facet.errors or ())[:500]
             detail = f"The producer could not extract all of the run's lineage: {reasons or 'no reason given'}."
             remedy = "Send the SQL in the sql facet, or the warehouse's query history."
-            refs: list[Ref | None] = [d.ref for d in self.outputs if d not in self.explained]
+            explained = {dataset.ref for dataset in self.explained}
+            refs: list[Ref | None] = [d.ref for d in self.outputs if d.ref not in explained]
             yield from (Gap("extraction_error", detail, remedy, ref) for ref in refs or [None])
 
     def dataset_claims(self) -> Iterator[Claim]:
@@ -182,10 +183,10 @@ class _Run:
 
 def _fresh_definitions(claims: list[Claim]) -> Iterator[Property]:
     """Each dataset whose inputs the run gives in full: a completed run makes the job's earlier inputs stale."""
-    gaps = [claim for claim in claims if isinstance(claim, Gap) and claim.cause != "malformed_facet"]
+    gaps = GapIndex(claim for claim in claims if isinstance(claim, Gap) and claim.cause != "malformed_facet")
     targets = {folded(c.downstream): c.downstream for c in claims if isinstance(c, Flow)}
     for ref in targets.values():
-        own_gaps = gaps_about(ref, gaps)
+        own_gaps = gaps.about(ref)
         if not hides_tables(own_gaps):
             yield defined(ref, "job", fields=not own_gaps)
 

@@ -10,6 +10,7 @@ import pytest
 
 from headwater_parsers.claims import Field, FieldFlow, Fields, Ref
 from headwater_parsers.sql.analyser import analyse
+from headwater_parsers.sql.query import unions
 from headwater_parsers.sql.script import Analysis, Defaults, KnownTable, Script, Step
 
 PG, SNOWFLAKE = "postgres://h:5432", "snowflake://acme"
@@ -90,6 +91,15 @@ def test_a_sum_of_thousands_of_columns_is_exact_and_its_expression_is_bounded() 
     [flow] = read(f"create table r as select {' + '.join(f'c{n}' for n in range(3000))} as total from a").flows
     assert len(flow.fields) == 3000
     assert {len(field.expression or "") for field in flow.fields} == {1000}
+
+
+@pytest.mark.parametrize("operations", ["union", "union all", "except", "intersect", "union,union,union,intersect"])
+def test_joining_many_branches_in_pairs_changes_no_answer(operations: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    words = operations.split(",")
+    branches = "".join(f" {words[n % len(words)]} select x{n}, y from a{n}" for n in range(70))
+    in_pairs = read(sql := f"create table b as select x, y from a{branches}")
+    monkeypatch.setattr(unions, "_FEW", 100)
+    assert len(in_pairs.flows) == 71 and in_pairs == read(sql)
 
 
 def test_a_union_of_over_a_thousand_branches_is_exact() -> None:

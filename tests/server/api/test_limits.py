@@ -125,8 +125,11 @@ def test_sql_and_products_beyond_their_limits_are_gaps(capped):
     sides = [
         [{"namespace": "wide", "name": f"{side}{n}"} for n in range(size)] for side, size in (("i", 101), ("o", 100))
     ]
-    capped.emit(event(*sides))
-    assert {gap["cause"] for gap in capped.items("/gaps")} == {"sql_too_large", "too_many_pairs"}
+    through_the_job = [one | {"inputs": [{"type": "JOB"}]} for one in sides[1]] + [{"type": "JOB", "inputs": sides[0]}]
+    for one in (event(*sides), event([], [], job_facets={"lineage": {"entries": through_the_job}})):
+        capped.emit(one)
+        assert {gap["cause"] for gap in capped.items("/gaps")} == {"sql_too_large", "too_many_pairs"}
+        assert capped.connections("wide") == {}
 
 
 def test_large_bodies_wait_their_turn_while_small_ones_go_on(capped):

@@ -9,7 +9,7 @@ from headwater_parsers.sql.query.pivots import pivot
 from headwater_parsers.sql.query.scopes import AliasRule, Scope, Source
 from headwater_parsers.sql.query.sources import add_from, add_joins
 from headwater_parsers.sql.query.stars import is_star
-from headwater_parsers.sql.query.unions import combine
+from headwater_parsers.sql.query.unions import combine, shortened
 from headwater_parsers.sql.values import (
     DISTINCT,
     FILTER,
@@ -131,12 +131,13 @@ def _set_operation(node: exp.Expr, scope: Scope) -> Relation:
         chain.append(chain[-1].this)
     relation = scope.read(chain[-1].this, scope)
     steps = [(step, scope.read(step.expression, scope)) for step in reversed(chain)]
+    steps = shortened(steps, exp.Intersect)
     # INTERSECT binds tighter than UNION and EXCEPT, though sqlglot nests all three from left to right.
     for at in range(len(steps) - 1, 0, -1):
         if isinstance(steps[at][0], exp.Intersect):
             step, right = steps.pop(at)
             steps[at - 1] = steps[at - 1][0], combine(step, steps[at - 1][1], right)
-    for step, right in steps:
+    for step, right in shortened(steps, exp.SetOperation):
         relation = combine(step, relation, right)
     return relation
 

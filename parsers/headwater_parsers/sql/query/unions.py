@@ -18,6 +18,31 @@ from headwater_parsers.sql.values import (
     merged,
 )
 
+Branch = tuple[exp.Expr, Relation]  # with the operation that joins it to all before it
+_FEW = 32
+
+
+def shortened(branches: list[Branch], kind: type[exp.Expr]) -> list[Branch]:
+    """Many branches, joined in pairs where their operations are alike: one by one, each would copy all before it."""
+    while len(branches) > _FEW:
+        fewer: list[Branch] = []
+        is_single = False  # whether the last of them is not yet a pair
+        for node, relation in branches:
+            if is_single and isinstance(node, kind) and _alike(fewer[-1][0], node):
+                fewer[-1], is_single = (node, combine(node, fewer[-1][1], relation)), False
+            else:
+                fewer.append((node, relation))
+                is_single = True
+        if len(fewer) == len(branches):
+            break
+        branches = fewer
+    return branches
+
+
+def _alike(one: exp.Expr, other: exp.Expr) -> bool:
+    same = type(one) is type(other) and all(one.args.get(key) == other.args.get(key) for key in ("distinct", "by_name"))
+    return same and not any(node.args.get(key) for node in (one, other) for key in ("on", "side", "kind"))
+
 
 def combine(node: exp.Expr, left: Relation, right: Relation) -> Relation:
     rows = Value().absorb(left.rows).absorb(right.rows)

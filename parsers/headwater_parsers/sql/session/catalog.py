@@ -20,6 +20,7 @@ class Catalog:
         self.tables: list[Table] = []  # all that were ever named, in order
         self.asked: dict[Ref, None] = {}
         self.urls: dict[Ref, str] = {}
+        self._datasets = names.DatasetIndex(script.datasets)
         self._held: dict[object, Table] = {}
         self._known: dict[str, list[KnownTable]] = {}
         for known in script.tables:
@@ -37,7 +38,7 @@ class Catalog:
         first = self._held.get(self._key(refs[0])) if refs else None
         if first and first.made:
             return first
-        matches = names.matching_datasets(name, self.script.datasets) if self.script.datasets else []
+        matches = names.matching_datasets(name, self._datasets.near(name)) if self.script.datasets else []
         made = next((table for ref in refs if (table := self._held.get(self._key(ref))) and table.made), None)
         if matches and made:
             return made
