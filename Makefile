@@ -22,7 +22,7 @@ help:
 	@echo 'make test   run the tests; ARGS="-k names" passes flags on'
 	@echo 'make test-install  as root: install the last commit in nine ways, and open the demo in each'
 	@echo 'make e2e    run the shop through real Airflow and dbt, which it installs'
-	@echo 'make fuzz   fuzz each parser for a minute; ARGS="600 scripts" chooses the seconds and the parsers'
+	@echo 'make fuzz   fuzz each parser for a minute, then the API; ARGS="600 scripts api" chooses seconds and targets'
 	@echo 'make lint   check style, types and the direction of imports'
 	@echo 'make bench  measure ingestion and reads'
 	@echo 'make lock   pin every dependency in constraints.txt; ARGS=--upgrade moves the pins forward'
@@ -50,7 +50,7 @@ e2e: .venv/.everything
 	$(BIN)/python -m pytest tests/e2e $(ARGS)
 
 fuzz: .venv/.everything
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt atheris 'schemathesis>=4,<5'
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
 lint: lint-python lint-web
