@@ -62,9 +62,9 @@ def compiled(shared, fetched, built):
 
     @cache
     def compiled(python):
-        folder = shared / f"wheels-{python}"
-        pip = [fetched("python", python) / "python", "-m", "pip"]
-        subprocess.run([*pip, "wheel", "--quiet", "--wheel-dir", folder, built["wheel"]], check=True)
+        folder, venv = shared / f"wheels-{python}", shared / f"compiling-{python}"
+        subprocess.run([fetched("python", python) / "python", "-m", "venv", venv], check=True)
+        subprocess.run([venv / "bin" / "pip", "wheel", "--quiet", "--wheel-dir", folder, built["wheel"]], check=True)
         (folder / built["wheel"].name).unlink()
         return folder
 
