@@ -1,9 +1,15 @@
 """Decode JSON as producers really write it, and say where it is wrong."""
 
 import json
+from collections.abc import Container, Iterable
 from typing import Any
 
+import msgspec
 import orjson
+from msgspec import Raw
+
+_DEEPEST = 254  # levels that orjson writes
+_one_level = msgspec.json.Decoder(dict[str, Raw] | list[Raw] | str).decode
 
 
 class BadDocument(ValueError):
@@ -24,6 +30,37 @@ def decode(raw: bytes) -> Any:
             raise BadDocument(f"the body is not valid JSON in UTF-8: {error}") from None
 
 
+def decode_but(raw: bytes, keys: Container[str]) -> Any:
+    """As `decode`, but these members of an object may be left `Raw`: they are then checked, and cost a fifth."""
+    try:
+        if isinstance(members := _one_level(raw if raw.isascii() else raw.decode()), dict):
+            return {key: value if key in keys else orjson.loads(memoryview(value)) for key, value in members.items()}
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass
+    return decode(raw)
+
+
+def opened(value: Any, sought: Iterable[bytes]) -> Any:
+    """A `Raw` value that holds a sought word, as its members, which are `Raw` in turn. Any other value as it is."""
+    return _one_level(value) if isinstance(value, Raw) and any(map(bytes(value).__contains__, sought)) else value
+
+
+def encode(value: Any, max_depth: int) -> bytes:
+    """Compact JSON with no needless escape. Wrapped in lists, a value meets orjson's own limit just when it meets ours."""
+    spare = max(_DEEPEST - max_depth, 0)
+    for _ in range(spare):
+        value = [value]
+    try:
+        text = orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        raise too_deep(min(max_depth, _DEEPEST)) from None
+    return text[spare : len(text) - spare]
+
+
+def too_deep(limit: int) -> BadDocument:
+    return BadDocument(f"the JSON is nested deeper than the limit of {limit} levels")
+
+
 def check_depth(value: Any, limit: int) -> None:
     level = [value]
     for _ in range(limit):
@@ -31,4 +68,4 @@ def check_depth(value: Any, limit: int) -> None:
         level = [member for group in members for member in group if isinstance(member, dict | list)]
         if not level:
             return
-    raise BadDocument(f"the JSON is nested deeper than the limit of {limit} levels")
+    raise too_deep(limit)

@@ -17,7 +17,7 @@ from headwater_parsers.files.kinds import recognise
 from headwater_parsers.files.records import Setting
 from headwater_parsers.knowledge import Knowledge, NotYetKnown, TableFacts
 from headwater_parsers.names import join_name, normalise, split_name
-from headwater_parsers.openlineage.event import checked, header_of, rejoin, take_apart
+from headwater_parsers.openlineage.event import checked, decode_event, header_of, rejoin, take_apart
 from headwater_parsers.openlineage.outline import outline
 from headwater_parsers.openlineage.reading import merge
 from headwater_parsers.openlineage.run import read_run
@@ -64,7 +64,7 @@ def knowing_nothing(parser):
 def events(data):
     """One that is accepted is read back whole, and reading it raises nothing."""
     try:
-        header, content, rest = take_apart(decode(data), 200, 16_384)
+        header, content, rest = take_apart(decode_event(data), 200, 16_384)
         content = checked(content, 200, 16_384)
     except BadDocument:
         return

@@ -4,12 +4,13 @@ import sys
 from datetime import datetime
 from typing import Any, Literal
 
+import msgspec
 import orjson
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from headwater_parsers.claims import Ref
 from headwater_parsers.credentials import may_hold_credentials, scrub_json, scrub_name
-from headwater_parsers.documents import BadDocument, check_depth
+from headwater_parsers.documents import BadDocument, decode, decode_but, encode, opened, too_deep
 from headwater_parsers.names import storable
 from headwater_parsers.times import parse_time
 
@@ -17,6 +18,7 @@ Json = dict[str, Any]
 STATES = frozenset({"START", "RUNNING", "COMPLETE", "FAIL", "ABORT"})
 _REPEATING = ("producer", "job", "inputs", "outputs", "dataset")
 _MEASUREMENTS = ("outputStatistics", "inputStatistics", "dataQualityMetrics")
+_MEASURED = (b"putStatistics", b"dataQualityMetrics")
 _RUN_FACETS = ("tags", "extractionError")
 _LONGEST_ERROR = 2000
 
@@ -39,6 +41,11 @@ class Header(Struct, frozen=True, array_like=True):
     query_id: str | None = None
 
 
+def decode_event(raw: bytes) -> Any:
+    """An event for `take_apart`. Its datasets are most of it and seldom change, so they are left undecoded."""
+    return decode_but(raw, ("inputs", "outputs"))
+
+
 def take_apart(event: Any, max_depth: int, max_name: int) -> tuple[Header, bytes, bytes]:
     """An event's header, its repeating content and the rest. This empties `event`.
 
@@ -48,25 +55,25 @@ def take_apart(event: Any, max_depth: int, max_name: int) -> tuple[Header, bytes
         raise BadDocument(f"an event is a JSON object, not {_kind_of(event)}")
     content = {key: event.pop(key) for key in _REPEATING if key in event}
     measurements = _take_measurements(content)
-    rest = _dumps([event, measurements], max_depth)
-    if rest.count(b"{") + rest.count(b"[") > max_depth:
-        check_depth(event, max_depth)
+    rest = _rest(event, measurements, max_depth)
     if may_hold_credentials(rest):
         event = scrub_json(event)
-        rest = orjson.dumps([event, scrub_json(measurements)])
+        rest = _rest(event, scrub_json(measurements), max_depth)
     facets = _run_facets(event)
     header = _header(event, content, facets, measurements, max_name)
     content["run"] = {name: facets[name] for name in _RUN_FACETS if facets.get(name)}
     if isinstance(source := _at(facets, "externalQuery", "source"), str):
         content["run"]["externalQuery"] = {"source": source}
-    return header, _dumps(content, max_depth), rest
+    try:
+        return header, msgspec.json.encode(content), rest
+    except RecursionError:
+        raise too_deep(max_depth) from None
 
 
 def checked(content: bytes, max_depth: int, max_name: int) -> bytes:
-    """Content as it may be stored: within the limits, and without credentials."""
-    document = orjson.loads(content)
-    if content.count(b"{") + content.count(b"[") > max_depth:
-        check_depth(document, max_depth)
+    """Content as it may be stored: within the limits, spelt in one way, and without credentials."""
+    document = decode(content)
+    content = encode(document, max_depth)
     for side in ("inputs", "outputs"):
         for index, dataset in enumerate(document[side] if isinstance(document.get(side), list) else ()):
             if isinstance(dataset, dict):
@@ -88,6 +95,12 @@ def header_of(content: bytes, rest: bytes) -> Header:
     """A stored event's header. It was within the limits of its day, so none is applied."""
     event, measurements = orjson.loads(rest)
     return _header(event, orjson.loads(content), _run_facets(event), measurements, sys.maxsize)
+
+
+def _rest(event: Json, measurements: list[list[Any]], max_depth: int) -> bytes:
+    """Each measurement stood two levels deeper in the event than it does in its list."""
+    measured = encode([[measurements]], max_depth)[2:-2] if measurements else b"[]"
+    return b"[%b,%b]" % (encode(event, max_depth), measured)
 
 
 def _run_facets(event: Json) -> Json:
@@ -146,11 +159,29 @@ def _take_measurements(content: Json) -> list[list[Any]]:
     """Remove the facets that differ in every run, such as row counts, noting where each was."""
     taken = []
     for side, holder in (("inputs", "inputFacets"), ("outputs", "outputFacets"), ("outputs", "facets")):
-        if isinstance(datasets := content.get(side), list):
-            for index, dataset in enumerate(datasets):
-                if isinstance(dataset, dict) and isinstance(facets := dataset.get(holder), dict):
-                    taken += [[side, index, holder, name, facets.pop(name)] for name in _MEASUREMENTS if name in facets]
+        if isinstance(datasets := _open(content, side), list):
+            for index in range(len(datasets)):
+                if isinstance(dataset := _open(datasets, index), dict) and isinstance(
+                    facets := _open(dataset, holder), dict
+                ):
+                    taken += [
+                        [side, index, holder, name, _whole(facets.pop(name))]
+                        for name in _MEASUREMENTS
+                        if name in facets
+                    ]
     return taken
+
+
+def _open(holder: Any, key: str | int) -> Any:
+    """A member, decoded in place by one level if a measurement may lie within it."""
+    if isinstance(holder, dict) and key not in holder:
+        return None
+    holder[key] = opened(holder[key], _MEASURED)
+    return holder[key]
+
+
+def _whole(value: Any) -> Any:
+    return decode(bytes(value)) if isinstance(value, Raw) else value
 
 
 def _ref(named: Any, place: str, max_name: int) -> Ref:
@@ -167,13 +198,6 @@ def _ref(named: Any, place: str, max_name: int) -> Ref:
 def _within_limit(name: Any, place: str, limit: int) -> None:
     if isinstance(name, str) and len(name) * 4 > limit and len(name.encode()) > limit:
         raise BadDocument(f"{place} is longer than the limit of {limit:,} bytes")
-
-
-def _dumps(value: Any, max_depth: int) -> bytes:
-    try:
-        return orjson.dumps(value)
-    except orjson.JSONEncodeError:
-        raise BadDocument(f"the event is nested deeper than the limit of {min(max_depth, 250)} levels") from None
 
 
 def _at(value: Any, *keys: str) -> Any:

@@ -47,8 +47,11 @@ async def add_patterns(batch: Batch, patterns: list[tuple[Identity, Dates]]) -> 
     rows = await batch.link.each(
         "patterns.add", ((*astuple(identity), *astuple(dates)) for identity, dates in patterns)
     )
-    await batch.link.among("work.add_unread", (row["id"] for row in rows))
-    return {row["hash"]: row["id"] for row in rows}
+    ids = {row["hash"]: row["id"] for row in rows}
+    unfinished = {ids[one.hash] for one, dates in patterns if one.observed and dates.effective_at is None}
+    await batch.link.among("work.add_unread_unfinished", unfinished)
+    await batch.link.among("work.add_unread", set(ids.values()) - unfinished)
+    return ids
 
 
 async def set_dates(batch: Batch, dates: Mapping[int, Dates]) -> None:

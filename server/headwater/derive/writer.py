@@ -13,7 +13,7 @@ from headwater.derive.parsing import parse_patterns
 from headwater.derive.tasks import carry_out
 from headwater.settings import Limits
 from headwater.store import tasks
-from headwater.store.database import Database, Link, Unavailable
+from headwater.store.database import Database, Link, Row, Unavailable
 from headwater.store.migrate import newest_version
 from headwater.store.packing import encode
 from headwater.store.registry import load_datastores, load_exclusions
@@ -26,6 +26,8 @@ _WEIGHT = 5000  # of work in one batch
 _PATTERNS = 500
 _POLL = 0.5  # seconds between looks for work that other servers left
 _QUIET, _LINGER = 0.005, 0.5  # while writes keep coming, they gather into larger and so cheaper batches
+# Seconds for which a busy writer leaves an unfinished run unread, as its end may be about to replace that reading.
+_GRACE = 5
 
 
 class Writer:
@@ -72,7 +74,7 @@ class Writer:
         await _take_turn(link)
         batch = await self._begin(link)
         await carry_out(batch, work)
-        patterns = await link.rows("work.take_unread", 0, publishers)
+        patterns = await link.rows("work.take_unread", 0, publishers, 0)
         await write_claims(batch, await parse_patterns(batch, patterns, self._analysts))
         await _tally(batch)
 
@@ -98,7 +100,9 @@ class Writer:
                 batch.new_events = sum(row["events"] for row in work)
                 await carry_out(batch, [decode_task(row["task"]) for row in work])
                 if not (careful and work):
-                    patterns = await link.rows("work.take_unread", 1 if careful else _PATTERNS, None)
+                    is_busy = bool(work) and (self._woken.is_set() or _is_full(work))
+                    most, grace = 1 if careful else _PATTERNS, _GRACE if is_busy else 0
+                    patterns = await link.rows("work.take_unread", most, None, grace)
                 await write_claims(batch, await parse_patterns(batch, patterns, self._analysts))
                 await _tally(batch)
         except (Unavailable, AnalystsDown):
@@ -111,10 +115,14 @@ class Writer:
             async with self._database.link() as link:
                 await link.among("work.put_off", (row["id"] for row in work))
                 await link.among("work.put_off_unread", (row["id"] for row in patterns), 60)
-        return careful or len(patterns) == _PATTERNS or sum(row["weight"] for row in work) >= _WEIGHT
+        return careful or len(patterns) == _PATTERNS or _is_full(work)
 
     async def _begin(self, link: Link) -> Batch:
         return Batch(link, self._limits, self._memory, await load_datastores(link), await load_exclusions(link))
+
+
+def _is_full(work: Sequence[Row]) -> bool:
+    return bool(sum(row["weight"] for row in work) >= _WEIGHT)
 
 
 async def _take_turn(link: Link) -> None:

@@ -34,6 +34,7 @@ class Accepted:
     hash: int
     content_hash: bytes
     content: bytes
+    is_checked: bool  # otherwise `content` is as it was sent, which is known to have this hash once checked
     rest: bytes
     api_key: int | None
     refusal: str | None = None  # set while storing, when it proves to be older than what was pruned
@@ -53,7 +54,8 @@ class EventIntake:
         self._queue: asyncio.Queue[_Request] = asyncio.Queue()
         self._unanswered: list[_Request] = []
         self._waiting = 0
-        self._stored: Recent[bytes, bool] = Recent(200_000)  # hashes of contents, which were therefore found clean
+        self._stored: Recent[bytes, bool] = Recent(200_000)  # hashes of contents
+        self._hashes: Recent[bytes, bytes] = Recent(100_000)  # from that of a content as sent, to that once checked
         self._epoch: UUID | None = None
         self._pruned_before: datetime | None = None
 
@@ -62,11 +64,12 @@ class EventIntake:
         limits = self._limits
         header, content, rest = take_apart(event, limits.json_depth, limits.name_bytes)
         past_time(header.time, "eventTime", limits, now)
-        content_hash = digest(content)
-        if not self._stored.get(content_hash):
+        content_hash = known = self._hashes.get(sent := digest(content))
+        if content_hash is None:
             content = checked(content, limits.json_depth, limits.name_bytes)
-            content_hash = digest(content)
-        return Accepted(header, small_digest(content_hash + rest), content_hash, content, pack(rest), api_key)
+            self._hashes.put(sent, content_hash := digest(content))
+        event_hash = small_digest(content_hash + rest)
+        return Accepted(header, event_hash, content_hash, content, known is None, pack(rest), api_key)
 
     async def store(self, events: Sequence[Accepted]) -> None:
         """Returns once each is committed, or has its `refusal`."""
@@ -134,7 +137,7 @@ class EventIntake:
     async def _insert(self, events: list[Accepted]) -> None:
         events.sort(key=lambda event: event.hash)
         while events := self._unpruned(events):
-            new = {e.content_hash: e.content for e in events if not self._stored.get(e.content_hash)}
+            new = {e.content_hash: e for e in events if not self._stored.get(e.content_hash)}
             hashes = sorted(new)
             columns = zip(*map(_row, events), strict=True)
             task = encode(EventsArrived([(event.header, event.content_hash) for event in events]))
@@ -144,7 +147,7 @@ class EventIntake:
                     "input.add_events",
                     self._epoch,
                     hashes,
-                    [pack(new[key]) for key in hashes],
+                    [pack(self._content(new[key])) for key in hashes],
                     *columns,
                     task,
                     timeout=_LOST,
@@ -155,6 +158,10 @@ class EventIntake:
                 return
             self._epoch = epoch
             self._stored.clear()
+
+    def _content(self, event: Accepted) -> bytes:
+        limits = self._limits
+        return event.content if event.is_checked else checked(event.content, limits.json_depth, limits.name_bytes)
 
     def _unpruned(self, events: list[Accepted]) -> list[Accepted]:
         if not (horizon := self._pruned_before):

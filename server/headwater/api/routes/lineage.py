@@ -19,6 +19,7 @@ from headwater.store.database import Unavailable
 from headwater_parsers.credentials import scrub_json, scrub_name
 from headwater_parsers.documents import BadDocument, decode
 from headwater_parsers.names import storable
+from headwater_parsers.openlineage.event import decode_event
 
 routes = Routes()
 _as_array = msgspec.json.Decoder(list[Raw]).decode
@@ -51,7 +52,7 @@ class BatchResult(Struct):
 @routes.add("POST", "/lineage", SENDERS, reads=dict[str, Any])
 async def send_event(call: Call) -> Stored:
     """Store one run, job or dataset event, plain or gzip."""
-    event = await _document(call, decode)
+    event = await _document(call, decode_event)
     job = _job_name(event)
     try:
         if isinstance(event, list):
@@ -83,7 +84,7 @@ async def send_events(call: Call) -> BatchResult:
     now = datetime.now(UTC)
     for index, event in enumerate(events):
         try:
-            event = decode(bytes(event)) if isinstance(event, Raw) else event
+            event = decode_event(bytes(event)) if isinstance(event, Raw) else event
             jobs[index] = _job_name(event)
             accepted[index] = call.services.events.accept(event, call.actor.key, now)
         except (BadDocument, Invalid) as error:

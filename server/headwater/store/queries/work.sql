@@ -45,6 +45,10 @@ WHERE id = ANY ($1::bigint[]);
 -- name: add_unread
 INSERT INTO unread (pattern) SELECT unnest($1::bigint[]) ON CONFLICT DO NOTHING;
 
+-- name: add_unread_unfinished
+-- Dated, so that they can be left a while: see `take_unread`.
+INSERT INTO unread SELECT unnest($1::bigint[]), now() ON CONFLICT DO NOTHING;
+
 -- name: add_unread_sources
 -- Dated, so that new patterns, which are not, go first. Null is every source.
 INSERT INTO unread SELECT id, now() FROM pattern WHERE $1::text[] IS NULL OR source = ANY ($1) ON CONFLICT DO NOTHING;
@@ -54,11 +58,14 @@ INSERT INTO unread (pattern) SELECT DISTINCT pattern FROM dependency WHERE name 
 ON CONFLICT DO NOTHING;
 
 -- name: take_unread
--- $2 narrows it to some publishers' patterns.
+-- $2 narrows it to some publishers' patterns. Those that are dated must have been due for $3 seconds.
 WITH taken AS (
     DELETE FROM unread WHERE pattern = ANY (
         CASE WHEN $2::bytea[] IS NULL
-        THEN ARRAY(SELECT pattern FROM unread WHERE not_before <= now() ORDER BY not_before, pattern LIMIT $1)
+        THEN ARRAY(
+            SELECT pattern FROM unread WHERE not_before <= now() - $3::float8 * interval '1 second'
+            ORDER BY not_before, pattern LIMIT $1
+        )
         ELSE ARRAY(SELECT id FROM pattern WHERE origin = ANY ($2))
         END
     ) RETURNING pattern
