@@ -46,7 +46,7 @@ def opened(value: Any, sought: Iterable[bytes]) -> Any:
 
 
 def encode(value: Any, max_depth: int) -> bytes:
-    """Compact JSON with no needless escape. Wrapped in lists, a value meets orjson's own limit just when it meets ours."""
+    """Compact JSON with no needless escape. Wrapped in lists, a value meets orjson's limit just as it meets ours."""
     spare = max(_DEEPEST - max_depth, 0)
     for _ in range(spare):
         value = [value]
