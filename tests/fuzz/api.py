@@ -26,8 +26,12 @@ STAGES = {
     "deletions": lambda method, path: method == "delete",
     "administration": lambda method, path: method == "post" and re.match(LAST, path),
 }
-# 501 is for a route that Marquez has and Headwater lacks, and 503 asks the sender to wait.
-SETTINGS = '[checks.not_a_server_error]\nexpected-statuses = ["2xx", "3xx", "4xx", "501", "503"]\n'
+SETTINGS = """
+[checks.not_a_server_error]  # 501 is for a route that only Marquez has, and 503 asks the sender to wait
+expected-statuses = ["2xx", "3xx", "4xx", "501", "503"]
+[phases.coverage]  # the methods that a stage leaves out are another stage's
+unexpected-methods = []
+"""
 SQL = ["select * from raw.orders", "insert into raw.x select id from raw.orders", "drop table raw.x", "call p()"]
 
 
@@ -91,7 +95,7 @@ def real_values(server):
     ref = {"namespace": "spare", "name": spare}
     source = ref | {"name": "source"}
     server.emit(event([source], [derived(ref, id=[(source, "id")])], run=run_id) | {"job": ref})
-    graph = server.get("/connections", datastore="shop", fields="true", limit=3)
+    graph = server.get("/connections", fields="true", limit=3)
     manual = server.write("POST", "/connections", {"upstream": ref | {"name": "by hand"}, "downstream": ref})
     excluded = server.write("POST", "/exclusions", {"reason": "spare", "jobs": ref | {"namespace": "other"}})
     server.write("POST", "/keys", {"name": spare, "role": "viewer"})
