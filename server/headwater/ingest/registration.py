@@ -104,7 +104,7 @@ async def _store(link: Link, query: str, registration: Registration, existing: D
     scope = Scope(
         0,
         registration.name,
-        tuple(dict.fromkeys(normalise_namespace(scrub_name(one)) for one in registration.namespaces)),
+        await _namespaces(link, registration, existing),
         _unquoted(registration.database),
         _unquoted(registration.schema),
         (registration.path or "").rstrip("/") or None,
@@ -120,6 +120,16 @@ async def _store(link: Link, query: str, registration: Registration, existing: D
     extent = scope.namespaces, scope.database, scope.schema, scope.path
     await link.run(query, scope.name, *extent, scope.kind, shards, history, scope.landing)
     return scope
+
+
+async def _namespaces(link: Link, registration: Registration, existing: Datastores) -> tuple[str, ...]:
+    """One under which its history is stored stays first, or that history would count twice when it is sent again."""
+    given = tuple(dict.fromkeys(normalise_namespace(scrub_name(one)) for one in registration.namespaces))
+    old = existing.by_name.get(registration.name)
+    if len(given) == 1 or (old and old.namespaces[0] == given[0]):
+        return given
+    held = await link.values("admin.history_namespace", registration.name, given)
+    return tuple(dict.fromkeys((*held, *given)))
 
 
 async def _follow(link: Link, existing: Datastores, old: Scope | None, new: Scope | None) -> None:

@@ -24,6 +24,17 @@ def evidence(hw, me, pair=AB):
     return hw.get(f"/connections/{hw.connections(me)[pair]['id']}")["evidence"]
 
 
+def test_history_counts_once_however_its_datastores_namespaces_are_ordered(hw, dw, pg):
+    statement, other = {"sql": "insert into b (id) select id from a", "time": at(1)}, f"postgres://other-{dw}:5432"
+    assert hw.history(dw, statement, **HERE)["stored"] == 1
+    first, second = hw.write("PATCH", f"/datastores/{dw}", {"namespaces": [other, pg]})["namespaces"]
+    assert (second, hw.history(dw, statement, **HERE)["stored"]) == (other, 0)
+    hw.write("DELETE", f"/datastores/{dw}")
+    hw.register(dw, other, first)
+    assert hw.history(dw, statement, **HERE)["stored"] == 0
+    assert [one["count"] for one in evidence(hw, dw)] == [1]
+
+
 def test_reads_are_not_stored_and_nothing_counts_twice(hw, dw):
     statements = ["select * from a", "begin", {"sql": "insert into x select 1", "failed": True}]
     statements += [{"sql": f"insert into b (id) select id from a where n = {n}", "time": at(n)} for n in range(3)]

@@ -27,6 +27,10 @@ VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9);
 UPDATE datastore SET (namespaces, database, schema, path, kind, shards, history, landing) = ($2, $3, $4, $5, $6, $7, $8, $9)
 WHERE name = $1;
 
+-- name: history_namespace
+-- Of these namespaces, the one under which a datastore of this name stored its newest statement.
+SELECT namespace FROM statement WHERE datastore = $1 AND namespace = ANY ($2::text[]) ORDER BY time DESC LIMIT 1;
+
 -- name: delete_datastore
 DELETE FROM datastore WHERE id = $1;
 
