@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from headwater.agent.errors import AgentError
 from headwater.agent.secrets import redacted
 from headwater.client import ServerError
+from headwater.rendering.text import counted
 from headwater_parsers.inputs import StatedGap
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,7 @@ class Outcome(Struct):
                 log.debug("%s", redacted("".join(traceback.format_exception(error))))
 
     def summary(self) -> str:
-        parts = [f"{count:,} {what.replace('_', ' ')}" for what, count in self.counts.items()]
+        parts = [counted(count, what.replace("_", " ").removesuffix("s")) for what, count in self.counts.items()]
         if self.window:
             parts.append(f"history from {self.window.since:%Y-%m-%d %H:%M} to {self.window.until:%Y-%m-%d %H:%M} UTC")
         seconds = ((self.ended_at or datetime.now(UTC)) - self.started_at).total_seconds()

@@ -98,6 +98,7 @@ def test_a_sync_registers_its_datastore_and_is_shown_there(house, hw, me, tmp_pa
     house.statements.append(Statement("select id from a", "read", house.statements[0].time))
     result = command(hw, "sync", "--config", write_config(tmp_path, house.entry))
     assert result.exit_code == 0 and result.stdout.startswith(f"{me}: synced in") and "registered for" in result.stdout
+    assert "2 containers, 1 field, 0 routines, 2 statements, 1 new statement," in result.stdout
     last = house.last()
     assert last["counts"] == {"containers": 2, "fields": 1, "routines": 0, "statements": 2, "new_statements": 1}
     since, until = (datetime.fromisoformat(last["window"][end]) for end in ("since", "until"))
