@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from click.core import ParameterSource
+from msgspec.structs import asdict
 
 from headwater.cli.flags import limit_flags
 from headwater.cli.options import json_option, print_json, with_client
@@ -144,6 +145,7 @@ async def _rebuild_here(database: "Database", limits: Limits) -> dict[str, int]:
     from headwater.derive.writer import Writer, start_rebuild
     from headwater.store.audit import audit
     from headwater.store.migrate import migrate as upgrade
+    from headwater.store.status import read_status
 
     await upgrade(database)
     async with database.transaction() as link:
@@ -155,5 +157,4 @@ async def _rebuild_here(database: "Database", limits: Limits) -> dict[str, int]:
     finally:
         await analysts.close()
     async with database.link() as link:
-        (status,) = await link.rows("installation.status")
-    return {name: count for name, count in status.items() if name != "pending"}
+        return asdict((await read_status(link)).counts)

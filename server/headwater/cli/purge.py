@@ -22,5 +22,8 @@ def purge(client: Client, as_json: bool, dry_run: bool, **choice: str | None) ->
     erased = client.post("/purge", choice | {"dry_run": dry_run})
     if not dry_run:
         client.wait_until_settled()
-    summary = "{events:,} events, {statements:,} statements, {declarations:,} declarations and {entries:,} entries."
+    summary = (
+        "{events:,} events, {statements:,} statements, {declarations:,} declarations, {entries:,} entries of others, "
+        "and the details of {audit_entries:,} edits in the audit trail."
+    )
     print_json(erased) if as_json else click.echo(("Would erase " if dry_run else "Erased ") + summary.format(**erased))

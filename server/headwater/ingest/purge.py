@@ -1,6 +1,6 @@
-"""Really erase stored input. The caller then rebuilds the graph, in the same transaction, from what is left."""
+"""Really erase stored input, and in the same transaction start to derive the graph again from what is left."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -8,12 +8,16 @@ import msgspec
 import orjson
 from msgspec import Struct
 
+from headwater.actors import Actor
+from headwater.ingest.declarations import without_credentials
 from headwater.problems import Invalid, NotFound
 from headwater.store import contents
+from headwater.store.audit import audit
 from headwater.store.contents import decode_entry
-from headwater.store.database import Link
+from headwater.store.database import Database, Link
 from headwater.store.declarations import entry_hashes
 from headwater.store.packing import digest
+from headwater.store.tasks import Prune, queue
 from headwater_parsers.inputs import Name
 from headwater_parsers.names import normalise_namespace
 
@@ -35,10 +39,29 @@ class Erased(Struct):
     statements: int
     declarations: int
     entries: int  # taken out of declarations that otherwise stay
+    audit_entries: int  # of erased edits, which keep only who did what kind of thing, and when
     dry_run: bool
 
 
-async def erase(link: Link, order: Purge) -> Erased:
+async def purge_input(
+    database: Database, order: Purge, actor: Actor, start_rebuild: Callable[[Link], Awaitable[None]]
+) -> Erased:
+    async with database.transaction(commit=not order.dry_run) as link:
+        if order.dry_run:
+            return await _erase(link, order)
+        await link.run("work.lock")
+        await link.run("purge.lock")
+        erased = await _erase(link, order)
+        await link.run("purge.finish")
+        await start_rebuild(link)
+        if pruned_before := await link.value("installation.pruned_before"):
+            await queue(link, Prune(pruned_before))  # one that was under way has lost its work
+        await _sweep_contents(link)
+        await audit(link, actor, "purge", "input", {"of": without_credentials(order), "erased": erased})
+        return erased
+
+
+async def _erase(link: Link, order: Purge) -> Erased:
     namespace = normalise_namespace(order.namespace) if order.namespace and not order.job else None
     if sum(map(bool, (namespace, order.job, order.publisher, order.sent_by))) != 1:
         raise Invalid("give exactly one of namespace, job, publisher and sent_by; a job may have its namespace too")
@@ -62,11 +85,12 @@ async def erase(link: Link, order: Purge) -> Erased:
         await link.value("purge.statements", namespace, datastore, keys, await _reporting(link, namespace)),
         await link.value("purge.declarations", *publisher, keys),
         await _erase_entries(link, namespace) if namespace else 0,
+        await _erase_edits(link, namespace, publisher, order.sent_by),
         order.dry_run,
     )
 
 
-async def sweep_contents(link: Link) -> None:
+async def _sweep_contents(link: Link) -> None:
     """Delete the content to which no event or declaration refers."""
     kept = set()
     async for key, listing in _bodies(link, await link.values("purge.listings")):
@@ -92,6 +116,20 @@ async def _erase_entries(link: Link, namespace: str) -> int:
             await contents.store(link, {digest(kept): kept})
             await link.run("purge.relist", key, digest(kept))
     return sum(names_it.values())
+
+
+async def _erase_edits(
+    link: Link, namespace: str | None, publisher: tuple[str | None, str | None], key_name: str | None
+) -> int:
+    """The audit trail has a copy of what each edit declared."""
+    doomed = []
+    for edit in await link.rows("purge.edits"):
+        detail = orjson.loads(edit["detail"])
+        source, name = ("computed", detail["datastore"]) if "datastore" in detail else ("manual", edit["actor"])
+        if edit["actor"] == key_name or publisher in ((source, name), (None, name)) or namespace in _namespaces(detail):
+            doomed.append(edit["id"])
+    await link.run("purge.blank_edits", doomed)
+    return len(doomed)
 
 
 async def _bodies(link: Link, hashes: Iterable[bytes]) -> AsyncIterator[tuple[bytes, bytes]]:

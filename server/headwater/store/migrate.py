@@ -64,7 +64,8 @@ async def upgrade(link: Link) -> int:
     for version in range(found + 1, newest + 1):
         await link.connection.execute(migrations()[version])
         await link.run("installation.set_version", version)
-    if (analyser := await link.value("installation.analyser")) > VERSION:
+    ((_, analyser),) = await link.rows("work.newest")
+    if analyser > VERSION:
         raise SchemaError("the database was last used by a newer release. Nothing was changed. Upgrade Headwater")
     if analyser < VERSION:
         await link.run("work.lock")

@@ -191,6 +191,37 @@ async def test_purge_really_erases_and_a_dry_run_only_counts(fresh, t, pg):
     assert fresh.cli("purge").returncode == 1
 
 
+async def test_purge_takes_erased_edits_out_of_the_audit_trail(fresh, t, pg):
+    def connect(upstream, downstream, note):
+        return fresh.write("POST", "/connections", {"upstream": upstream, "downstream": downstream, "note": note})
+
+    def purge(**order):
+        return fresh.write("POST", "/purge", order)["audit_entries"]
+
+    fresh.key = admin = fresh.write("POST", "/keys", {"name": "root", "role": "admin"})["key"]
+    fresh.register("dw", pg)
+    made = connect(dataset("postgresql://elsewhere", "d.s.erased_table"), t("a"), "erased_note")
+    fresh.write("PATCH", f"/assets/{made['upstream']}", {"owners": ["erased_owner"]})
+    fresh.write("DELETE", f"/connections/{made['id']}")
+    fresh.write("PUT", "/datastores/dw/computed/d.s.erased_name", {"sql": "select erased_field from d.s.a"})
+    connect(t("a"), t("b"), "kept")
+    fresh.key = fresh.write("POST", "/keys", {"name": "laptop", "role": "manager"})["key"]
+    connect(t("b"), t("c"), "erased_by_key")
+    fresh.key = admin
+
+    assert purge(namespace="postgres://elsewhere:5432", dry_run=True) == 3
+    assert "erased_note" in json.dumps(fresh.items("/audit"))
+    orders = {"namespace": "postgres://elsewhere:5432"}, {"publisher": "computed/dw"}, {"sent_by": "laptop"}
+    assert [purge(**order) for order in orders] == [3, 1, 1]
+    added = [one for one in fresh.items("/audit") if one["action"] == "connection.add"]
+    assert [(one["actor"], one["detail"].get("note")) for one in added] == [
+        ("laptop", None),
+        ("root", "kept"),
+        ("root", None),
+    ]
+    assert "erased_" not in await everything_stored(fresh) + json.dumps(fresh.items("/audit"))
+
+
 @pytest.mark.parametrize("choice", ["field=id", "upstream_field=&downstream_field="])
 def test_a_misspelt_or_blank_choice_of_field_deletes_nothing(hw, t, me, choice):
     made = hw.write("POST", "/connections", {"upstream": t("a"), "downstream": t("b")})

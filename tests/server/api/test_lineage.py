@@ -104,7 +104,7 @@ def test_an_unusable_event_is_refused_with_its_cause(hw, t, me, change, reason):
         (b"", {}, 400, "empty"),
         (b'{"job": ', {}, 400, "not valid JSON"),
         (b"\xff\xfe\x00", {}, 400, "UTF-8"),
-        (b"[" * 100_000, {}, 400, "not valid JSON"),
+        (b"[" * 100_000, {}, 422, "200 levels"),
         (b"null", {}, 422, "JSON object"),
         (b"[]", {}, 422, "/lineage/batch"),
         (b"{}", {"Content-Encoding": "gzip"}, 400, "gzip"),

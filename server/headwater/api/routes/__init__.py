@@ -2,36 +2,46 @@
 
 from headwater.api.routes import (
     activity,
-    administration,
     answers,
+    audit,
+    computed,
     coverage,
     datastores,
     edits,
     exclusions,
     graph,
+    history,
+    keys,
     lineage,
     maps,
+    operations,
     publications,
     refusals,
     sql,
+    status,
 )
 
 ENDPOINTS = [
     endpoint
     for module in (
         lineage,
+        status,
         graph,
         answers,
         maps,
         coverage,
         activity,
         refusals,
+        history,
         datastores,
         publications,
         edits,
+        computed,
         exclusions,
         sql,
-        administration,
+        keys,
+        audit,
+        operations,
     )
     for endpoint in module.routes
 ]

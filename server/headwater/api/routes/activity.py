@@ -1,42 +1,12 @@
-"""Routes that read the server's status, and its runs, jobs and events."""
+"""Routes that read runs, jobs and events."""
 
-from datetime import datetime
-
-from msgspec import Struct
-
-from headwater import __version__
-from headwater.actors import EVERYONE, READERS, Role
+from headwater.actors import READERS
 from headwater.api.routing import Call, Routes
 from headwater.questions import events, runs
 from headwater.questions.assets import asset_id
 from headwater.questions.documents import Page, Paging, Run
 
 routes = Routes()
-
-
-class Counts(Struct):
-    events: int
-    runs: int
-    assets: int
-    connections: int
-    gaps: int
-
-
-class Status(Struct):
-    version: str
-    pending: int
-    counts: Counts
-    role: Role  # the caller's
-    pruned_before: datetime | None  # earlier events and statements are refused
-
-
-@routes.add("GET", "/status", EVERYONE)
-async def get_status(call: Call) -> Status:
-    """Counts, and the work that is pending. At 0, every read reflects every accepted write."""
-    async with call.services.database.link() as link:
-        ((*counts, pending),) = await link.rows("installation.status")
-        pruned_before = await link.value("installation.pruned_before")
-    return Status(__version__, pending, Counts(*counts), call.actor.role, pruned_before)
 
 
 @routes.add("GET", "/runs", READERS)

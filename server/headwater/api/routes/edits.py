@@ -11,10 +11,9 @@ from msgspec.structs import replace
 from headwater.actors import EDITORS
 from headwater.api.ends import End, name_of, ref_of
 from headwater.api.routing import Call, Routes
-from headwater.ingest.bounds import check_name, check_pairs
+from headwater.ingest.bounds import check_pairs
 from headwater.ingest.declarations import Entries, supersede, without_credentials
-from headwater.ingest.registration import hold_datastore
-from headwater.problems import Conflict, Invalid, NotFound, Overloaded
+from headwater.problems import Conflict, Invalid, Overloaded
 from headwater.questions.assets import asset_id, asset_in_full, assets_named
 from headwater.questions.connections import Lens, connections_of, no_connection, pair_of
 from headwater.questions.documents import AssetInFull, Connection
@@ -26,12 +25,9 @@ from headwater.store.database import Link
 from headwater.store.declarations import Publisher
 from headwater.store.packing import key_of
 from headwater.store.recipes import EntryRecipe, decode_recipe
-from headwater.store.tasks import queue
-from headwater_parsers.claims import Ref
-from headwater_parsers.credentials import scrub_sql
-from headwater_parsers.entries import ConnectionEntry, DefinitionEntry, Entry, PropertyEntry
+from headwater_parsers.entries import ConnectionEntry, Entry, PropertyEntry
 from headwater_parsers.inputs import FieldPair, Name, StatedConnection, Tier
-from headwater_parsers.names import folded, normalise
+from headwater_parsers.names import normalise
 
 routes = Routes()
 Labels = Annotated[tuple[Annotated[str, Meta(min_length=1, max_length=500)], ...], Meta(max_length=200)]
@@ -58,10 +54,6 @@ class AssetChange(Struct, frozen=True, forbid_unknown_fields=True):
     owners: Labels | UnsetType | None = UNSET
     tags: Labels | UnsetType | None = UNSET
     domain: Annotated[str, Meta(max_length=500)] | UnsetType | None = UNSET
-
-
-class Computed(Struct, frozen=True):
-    sql: Name
 
 
 @routes.add("POST", "/connections", EDITORS, 201)
@@ -111,8 +103,10 @@ async def delete_connection(call: Call, id: str, query: FieldChoice) -> None:
             sources = ", ".join(f"{source.type} {source.name!r}" for source in connection.sources[:10])
             what = "this connection" if query == FieldChoice() else "this field connection"
             raise Conflict(f"{what} has no manual evidence; its sources are {sources}. If it is wrong, exclude it")
+        upstream, downstream = [await name_of(link, str(end)) for end in pair]
         await _apply(call, link, changes)
-        await audit(link, call.actor, "connection.delete", connection_id(pair), query)
+        detail = {"upstream": upstream, "downstream": downstream, **msgspec.to_builtins(query)}
+        await audit(link, call.actor, "connection.delete", connection_id(pair), detail)
 
 
 @routes.add("PATCH", "/assets/{id}", EDITORS)
@@ -135,33 +129,6 @@ async def change_asset(call: Call, id: str, body: AssetChange) -> AssetInFull:
         return await asset_in_full(link, asset)
 
 
-@routes.add("PUT", "/datastores/{name}/computed/{container:path}", EDITORS, 204)
-async def define_computed(call: Call, name: str, container: str, body: Computed) -> None:
-    """Define a container, under its full name, by a SELECT over this datastore or others."""
-    async with call.services.database.transaction() as link:
-        publisher, ref = await _computed(call, link, name, container)
-        sql = scrub_sql(body.sql)
-        for task in await supersede(
-            link, {publisher: [DefinitionEntry(ref, None, sql, computed=True)]}, call.actor.key
-        ):
-            await queue(link, task)
-        await audit(link, call.actor, "computed.define", ref.name, {"datastore": name, "sql": sql})
-    call.services.writer.wake()
-
-
-@routes.add("DELETE", "/datastores/{name}/computed/{container:path}", EDITORS, 204)
-async def retire_computed(call: Call, name: str, container: str) -> None:
-    """Retire a computed container's definition."""
-    async with call.services.database.transaction() as link:
-        publisher, ref = await _computed(call, link, name, container)
-        if not await link.among("input.publishers", [publisher.key]):
-            raise NotFound(f"the datastore {name!r} has no computed container {container[:300]!r}")
-        for task in await supersede(link, {publisher: []}, call.actor.key):
-            await queue(link, task)
-        await audit(link, call.actor, "computed.retire", ref.name, {"datastore": name})
-    call.services.writer.wake()
-
-
 async def _hold_earlier_edits(link: Link) -> None:
     await link.run("work.lock")
     if await link.value("work.edits_pending"):
@@ -172,17 +139,6 @@ async def _apply(call: Call, link: Link, entries: Entries) -> None:
     await link.run("work.lock")
     work = await supersede(link, entries, call.actor.key)
     await call.services.writer.apply_now(link, work, [publisher.key for publisher in entries])
-
-
-async def _computed(call: Call, link: Link, name: str, container: str) -> tuple[Publisher, Ref]:
-    check_name(container, "the container's name", call.services.limits)
-    datastore = await hold_datastore(link, name)
-    ref = normalise(Ref(datastore.namespaces[0], container))
-    if not datastore.holds(ref):
-        scope = ".".join(filter(None, (datastore.database, datastore.schema))) or datastore.path
-        raise Invalid(f"{container[:300]!r} is not a full name within {scope}, the scope of the datastore {name!r}")
-    key = key_of("computed", datastore.id, folded(ref).name)
-    return Publisher(key, "computed", datastore.name, datastore.id, "computed"), ref
 
 
 async def _entry(link: Link, stored: bytes) -> ConnectionEntry:

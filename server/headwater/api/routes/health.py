@@ -2,6 +2,7 @@
 
 import asyncio
 
+from msgspec.structs import asdict
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -10,6 +11,7 @@ from headwater.actors import EVERYONE
 from headwater.api.metrics import exposition
 from headwater.api.routing import Call, Routes, problem
 from headwater.store.database import Unavailable
+from headwater.store.status import read_status
 
 routes = Routes()
 
@@ -31,5 +33,5 @@ async def ready(request: Request) -> Response:
 async def get_metrics(call: Call) -> Response:
     """Prometheus metrics."""
     async with call.services.database.link() as link:
-        (status,) = await link.rows("installation.status")
-    return Response(exposition(dict(status)), media_type=CONTENT_TYPE_LATEST)
+        status = await read_status(link)
+    return Response(exposition(asdict(status.counts) | {"pending": status.pending}), media_type=CONTENT_TYPE_LATEST)

@@ -14,11 +14,11 @@ from headwater.api.bodies import check_nesting
 from headwater.api.metrics import count_input
 from headwater.api.routing import Call, Routes
 from headwater.ingest.events import Accepted
+from headwater.ingest.refusals import note_refusals
 from headwater.problems import Invalid, Overloaded, Problem, TooLarge
 from headwater.store.database import Unavailable
-from headwater_parsers.credentials import scrub_json, scrub_name
+from headwater_parsers.credentials import scrub_name
 from headwater_parsers.documents import BadDocument, decode
-from headwater_parsers.names import storable
 from headwater_parsers.openlineage.event import decode_event
 
 routes = Routes()
@@ -131,15 +131,8 @@ def _job_name(event: Any) -> Any:
 
 async def _record(call: Call, refusals: list[tuple[str, Any]]) -> None:
     """The sender hears the reason even when it cannot be kept."""
-    rows = [
-        (
-            storable(scrub_json(reason)[:1000]),
-            storable(scrub_name(job[:20_000])[:300]) if isinstance(job, str) else None,
-        )
-        for reason, job in refusals[-100:]
-    ]
-    if rows:
+    if refusals:
         count_input("event", 0, len(refusals))
         with contextlib.suppress(Unavailable):
             async with call.services.database.link() as link:
-                await link.each("input.add_refusals", rows, call.actor.key)
+                await note_refusals(link, refusals[-100:], call.actor.key)

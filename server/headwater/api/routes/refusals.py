@@ -6,8 +6,7 @@ from msgspec import Meta, Struct
 
 from headwater.actors import SENDERS
 from headwater.api.routing import Call, Routes
-from headwater_parsers.credentials import scrub_json, scrub_name
-from headwater_parsers.names import storable
+from headwater.ingest.refusals import note_skipped
 
 routes = Routes()
 
@@ -31,9 +30,4 @@ async def record_refusals(call: Call, body: SkippedMessages) -> None:
     """
     async with call.services.database.transaction() as link:
         for one in body.refusals:
-            job = None if one.job is None else storable(scrub_name(one.job[:20_000])[:300])
-            await link.run("refusals.place", _kept(one.origin), _kept(one.reason), job, call.actor.key)
-
-
-def _kept(text: str) -> str:
-    return storable(scrub_json(text)[:1000])
+            await note_skipped(link, one.origin, one.reason, one.job, call.actor.key)

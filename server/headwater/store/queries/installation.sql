@@ -23,9 +23,6 @@ UPDATE installation SET version = $1;
 -- name: set_analyser
 UPDATE installation SET analyser = $1;
 
--- name: analyser
-SELECT analyser FROM installation;
-
 -- name: pruned_before
 SELECT pruned_before FROM installation;
 
@@ -44,5 +41,5 @@ FROM installation, tally t;
 
 -- name: status
 SELECT t.events + w.events AS events, t.runs, t.assets, t.connections, t.gaps,
-    w.weight + (SELECT count(*) FROM unread) AS pending
-FROM tally t, (SELECT coalesce(sum(events), 0) AS events, coalesce(sum(weight), 0) AS weight FROM work) w;
+    w.weight + (SELECT count(*) FROM unread) AS pending, pruned_before
+FROM installation, tally t, (SELECT coalesce(sum(events), 0) AS events, coalesce(sum(weight), 0) AS weight FROM work) w;

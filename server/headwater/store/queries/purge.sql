@@ -47,6 +47,13 @@ SELECT DISTINCT entries FROM declaration d JOIN publisher p ON p.key = d.publish
 WITH gone AS (DELETE FROM declaration WHERE entries = $1 RETURNING *)
 INSERT INTO declaration SELECT publisher, time, complete, $2, api_key FROM gone ON CONFLICT DO NOTHING;
 
+-- name: edits
+SELECT id, actor, detail FROM audit
+WHERE action IN ('connection.add', 'connection.delete', 'asset.change', 'computed.define', 'computed.retire') AND detail <> '{}';
+
+-- name: blank_edits
+UPDATE audit SET subject = '(erased)', detail = '{}' WHERE id = ANY ($1::bigint[]);
+
 -- name: annexes
 SELECT DISTINCT annex FROM statement WHERE annex IS NOT NULL;
 
