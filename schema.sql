@@ -262,13 +262,13 @@ CREATE TABLE upload_part (
 -- The queues that `pending` counts -------------------------------------------------------------------------------
 
 CREATE TABLE work (
-    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    weight     integer NOT NULL,
-    events     integer NOT NULL DEFAULT 0,  -- stored with it, and not yet in `tally`
-    attempts   integer NOT NULL DEFAULT 0,
-    not_before timestamptz NOT NULL DEFAULT '-infinity',
-    replays    boolean NOT NULL DEFAULT false,  -- a step of a rebuild, or one to try again: a prune waits for it
-    task       bytea NOT NULL               -- struct
+    id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    weight      integer NOT NULL,
+    events      integer NOT NULL DEFAULT 0,  -- stored with it, and not yet in `tally`
+    attempts    integer NOT NULL DEFAULT 0,
+    not_before  timestamptz NOT NULL DEFAULT '-infinity',
+    catching_up boolean NOT NULL DEFAULT false,  -- a step of a rebuild, or one to try again: a prune waits for it
+    task        bytea NOT NULL  -- struct
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000, vacuum_truncate = false);
 ALTER TABLE work ALTER task SET STORAGE EXTERNAL;
 

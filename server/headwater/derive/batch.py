@@ -17,7 +17,7 @@ class Memory:
     """What a writer keeps between batches. All of it is keyed by hashes of content, so none of it can go stale."""
 
     outlines: Recent[bytes, Outline] = field(default_factory=lambda: Recent(100_000))
-    field_lists: Recent[bytes, tuple[Field, ...]] = field(default_factory=lambda: Recent(400_000))  # in fields
+    field_lists: Recent[bytes, tuple[Field, ...]] = field(default_factory=lambda: Recent(200_000))  # in fields
 
 
 @dataclass

@@ -11,7 +11,6 @@ from headwater.store.keys import job_key, run_key
 from headwater.store.packing import encode, key_of
 from headwater.store.pieces import Pieces, decode_pieces
 from headwater.store.recipes import RunRecipe
-from headwater.turns import in_turns
 from headwater_parsers.claims import Ref
 from headwater_parsers.openlineage.event import Header, RunName
 from headwater_parsers.openlineage.outline import Outline, outline
@@ -58,7 +57,7 @@ class _Runs:
     async def load_outlines(self, hashes: Iterable[bytes]) -> None:
         wanted, memory = set(hashes) - self.outlines.keys(), self.batch.memory.outlines
         self.outlines |= memory.among(wanted)
-        async for key, body in in_turns((await contents.fetch(self.link, wanted - self.outlines.keys())).items()):
+        async for key, body in contents.stream(self.link, wanted - self.outlines.keys()):
             self.outlines[key] = found = outline(body)
             memory.put(key, found, 1 + len(found.outputs) + (len(body) // 500 if found.bare_sql else 0))
 

@@ -54,7 +54,7 @@ class EventIntake:
         self._queue: asyncio.Queue[_Request] = asyncio.Queue()
         self._unanswered: list[_Request] = []
         self._waiting = 0
-        self._stored: Recent[bytes, bool] = Recent(200_000)  # hashes of contents
+        self._stored: Recent[bytes, bool] = Recent(100_000)  # hashes of contents
         self._hashes: Recent[bytes, bytes] = Recent(100_000)  # from that of a content as sent, to that once checked
         self._epoch: UUID | None = None
         self._pruned_before: datetime | None = None

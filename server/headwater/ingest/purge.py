@@ -1,7 +1,6 @@
 """Really erase stored input, and in the same transaction start to derive the graph again from what is left."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -72,7 +71,9 @@ async def _erase(link: Link, order: Purge) -> Erased:
     publisher = (source, name) if source in _SOURCES and name else (None, order.publisher)
 
     doomed = []
-    async for key, body in _bodies(link, await link.values("purge.event_contents") if namespace or order.job else ()):
+    async for key, body in contents.stream(
+        link, await link.values("purge.event_contents") if namespace or order.job else ()
+    ):
         event = orjson.loads(body)
         job = event.get("job") or {}
         is_job = order.job and job.get("name") == order.job and order.namespace in (None, job.get("namespace"))
@@ -93,7 +94,7 @@ async def _erase(link: Link, order: Purge) -> Erased:
 async def _sweep_contents(link: Link) -> None:
     """Delete the content to which no event or declaration refers."""
     kept = set()
-    async for key, listing in _bodies(link, await link.values("purge.listings")):
+    async for key, listing in contents.stream(link, await link.values("purge.listings")):
         kept |= {key, *entry_hashes(listing)}
     await link.run("purge.contents", list(kept))
 
@@ -108,9 +109,9 @@ async def _reporting(link: Link, namespace: str | None) -> list[bytes]:
 
 async def _erase_entries(link: Link, namespace: str) -> int:
     names_it: dict[bytes, bool] = {}
-    async for key, listing in _bodies(link, await link.values("purge.listings")):
+    async for key, listing in contents.stream(link, await link.values("purge.listings")):
         entries = entry_hashes(listing)
-        async for entry, body in _bodies(link, set(entries) - names_it.keys()):
+        async for entry, body in contents.stream(link, set(entries) - names_it.keys()):
             names_it[entry] = namespace in _namespaces(msgspec.to_builtins(decode_entry(body)))
         if (kept := b"".join(entry for entry in entries if not names_it[entry])) != listing:
             await contents.store(link, {digest(kept): kept})
@@ -126,17 +127,11 @@ async def _erase_edits(
     for edit in await link.rows("purge.edits"):
         detail = orjson.loads(edit["detail"])
         source, name = ("computed", detail["datastore"]) if "datastore" in detail else ("manual", edit["actor"])
-        if edit["actor"] == key_name or publisher in ((source, name), (None, name)) or namespace in _namespaces(detail):
+        names_it = namespace is not None and namespace in _namespaces(detail)
+        if names_it or edit["actor"] == key_name or publisher in ((source, name), (None, name)):
             doomed.append(edit["id"])
     await link.run("purge.blank_edits", doomed)
     return len(doomed)
-
-
-async def _bodies(link: Link, hashes: Iterable[bytes]) -> AsyncIterator[tuple[bytes, bytes]]:
-    remaining = iter(hashes)
-    while chunk := list(islice(remaining, 100)):
-        for item in (await contents.fetch(link, chunk)).items():
-            yield item
 
 
 def _namespaces(value: Any) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """Store and fetch content by its hash."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
+from itertools import islice
 
 import msgspec
 
 from headwater.store.database import Link
 from headwater.store.packing import pack, unpack
+from headwater.turns import in_turns
 from headwater_parsers.entries import Entry
 
 decode_entry = msgspec.msgpack.Decoder(Entry).decode
@@ -13,6 +15,14 @@ decode_entry = msgspec.msgpack.Decoder(Entry).decode
 
 async def fetch(link: Link, hashes: Iterable[bytes]) -> dict[bytes, bytes]:
     return {row["hash"]: unpack(row["body"]) for row in await link.among("input.contents", set(hashes))}
+
+
+async def stream(link: Link, hashes: Iterable[bytes]) -> AsyncIterator[tuple[bytes, bytes]]:
+    """As `fetch`, for more than should be in memory at once."""
+    remaining = iter(hashes)
+    while chunk := list(islice(remaining, 100)):
+        async for row in in_turns(await link.rows("input.contents", chunk)):
+            yield row["hash"], unpack(row["body"])
 
 
 async def store(link: Link, bodies: Mapping[bytes, bytes]) -> None:

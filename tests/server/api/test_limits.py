@@ -73,6 +73,8 @@ def test_every_route_that_takes_a_body_refuses_one_that_is_too_large_or_too_deep
     [
         ("POST", "/lineage", 1, lambda deep: event([], [], unknown=deep)),
         ("POST", "/lineage", 3, lambda deep: event([NAMED | {"unknown": deep}], [])),
+        ("POST", "/lineage", 4, lambda deep: event([], [NAMED | {"outputFacets": {"outputStatistics": deep}}])),
+        ("POST", "/lineage", 4, lambda deep: event([NAMED | {"inputFacets": {"inputStatistics": 1, "a": deep}}], [])),
         ("POST", "/datastores/dw/history", 3, lambda deep: {"statements": [{"sql": '-- "]]\\', "unknown": deep}]}),
         ("POST", "/sql/analyze", 1, lambda deep: {"sql": "[" * 300, "dialect": "mysql", "unknown": deep}),
     ],

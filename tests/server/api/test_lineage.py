@@ -25,6 +25,15 @@ def test_an_event_is_read_back_whole(hw, t, me):
     assert [run["rows"] for run in hw.items("/runs", job=me)] == [7]
 
 
+def test_an_event_is_stored_once_however_its_json_is_spelt(hw, t, me):
+    output = t("é/b") | {"outputFacets": facets(outputStatistics={"rowCount": 7})}
+    sent = event([t("a", mine={"ratio": 0.5})], [output], job=me)
+    plain = json.dumps(sent, ensure_ascii=False, separators=(",", ":"))
+    for text in (plain, json.dumps(sent, indent=2), plain.replace("/", r"\/").replace("0.5", "5e-1"), plain):
+        hw.write("POST", "/lineage", text.encode())
+    assert stored_events(hw, me) == [sent]
+
+
 def test_credentials_are_removed_from_every_part_of_an_event(hw, t, me):
     secret = "hunter2" + secrets.token_hex(4)
     variables = {"environmentVariables": [{"name": "DB_PASSWORD", "value": secret}]}

@@ -1,11 +1,18 @@
-"""A batch sees every registration whose work it takes."""
+"""What a batch takes: every registration whose work it does, and unfinished runs once they have waited."""
 
 import asyncio
+from datetime import UTC, datetime
 
 import asyncpg
 
-from headwater.store.database import Link
-from headwater.store.tasks import Regroup, queue
+from headwater.derive.analysts import Analysts
+from headwater.derive.writer import Writer
+from headwater.ingest.events import EventIntake
+from headwater.settings import Limits
+from headwater.store.database import Database, Link
+from headwater.store.migrate import migrate
+from headwater.store.status import read_status
+from headwater.store.tasks import RecountGaps, Regroup, queue
 from tests.support.events import event
 
 BLOCKED = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid()=ANY(pg_blocking_pids(pid)) AND locktype = $1"
@@ -31,3 +38,24 @@ async def test_an_exclusion_that_is_undone_just_as_a_batch_begins_is_not_lost(hw
         await queue(Link(link), Regroup((pg,)))
     await link.close()
     assert set(hw.connections(me)) == {("d.s.a", "d.s.b")}
+
+
+async def test_a_writer_that_stays_busy_reads_an_unfinished_run_once_it_has_waited(new_database, t):
+    async with Database.opened(new_database(), 3) as database, database.link() as link:
+        await migrate(database)
+        writer = Writer(database, Analysts(Limits(), 1), Limits())
+        intake = EventIntake(database, Limits(), lambda: None)
+        committing = asyncio.create_task(intake.run())
+        sent = event([t("a")], [t("b")], "START"), event([t("c")], [t("d")])
+        await intake.store([intake.accept(one, None, datetime.now(UTC)) for one in sent])
+        committing.cancel()
+
+        async def after_a_full_batch():
+            await queue(link, RecountGaps(), 100_000)
+            await writer.step()
+            status = await read_status(link)
+            return status.counts.connections, status.pending
+
+        assert await after_a_full_batch() == (1, 1)
+        await link.connection.execute("UPDATE unread SET not_before = not_before - interval '5 seconds'")
+        assert await after_a_full_batch() == (2, 0)

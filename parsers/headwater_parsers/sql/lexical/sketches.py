@@ -14,7 +14,7 @@ from headwater_parsers.sql.lexical.literals import blank_literals, outline
 from headwater_parsers.sql.lexical.tokens import QUOTED, STRIDE, Tokens, lexicon
 from headwater_parsers.sql.lexical.uses import Use, Uses
 
-_CACHED = 16_384
+_CACHED = 8192  # texts, at about 6 KB each
 _LONGEST_CACHED = 200_000  # characters; it bounds what an entry can weigh
 _LONGEST_READ = 2 * 2**20  # of a longer text, only the names at its start are found, and it is taken to write
 _MODELS = 4  # for texts that are alike but for numbers

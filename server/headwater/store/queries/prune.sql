@@ -10,7 +10,8 @@ UPDATE installation SET pruned_before = greatest(pruned_before, $1), pruned_at =
 
 -- name: must_wait
 -- What is a repeat is known only once all stored input is in its pattern. Patterns that keep failing are put off longer.
-SELECT EXISTS (SELECT FROM work WHERE replays) OR EXISTS (SELECT FROM unread WHERE not_before < now() + interval '5 seconds');
+SELECT EXISTS (SELECT FROM work WHERE catching_up)
+    OR EXISTS (SELECT FROM unread WHERE not_before < now() + interval '5 seconds');
 
 -- name: runs
 SELECT key, first_at, pieces FROM run

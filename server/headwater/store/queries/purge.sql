@@ -74,7 +74,7 @@ UPDATE tally SET events = (SELECT count(*) FROM event);
 UPDATE installation SET epoch = gen_random_uuid();
 
 -- name: is_reading
-SELECT EXISTS (SELECT FROM unread) OR EXISTS (SELECT FROM work WHERE replays);
+SELECT EXISTS (SELECT FROM unread) OR EXISTS (SELECT FROM work WHERE catching_up);
 
 -- name: names
 -- The names of assets that nothing mentions, looks up or excludes any more.

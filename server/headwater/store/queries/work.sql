@@ -1,5 +1,5 @@
 -- name: add
-INSERT INTO work (weight, task, replays) VALUES ($1, $2, $3);
+INSERT INTO work (weight, task, catching_up) VALUES ($1, $2, $3);
 
 -- name: add_later
 INSERT INTO work (weight, task, attempts, not_before) VALUES (1, $1, 1, now() + interval '0.5 seconds');
@@ -39,7 +39,8 @@ DELETE FROM work WHERE id = ANY (ARRAY(
 
 -- name: put_off
 UPDATE work
-SET replays = true, attempts = attempts + 1, not_before = now() + least(3600, 2 ^ least(attempts, 12)) * interval '1 second'
+SET catching_up = true, attempts = attempts + 1,
+    not_before = now() + least(3600, 2 ^ least(attempts, 12)) * interval '1 second'
 WHERE id = ANY ($1::bigint[]);
 
 -- name: add_unread
