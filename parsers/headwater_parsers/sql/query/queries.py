@@ -228,9 +228,10 @@ def _select(node: exp.Expr, scope: Scope) -> Relation:
 def _note_qualified(select: exp.Expr, scope: Scope) -> None:
     """`a.x` anywhere in a select shows that a bare `x` is a's too, or the SQL would have been refused as ambiguous."""
     for node in select.walk(prune=lambda node: node is not select and isinstance(node, exp.Query)):
-        if type(node) is exp.Column and node.table and not node.args.get("db") and type(node.this) is exp.Identifier:
+        if type(node) is exp.Column and not node.args.get("db") and type(node.this) is exp.Identifier:
+            qualifier = (node.table,) if node.table else ()
             for source in scope.sources:
-                if source.answers_to((node.table,)):
+                if source.answers_to(qualifier):
                     scope.qualified(source, node.name)
 
 

@@ -39,9 +39,11 @@ class Source:
     aliased: bool = False
 
     def answers_to(self, qualifier: Sequence[str]) -> bool:
-        shared = min(len(qualifier), len(self.name))
-        if not shared or (self.aliased and len(qualifier) > 1):
+        if not (qualifier and self.name) or (qualifier[-1] and qualifier[-1].lower() != self.name[-1]):
             return False
+        if len(qualifier) == 1 or self.aliased:
+            return len(qualifier) == 1
+        shared = min(len(qualifier), len(self.name))
         return all(not a or a.lower() == b for a, b in zip(qualifier[-shared:], self.name[-shared:], strict=True))
 
 
@@ -74,9 +76,9 @@ class Scope:
 
     def source(self, qualifier: Sequence[str]) -> Source | None:
         for scope in self.outwards():
-            found = [source for source in scope.sources if source.answers_to(qualifier)]
-            if found:
-                return found[0]
+            for source in scope.sources:
+                if source.answers_to(qualifier):
+                    return source
         return None
 
     def variable(self, name: str) -> Value | None:
