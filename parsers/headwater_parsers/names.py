@@ -124,17 +124,17 @@ class DatasetIndex:
     def __init__(self, datasets: Iterable[Sequence[Ref]]) -> None:
         self._by_ending: dict[tuple[str, ...], list[Sequence[Ref]]] = {}
         for names in datasets:
-            endings = {self._ending(_parts(normalise(ref))[-size:]) for ref in names for size in (1, 2)}
-            for ending in endings:
-                self._by_ending.setdefault(ending, []).append(names)
+            for key in {ending(_parts(normalise(ref))[-size:]) for ref in names for size in (1, 2)}:
+                self._by_ending.setdefault(key, []).append(names)
 
     def near(self, parts: Sequence[str]) -> Sequence[Sequence[Ref]]:
         """All that `matching_datasets` can choose for a name, and perhaps more."""
-        return self._by_ending.get(self._ending(parts), ())
+        return self._by_ending.get(ending(parts), ())
 
-    @staticmethod
-    def _ending(parts: Sequence[str]) -> tuple[str, ...]:
-        return tuple(part.lower() for part in parts[-2:])
+
+def ending(parts: Sequence[str]) -> tuple[str, ...]:
+    """A name's last two parts in lower case, under which its fuller and shorter spellings are indexed."""
+    return tuple(part.lower() for part in parts[-2:])
 
 
 def _parts(ref: Ref) -> list[str]:

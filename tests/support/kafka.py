@@ -4,22 +4,15 @@ import json
 import signal
 import subprocess
 import tempfile
-import time
 import uuid
 from pathlib import Path
 
 from confluent_kafka import Consumer, Producer, TopicPartition
 
+from tests.support.processes import until
 from tests.support.server import COMMAND, ENVIRONMENT
 
 PARTITIONS = range(4)  # of a topic that the mock creates
-
-
-def until(holds, explain=lambda: ""):
-    deadline = time.monotonic() + 90
-    while not holds():
-        assert time.monotonic() < deadline, explain()
-        time.sleep(0.02)
 
 
 class Cluster:

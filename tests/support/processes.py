@@ -4,10 +4,10 @@ import time
 from pathlib import Path
 
 
-def until(condition):
+def until(condition, explain=str):
     deadline = time.monotonic() + 90
     while not (found := condition()):
-        assert time.monotonic() < deadline
+        assert time.monotonic() < deadline, explain()
         time.sleep(0.02)
     return found
 

@@ -9,18 +9,18 @@ from click.testing import CliRunner
 from headwater.cli.main import main
 
 
-def toml(value):
+def _toml(value):
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {toml(one)}" for key, one in value.items()) + " }"
+        return "{ " + ", ".join(f"{json.dumps(key)} = {_toml(one)}" for key, one in value.items()) + " }"
     return json.dumps(value, default=str)
 
 
-def write_config(folder, *datastores, **shared):
+def write_config(folder, *entries, section="datastores", **shared):
     def lines(table):
-        return "".join(f"{key} = {toml(value)}\n" for key, value in table.items() if value is not None)
+        return "".join(f"{key} = {_toml(value)}\n" for key, value in table.items() if value is not None)
 
     path = folder / "headwater.toml"
-    path.write_text(lines(shared) + "".join(f"[[datastores]]\n{lines(entry)}" for entry in datastores))
+    path.write_text(lines(shared) + "".join(f"[[{section}]]\n{lines(entry)}" for entry in entries))
     return path
 
 

@@ -1,6 +1,5 @@
 """Sync one entry in this process, with nothing but loopback in reach of a vendor's client."""
 
-import json
 import os
 import socket
 from datetime import UTC, datetime, timedelta
@@ -10,6 +9,7 @@ import pytest
 from headwater.agent.config import read_config
 from headwater.agent.schedule import sync_entry
 from headwater.client import Client
+from tests.support.syncing import write_config
 
 _AMBIENT = ("GOOGLE_", "GCLOUD_", "GCE_", "BIGQUERY_", "DATABRICKS_", "ARM_", "OTEL_")
 
@@ -17,12 +17,6 @@ _AMBIENT = ("GOOGLE_", "GCLOUD_", "GCE_", "BIGQUERY_", "DATABRICKS_", "ARM_", "O
 def ago(**span):
     """Without a zone, as the stand-ins keep their times."""
     return datetime.now(UTC).replace(tzinfo=None) - timedelta(**span)
-
-
-def _toml(value):
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{json.dumps(key)} = {_toml(one)}" for key, one in value.items()) + "}"
-    return json.dumps(value)
 
 
 @pytest.fixture
@@ -50,8 +44,7 @@ def sync_of(hw, sealed, tmp_path):
 
     def prepare(section, **fixed):
         def sync(*, stopping=None, ok=True, **more):
-            lines = [f"{key} = {_toml(value)}" for key, value in (fixed | more).items() if value is not None]
-            (path := tmp_path / "headwater.toml").write_text("\n".join([f"[[{section}]]", *lines]))
+            path = write_config(tmp_path, fixed | more, section=section)
             with Client(hw.url) as client:
                 outcome = sync_entry(client, *read_config(path).entries, stopping)
             assert bool(outcome.errors) != ok, outcome.errors

@@ -13,7 +13,7 @@ from headwater_parsers.changes.texts import dotted_names, with_production_names,
 from headwater_parsers.claims import Ref
 from headwater_parsers.credentials import scrub_sql
 from headwater_parsers.inputs import Build, PublishedAsset
-from headwater_parsers.names import folded, split_name
+from headwater_parsers.names import ending, folded, split_name
 
 
 class Node(NamedTuple):
@@ -147,13 +147,13 @@ def _revision(
     spellings = dict(inherited or {}) | {folded(_ref(node)): folded(names[key]) for key, node in nodes.items()}
     by_ending: dict[tuple[str, ...], list[Ref]] = {}
     for spelling, key in spellings.items():
-        by_ending.setdefault(_ending(split_name(spelling.name)), []).append(key)
+        by_ending.setdefault(ending(split_name(spelling.name)), []).append(key)
     definitions = {}
     for unique_id, node in nodes.items():
         asset, ref = node.asset, names[unique_id]
         sql, checksum = _sql(node, dialect)
         declared = {spellings.get(folded(one), folded(one)) for one in asset.inputs}
-        named = {key for parts in dotted_names(sql or "") for key in by_ending.get(_ending(parts), ())}
+        named = {key for parts in dotted_names(sql or "") for key in by_ending.get(ending(parts), ())}
         definitions[folded(ref)] = Definition(
             ref=ref,
             type=asset.type or "table",
@@ -169,7 +169,3 @@ def _revision(
             owners=asset.owners,
         )
     return Revision(definitions, dialect, spellings)
-
-
-def _ending(parts: Sequence[str]) -> tuple[str, ...]:
-    return tuple(part.lower() for part in parts[-2:])
