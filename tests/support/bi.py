@@ -10,8 +10,8 @@ from headwater_parsers.files.kinds import recognise
 from headwater_parsers.files.records import Published, Setting
 
 
-def navigation(table, host="db", database="d", schema="s"):
-    return f'PostgreSQL.Database("{host}", "{database}"){{[Schema="{schema}", Item="{table}"]}}[Data]'
+def navigation(table, host="db"):
+    return f'PostgreSQL.Database("{host}", "d"){{[Schema="s", Item="{table}"]}}[Data]'
 
 
 def table(name, query, columns, **measures):
@@ -69,7 +69,6 @@ def datasource(
     relations,
     columns,
     calculations=None,
-    name="federated.1",
     connection="class='postgres' server='db' dbname='d'",
     more="",
 ):
@@ -85,7 +84,7 @@ def datasource(
         for at, (caption, formula) in enumerate((calculations or {}).items(), 1)
     )
     return (
-        f"<datasource caption='Data' name='{name}'><connection class='federated'><named-connections>"
+        "<datasource caption='Data' name='federated.1'><connection class='federated'><named-connections>"
         f"<named-connection name='c'><connection {connection} /></named-connection></named-connections>"
         f"{relations}<metadata-records>{records}</metadata-records></connection>{calculated}{more}</datasource>"
     )

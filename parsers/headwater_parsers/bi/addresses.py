@@ -15,9 +15,8 @@ _TABLEAU_PATH = re.compile(
 )
 
 
-def power_bi_address(kind: str, guid: str, part: str | None = None) -> Ref:
-    """`part` is a table of a semantic model, or an entity of a dataflow."""
-    return Ref("urn:powerbi", f"{kind}s/{guid}/{part}".lower() if part else f"{kind}s/{guid}".lower())
+def power_bi_address(kind: str, guid: str) -> Ref:
+    return Ref("urn:powerbi", f"{kind}s/{guid}".lower())
 
 
 def tableau_address(host: str, site: str, path: str) -> Ref:

@@ -35,13 +35,10 @@ def within(workbook: PublishedAsset, kind: str, name: str) -> PublishedAsset:
     return PublishedAsset(workbook.namespace, path, kind, owners=workbook.owners, hierarchy=levels)
 
 
-def unique(names: Mapping[str, str], qualifiers: Mapping[str, str] | None = None) -> dict[str, str]:
-    """The names to show, by key. Those that clash get their qualifier, or else their key."""
+def unique(names: Mapping[str, str]) -> dict[str, str]:
+    """The names to show, by key. Those that clash get their key."""
     counts = Counter(name.lower() for name in names.values())
-    return {
-        key: name if counts[name.lower()] == 1 or name == key else f"{name} ({(qualifiers or {}).get(key, key)})"
-        for key, name in names.items()
-    }
+    return {key: name if counts[name.lower()] == 1 or name == key else f"{name} ({key})" for key, name in names.items()}
 
 
 def draw_part(drawing: Drawing, part: Part) -> PublishedAsset:

@@ -8,18 +8,16 @@ from typing import Any
 from headwater.agent.outcome import Window
 from headwater.agent.warehouse import Found, Reach, Stretch
 
+_STEP = timedelta(days=1)
+
 
 def windows(
-    bookmark: Any,
-    reach: Reach,
-    lateness: timedelta,
-    read: Callable[[Window], Iterable[Found]],
-    step: timedelta = timedelta(days=1),
+    bookmark: Any, reach: Reach, lateness: timedelta, read: Callable[[Window], Iterable[Found]]
 ) -> Iterator[Stretch]:
     """The bookmark is the time before which all had arrived when it was read. A window leaves out its end."""
     start = since = datetime.fromisoformat(bookmark) if isinstance(bookmark, str) else reach.since
     while since < reach.until:
-        window = Window(since, min(since + step, reach.until))
+        window = Window(since, min(since + _STEP, reach.until))
         settled = max(start, min(window.until, reach.until - lateness))
         yield Stretch(partial(read, window), settled.isoformat, window)
         since = window.until

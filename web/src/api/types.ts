@@ -18,7 +18,6 @@ export type Evidence = Document<"Evidence">;
 export type FieldConnection = Document<"FieldConnection">;
 export type Gap = Document<"Gap">;
 export type Graph = Document<"Graph">;
-export type Group = Document<"Group">;
 export type Impact = Document<"Impact">;
 /** Only a search gives `matching_fields`. */
 export type Match = Asset & Pick<components["schemas"]["Match"], "matching_fields">;

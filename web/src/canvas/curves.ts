@@ -4,12 +4,12 @@ import type { Point, Route } from "./layout";
 const ASIDE = 18; // keeps a wire that closes a cycle clear of those that run with the flow
 const round = (value: number) => Math.round(value * 10) / 10;
 
-export interface Widths {
+interface Widths {
   card: number;
   label: number;
 }
 
-export interface Course {
+interface Course {
   path: string;
   arrow: string;
   label: Point;

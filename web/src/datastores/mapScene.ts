@@ -14,7 +14,7 @@ export interface Unfolding {
   opened: ReadonlyMap<string, Exclude<Reach, "none">>;
 }
 
-export interface Flow {
+interface Flow {
   id: string;
   upstream: string;
   downstream: string;

@@ -10,7 +10,7 @@ const EXPRESSION = 16;
 const PADDING = 8;
 const FIRST_FIELDS = 14;
 
-export interface FieldRow {
+interface FieldRow {
   kind: "field";
   name: string;
   type: string | null;

@@ -28,7 +28,7 @@ export function planOf({ graph }: Part, card: Size): Plan {
   return { card, gap: 112, cards: graph.assets.map((asset) => asset.id), wires };
 }
 
-export interface Makings {
+interface Makings {
   parts: Part[];
   drawn: Drawn;
   layouts: Map<string, Layout>;

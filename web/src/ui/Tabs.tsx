@@ -1,7 +1,7 @@
 import { Link } from "wouter";
 import { number } from "./words";
 
-export interface Tab {
+interface Tab {
   label: string;
   href: string;
   current: boolean;

@@ -69,8 +69,8 @@ class Catalog:
         self.urls.setdefault(table.ref or ref, _CREDENTIALS.sub("", url))
         return table
 
-    def unknown(self, doubt: Doubt, label: str = "a table that is not named") -> Table:
-        return self.add(Table(label, doubt=doubt), None)
+    def unknown(self, doubt: Doubt) -> Table:
+        return self.add(Table("a table that is not named", doubt=doubt), None)
 
     def temp(self, name: Name) -> Table | None:
         return self._held.get(self.temp_key(name, creating=False))

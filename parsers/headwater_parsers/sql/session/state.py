@@ -53,11 +53,11 @@ class Session:
         found = self.variables.get(variable.lower())
         return found.text if found and self.branch[: len(found.branch)] == found.branch else HOLE
 
-    def assign(self, name: str, value: Value = NOTHING, rows: Value = NOTHING, text: str = HOLE) -> None:
+    def assign(self, name: str, value: Value = NOTHING, rows: Value = NOTHING) -> None:
         old = self.variables.get(name.lower())
         if old and self.branch and old.branch != self.branch and (old.rows.links or old.rows.doubts):
             value, rows = Value().absorb(old.value).absorb(value), Value().absorb(old.rows).absorb(rows)
-        self.variables[name.lower()] = Variable(value, rows, text, self.branch)
+        self.variables[name.lower()] = Variable(value, rows, branch=self.branch)
 
     def name_in(self, text: str) -> Name | None:
         parts = name_parts(text, self.rules.dashed_names)
