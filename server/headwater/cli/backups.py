@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from headwater.cli.operations import Storage, with_storage
 from headwater.cli.options import json_option, print_json, printable
+from headwater.cli.storage import Storage, with_storage
 
 if TYPE_CHECKING:
     from headwater.store.backups import Contents

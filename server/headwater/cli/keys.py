@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from headwater.actors import OPERATOR, Role
-from headwater.cli.operations import Storage, with_storage
 from headwater.cli.options import json_option, print_json, print_table, printable, with_client
+from headwater.cli.storage import Storage, with_storage
 from headwater.client import Client, segment
 
 if TYPE_CHECKING:
