@@ -207,16 +207,7 @@ class Client:
         return status
 
     def _send_in_parts(self, path: str, whole: Inventory | Publication, *lists: str) -> None:
-        parts: list[dict[str, list[Any]]] = [{name: [] for name in lists}]
-        size = count = 0
-        for name in lists:
-            for item in getattr(whole, name):
-                weight = len(_encode(item)) + 1
-                if count and (size + weight > _BATCH_BYTES or count == _BATCH_ITEMS):
-                    parts.append({name: [] for name in lists})
-                    size = count = 0
-                parts[-1][name].append(item)
-                size, count = size + weight, count + 1
+        parts = list(in_parts(((name, _encode(item)) for name in lists for item in getattr(whole, name)), *lists))
         if len(parts) == 1:
             self.put(path, whole)
             return
@@ -307,6 +298,19 @@ class _Stream:
 def segment(name: str) -> str:
     """A name as one segment of a path."""
     return quote(name, safe="") if name.strip(".") else name.replace(".", "%2E")
+
+
+def in_parts(items: Iterable[tuple[str, bytes]], *lists: str) -> Iterator[dict[str, Any]]:
+    """Deals items, each the name of its list and its JSON, into parts that fit a request. There is at least one."""
+    part: dict[str, list[msgspec.Raw]] = {name: [] for name in lists}
+    size = count = 0
+    for name, body in items:
+        if count and (size + len(body) > _BATCH_BYTES or count == _BATCH_ITEMS):
+            yield part
+            part, size, count = {name: [] for name in lists}, 0, 0
+        part[name].append(msgspec.Raw(body))
+        size, count = size + len(body) + 1, count + 1
+    yield part
 
 
 def _batches(items: Iterable[Any]) -> Iterator[tuple[list[int], list[bytes], list[tuple[int, str]]]]:

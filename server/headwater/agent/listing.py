@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from headwater.agent.errors import Denied
 from headwater.agent.outcome import Outcome, one_line
 from headwater.agent.pace import Pace
-from headwater.client import Client, segment
+from headwater.client import Client, in_parts, segment
 from headwater_parsers.claims import Field
 from headwater_parsers.inputs import Container, Inventory, Part, Routine, StatedGap
 from headwater_parsers.warehouses import catalog
@@ -20,8 +20,6 @@ from headwater_parsers.warehouses.rows import Row, RowError
 
 Item = catalog.Column | Container | Routine | StatedGap
 
-_PART_BYTES = 4 << 20
-_PART_ITEMS = 5000
 _encode = msgspec.json.Encoder().encode
 _decode_field = msgspec.json.Decoder(Field).decode
 
@@ -132,15 +130,7 @@ class Listing:
         return int(self._disk.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
     def _parts(self) -> Iterator[dict[str, Any]]:
-        part: dict[str, list[msgspec.Raw]] = {"containers": []}
-        size = count = 0
-        for kind, body in self._items():
-            if count and (size + len(body) > _PART_BYTES or count == _PART_ITEMS):
-                yield part
-                part, size, count = {"containers": []}, 0, 0
-            part.setdefault(kind, []).append(msgspec.Raw(body))
-            size, count = size + len(body), count + 1
-        yield part
+        return in_parts(self._items(), "containers", "routines", "gaps")
 
     def _items(self) -> Iterator[tuple[str, bytes]]:
         for name, kind, definition in self._disk.execute("SELECT * FROM container ORDER BY name"):

@@ -9,7 +9,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from headwater.agent import listing as listing_module
 from headwater.agent.config import read_config
 from headwater.agent.connectors import WAREHOUSES
 from headwater.agent.errors import AgentError, Denied, Stopped, Transient
@@ -172,7 +171,7 @@ def test_an_inventory_that_was_not_read_whole_retires_nothing(house, hw, me, fau
 
 
 def test_a_large_inventory_goes_in_parts_and_takes_effect_whole(house, monkeypatch):
-    monkeypatch.setattr(listing_module, "_PART_ITEMS", 2)
+    monkeypatch.setattr("headwater.client._BATCH_ITEMS", 2)
     house.views += [house.views[0] | {"table_name": f"v{number}"} for number in range(4)]
     house.sync()
     assert len(house.drawn()) == 5
