@@ -83,6 +83,16 @@ def test_a_trace_a_comparison_and_a_root_cause_read_as_trees(shop, ask, me):
     assert "4 assets downstream" in ask("impact", "--run", me)
 
 
+def test_a_trace_shows_a_formula_once_though_its_inputs_reach_it_by_different_steps(hw, shop, me):
+    steps = "select id, cents * 2 as twice, tax / 2 as half from d.s.raw"
+    hw.history(me, f"create table d.s.mixed as select id + twice + half as total from ({steps}) as steps")
+    assert shop("trace", "mixed.total").splitlines()[1:4] == [
+        "│ = id + twice + half /* twice = cents * 2 */",
+        "│   /* half = tax / 2 */",
+        "├─ d.s.raw.cents  transformation  [history]",
+    ]
+
+
 def test_coverage_sets_the_exit_code_and_lists_what_it_counts(hw, shop, ask, me, pg):
     assert "75%" in shop("coverage", "--fail-under", 100, "--fail-under-fields", 75)
     assert "field coverage is 75%, under 80%" in shop("coverage", "--fail-under-fields", 80, status=1)

@@ -26,17 +26,31 @@ export function inFlowOrder({ assets, connections }: Graph): string[] {
   return [...new Set([...order, ...waiting.keys()])];
 }
 
+// An expression may end with a comment on the steps by which its own input reached it.
+const STEPS = / \/\* [^*=]+ = /;
+
+/** Each formula once, with the steps of all the inputs that share it. */
+export function formulas(expressions: string[]): string {
+  const shared = grouped([...new Set(expressions)], (one) => one.split(STEPS, 1)[0] ?? one);
+  return [...shared]
+    .map(([formula, own]) => {
+      const comments = own.map((one) => one.slice(formula.length)).filter(Boolean);
+      return formula + comments.join("\n");
+    })
+    .join("\n");
+}
+
 /** The steps that compute one asset's fields from these connections into it. */
 export function stepsInto(asset: string, arriving: Connection[]): Step[] {
   const inputs = arriving.flatMap((connection): Step["inputs"] =>
     connection.fields.length ? connection.fields.map((via) => ({ connection, via })) : [{ connection }],
   );
-  return [...grouped(inputs, ({ via }) => via?.downstream ?? null)].map(([field, own]) => {
-    const all = [...new Set(own.flatMap(({ via }) => via?.expression ?? []))];
-    // One input's expression may be another's, with a comment on how that input got there.
-    const expressions = all.filter((one) => !all.some((other) => other.startsWith(`${one} /*`)));
-    return { asset, field, expression: expressions.join("\n") || null, inputs: own };
-  });
+  return [...grouped(inputs, ({ via }) => via?.downstream ?? null)].map(([field, own]) => ({
+    asset,
+    field,
+    expression: formulas(own.flatMap(({ via }) => via?.expression ?? [])) || null,
+    inputs: own,
+  }));
 }
 
 export function stepsOf(path: Graph): Step[] {

@@ -1,5 +1,6 @@
 """Unfold a trace into a tree, with the figure at the top and its roots at the ends."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,9 @@ from headwater.rendering.shapes import Branch, Span
 from headwater.rendering.text import shortened
 from headwater.rendering.views import parts
 from headwater.rendering.views.graphs import doubts, how, source_types
+
+# An expression may end with a comment on the steps by which its own input reached it: `ROUND(t) /* t = SUM(x) */`.
+_STEPS = re.compile(r" (?=/\* [^*=]+ = )")
 
 
 @dataclass(frozen=True)
@@ -60,11 +64,7 @@ class Derivation:
                 branch.spans.append(Span("(traced above)", "quiet"))
                 continue
             unfolded.add(place)
-            formulas = {(one.field.expression, one.field.stale): None for one in inputs if one.field}
-            for expression, stale in formulas:
-                if expression:
-                    words = f"{'was' if stale else '='} {shortened(' '.join(expression.split()), longest)}"
-                    branch.notes.append(Span(words, "code"))
+            branch.notes += (Span(line, "code") for line in _formulas(inputs, longest))
             if place.asset in self.runs and place.asset not in dated:
                 dated.add(place.asset)
                 branch.notes.append(Span(f"last written by {parts.run_in_words(self.runs[place.asset])}", "quiet"))
@@ -89,6 +89,19 @@ class Derivation:
             Span(doubt, "warning") if doubt else None,
             Span("missing", "bad") if self.assets[one.origin.asset].missing else None,
         ]
+
+
+def _formulas(inputs: list[Input], longest: int) -> Iterator[str]:
+    """Each formula once, with the steps of all the inputs that share it."""
+    found: dict[tuple[str, bool], dict[str, None]] = {}
+    for field in (one.field for one in inputs):
+        if field and field.expression:
+            formula, *steps = _STEPS.split(" ".join(field.expression.split()), maxsplit=1)
+            found.setdefault((formula, field.stale), {}).update(dict.fromkeys(steps))
+    for (formula, stale), comments in found.items():
+        first, *others = comments or [""]
+        yield f"{'was' if stale else '='} {shortened(f'{formula} {first}'.rstrip(), longest)}"
+        yield from (f"  {shortened(comment, longest)}" for comment in others)
 
 
 def _overlap(one: str, other: str | None) -> bool:
