@@ -52,7 +52,8 @@ def load(
     """Load events, query history, schemas, SQL, dbt, BI content and connections from files.
 
     Each file's kind is told by its content. A folder gives its .sql files, or if it has none, its CSV and JSON files,
-    and - is standard input. A bad row is reported by its line and the rest loads; the exit code is then 1.
+    and in either case its dbt artifacts and BI content; - is standard input. A bad row is reported by its line and the
+    rest loads; the exit code is then 1.
     """
     day_first = None if date_order is None else date_order == "day-first"
     with _progress() as watcher:
