@@ -25,6 +25,7 @@ class StatedConnection(Struct, frozen=True, omit_defaults=True):
     upstream: Ref
     downstream: Ref
     fields: tuple[FieldPair, ...] = ()
+    inferred: bool = False  # only the product of several inputs and several outputs says so
 
 
 class StatedGap(Struct, frozen=True, omit_defaults=True):

@@ -73,7 +73,7 @@ def stated_flow(stated: StatedConnection) -> Flow:
         )
         for f in stated.fields
     )
-    return Flow(stated.upstream, stated.downstream, fields)
+    return Flow(stated.upstream, stated.downstream, fields, stated.inferred)
 
 
 def stated_gap(stated: StatedGap) -> Gap:

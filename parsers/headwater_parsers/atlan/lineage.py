@@ -17,6 +17,7 @@ class Lineage:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._connections: dict[tuple[Ref, Ref], set[tuple[str, str]]] = {}
+        self._certain: set[tuple[Ref, Ref]] = set()
         self._gaps = set(names.doubts)
 
     def add(self, process: Entity, looked_up: Mapping[str, Entity]) -> None:
@@ -39,16 +40,21 @@ class Lineage:
             remedy = "Split it in Atlan into one process for each output."
             self._gaps.update(StatedGap("too_many_pairs", detail, remedy, end.ref) for end in downstreams)
             return
+        inferred = _several_assets(inputs) and _several_assets(outputs)
         for upstream, downstream in product(upstreams, downstreams):
             if upstream.ref != downstream.ref:
                 fields = self._connections.setdefault((upstream.ref, downstream.ref), set())
                 if upstream.field and downstream.field:
                     fields.add((upstream.field, downstream.field))
+                if not inferred:
+                    self._certain.add((upstream.ref, downstream.ref))
 
     def publication(self) -> Publication:
         """In a fixed order, so that an unchanged catalog gives the same one."""
         connections = tuple(
-            StatedConnection(*ends, tuple(FieldPair(*pair) for pair in sorted(self._connections[ends])))
+            StatedConnection(
+                *ends, tuple(FieldPair(*pair) for pair in sorted(self._connections[ends])), ends not in self._certain
+            )
             for ends in sorted(self._connections)
         )
         gaps = tuple(sorted(self._gaps, key=lambda gap: (gap.detail, gap.asset or Ref("", ""))))
@@ -57,3 +63,7 @@ class Lineage:
     def _ends(self, references: Iterable[Entity], looked_up: Mapping[str, Entity]) -> set[End | Unmapped]:
         assets = (looked_up.get(one.guid, one) for one in references if not one.is_archived)
         return {end for asset in assets if not asset.is_archived and (end := self._names.of(asset))}
+
+
+def _several_assets(ends: Iterable[End | Unmapped]) -> bool:
+    return len({end.ref if isinstance(end, End) else end for end in ends}) > 1

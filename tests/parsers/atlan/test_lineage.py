@@ -84,6 +84,14 @@ def test_a_table_does_not_feed_itself_and_a_deleted_relation_feeds_nothing():
     assert (only.upstream.name, only.downstream.name) == ("d.s.a", "d.s.b")
 
 
+def test_columns_of_one_table_are_not_several_inputs():
+    def columns(*names):
+        return [entity("Column", f"postgres/1/d/s/{name}") for name in names]
+
+    found = published((columns("a/x", "a/y"), columns("b/x", "c/x")))
+    assert [one.inferred for one in found.connections] == [False, False]
+
+
 def test_a_vast_product_is_a_gap():
     found = published(([table(f"a{at}") for at in range(101)], [table(f"b{at}") for at in range(100)]))
     assert not found.connections

@@ -25,6 +25,7 @@ class PublishedConnection(Struct, frozen=True, forbid_unknown_fields=True):
     upstream: End
     downstream: End
     fields: tuple[FieldPair, ...] = ()
+    inferred: bool = False
 
 
 class Published(Struct, frozen=True, forbid_unknown_fields=True):
@@ -72,6 +73,7 @@ async def _by_names(link: Link, body: Published, limits: Limits) -> Publication:
             await ref_of(link, one.upstream, f"connections[{index}].upstream", limits),
             await ref_of(link, one.downstream, f"connections[{index}].downstream", limits),
             one.fields,
+            one.inferred,
         )
         for index, one in enumerate(body.connections or ())
     ]

@@ -75,6 +75,19 @@ def test_lineage_crosses_datastores_under_the_catalogs_name(hw, atlan, sync, sho
     assert bool(atlan.seen(r'"terms":\s*{"__guid"')) == bare
 
 
+def test_a_many_to_many_process_is_inferred_where_no_other_states_the_pair(hw, atlan, sync, me):
+    a, b, x, y = (atlan.add("Table", f"{SNOW}/D/S/{name}") for name in "ABXY")
+    atlan.process([a], [x])
+    atlan.process([a, b], [x, y])
+    sync()
+    assert {key: one["inferred"] for key, one in hw.connections(me).items()} == {
+        ("d.s.a", "d.s.x"): False,
+        ("d.s.a", "d.s.y"): True,
+        ("d.s.b", "d.s.x"): True,
+        ("d.s.b", "d.s.y"): True,
+    }
+
+
 @pytest.mark.parametrize("bare", [False, True])
 def test_what_is_archived_goes_at_the_next_sync_and_other_evidence_stays(hw, atlan, sync, shop, me, snow, bare):
     atlan.bare_references = bare
