@@ -184,5 +184,9 @@ def field_pairs(connection):
     return {(f["upstream"].lower(), f["downstream"].lower()) for f in connection["fields"] if f["downstream"]}
 
 
+def drawn(server, within):
+    return {pair: field_pairs(connection) for pair, connection in server.connections(within).items()}
+
+
 def sources(connection):
     return {source["type"] for source in connection["sources"]}

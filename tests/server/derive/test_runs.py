@@ -17,14 +17,10 @@ from tests.support.events import (
     parent,
     schema,
 )
-from tests.support.server import field_pairs, sources
+from tests.support.server import drawn, field_pairs, sources
 
 AB, XY, XB = ("d.s.a", "d.s.b"), ("d.s.x", "d.s.y"), ("d.s.x", "d.s.b")
 EPHEMERAL = {"config": {"materialized": "ephemeral"}}
-
-
-def drawn(hw, me):
-    return {pair: field_pairs(connection) for pair, connection in hw.connections(me).items()}
 
 
 def test_the_pieces_of_a_run_give_one_run_in_any_order(hw, t, me):

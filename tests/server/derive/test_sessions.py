@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from tests.support.events import at, dataset, event, schema
-from tests.support.server import field_pairs, sources
+from tests.support.server import drawn, field_pairs, sources
 
 AB, XY = ("d.s.a", "d.s.b"), ("d.s.x", "d.s.y")
 HERE = {"database": "d", "schema": "s"}
@@ -14,10 +14,6 @@ HERE = {"database": "d", "schema": "s"}
 @pytest.fixture
 def dw(hw, me, pg):
     return hw.register(me, pg)
-
-
-def drawn(hw, me):
-    return {pair: field_pairs(connection) for pair, connection in hw.connections(me).items()}
 
 
 def evidence(hw, me, pair=AB):
