@@ -455,16 +455,24 @@ CREATE INDEX asset_dated ON asset (id) WHERE dated;
 CREATE TABLE asset_detail (
     id     bigint PRIMARY KEY,
     digest bytea NOT NULL,  -- of both halves
-    search text NOT NULL,   -- its names and fields in lower case, one a line
     facts  bytea NOT NULL,  -- struct: what parsers may ask about it
     detail bytea NOT NULL   -- struct: fields, aliases, tags, checks and the like
+);
+
+-- What search finds a live asset by, in lower case and one a line. Apart, as thousands of assets share a field's name.
+CREATE TABLE asset_words (
+    id     bigint PRIMARY KEY,
+    names  text NOT NULL,
+    fields text NOT NULL
 );
 
 -- Search works without the trigram index, only more slowly, so a server that lacks the extension is no obstacle.
 DO $$
 BEGIN
     CREATE EXTENSION IF NOT EXISTS pg_trgm;
-    CREATE INDEX asset_search ON asset_detail USING gin (search gin_trgm_ops);
+    -- Every search reads the whole list of pending entries, so it is kept short.
+    CREATE INDEX asset_search ON asset_words USING gin (names gin_trgm_ops, fields gin_trgm_ops)
+        WITH (gin_pending_list_limit = 128);
 EXCEPTION WHEN undefined_file OR feature_not_supported OR insufficient_privilege OR undefined_object THEN
     RAISE NOTICE 'pg_trgm is not available, so search will scan';
 END $$;

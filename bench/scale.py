@@ -38,12 +38,15 @@ def routes(one: Filled) -> dict[str, Callable[[], bytes]]:
 
     plain = ("/status", "/assets", "/connections", "/gaps", "/runs", "/jobs", "/events", "/audit", "/keys", "/ranking")
     plain += ("/datastores", "/exclusions", "/coverage", "/coverage/external", "/coverage/gaps", "/coverage/lookalikes")
-    other = tables[0]
+    other, hub = tables[0], client.get("/assets", sort="links", limit=1)["items"][0]["id"]
     return {path: lambda path=path: get(path) for path in plain} | {
         "/assets/{id}": about(""),
         "/assets/{id}/graph": about("/graph", depth=3, fields=True),
         "/assets/{id}/impact": about("/impact"),
         "/assets/{id}/impact, of a field": about("/impact", field=True),
+        "/assets/{id}/impact, of the hub": lambda: get(f"/assets/{hub}/impact"),
+        "/assets/{id}/graph, of the hub": lambda: get(f"/assets/{hub}/graph", depth=10, fields=True),
+        "/assets/{id}/graph, as_of": about("/graph", depth=3, fields=True, as_of=EPOCH.isoformat()),
         "/assets/{id}/trace": about("/trace", field=True),
         "/assets/{id}/compare": about("/compare", field=True, other=ids[other.name], other_field=other.columns[1]),
         "/assets/{id}/root-cause": about("/root-cause"),
@@ -72,17 +75,17 @@ def measure(one: Filled) -> None:
     if untimed := {endpoint.path for endpoint in ENDPOINTS if endpoint.method == "GET"} - requests.keys():
         raise SystemExit(f"these routes have no request here: {sorted(untimed)}")
     ends = [{"id": one.id_of(name)} for name in list(one.workload.built)[-400:]]
-    print(f"\n{'Route, while the graph keeps changing':<50}{'p50, ms':>10}{'p99, ms':>10}")
+    print(f"\n{'Route, while the graph keeps changing':<50}{'p50, ms':>10}{'p99, ms':>10}{'worst':>10}")
     for name, request in requests.items():
         found = []
         for _ in range(CHANGES):
             sheet = {"namespace": "sheets://bench", "name": str(next(serial))}
             link = one.client.post("/connections", {"upstream": random.choice(ends), "downstream": sheet})
-            one.client.delete(f"/connections/{link['id']}")
             uvloop.run(traffic.settle(one.server))
             found += traffic.times(one.server, [request() for _ in range(SAMPLES // CHANGES)])
+            one.client.delete(f"/connections/{link['id']}")
         found.sort()
-        print(f"{name:<50}{found[len(found) // 2]:>10,.0f}{found[len(found) * 99 // 100 - 1]:>10,.0f}", flush=True)
+        print(f"{name:<50}{found[len(found) // 2]:>10,.0f}{found[-2]:>10,.0f}{found[-1]:>10,.0f}", flush=True)
 
 
 def main(arguments: list[str]) -> None:

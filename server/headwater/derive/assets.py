@@ -33,7 +33,7 @@ async def _refresh(batch: Batch, ids: list[int]) -> None:
         evidence |= await _evidence(batch, former)
     lists = await _field_lists(batch, {said.fields for one in evidence.values() for said in one.said if said.fields})
     present = {row["id"]: row for row in await link.among("assets.present", ids)}
-    rows, details, gone = [], [], []
+    rows, details, words, gone = [], [], [], []
     dependents: list[int] = []
     async for asset in in_turns(ids):
         one, old = evidence[asset], present.get(asset)
@@ -47,11 +47,12 @@ async def _refresh(batch: Batch, ids: list[int]) -> None:
         digest = key_of(summary, stored)
         if old and old["digest"] == digest:
             continue
-        words = [summary.name, *(alias.name for alias in detail.aliases), *(field.name for field in detail.fields)]
         if (summary.tier == 1) != bool(old and old["tier"] == 1):
             batch.retiered.add(asset)
         rows.append((asset, *astuple(summary)))
-        details.append((asset, digest, storable("\n".join(words).lower()) if summary.live else "", *stored))
+        details.append((asset, digest, *stored))
+        named = [summary.name, *(alias.name for alias in detail.aliases)], [field.name for field in detail.fields]
+        words.append((asset, *(storable("\n".join(own).lower()) if summary.live else "" for own in named)))
         if not old or old["facts"] != stored[0]:
             dependents += [spelling.id for spelling in one.spellings]
     batch.revised.update(ids)
@@ -59,6 +60,7 @@ async def _refresh(batch: Batch, ids: list[int]) -> None:
     await link.among("assets.delete", gone)
     await link.each("assets.put", rows)
     await link.each("assets.put_details", details)
+    await link.each("assets.put_words", words)
     await link.among("work.add_unread_dependents", dependents)
 
 

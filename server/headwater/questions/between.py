@@ -59,13 +59,15 @@ async def _paths(terrain: Terrain, places: Places, origin: Place, goal: Place) -
 
     async def onward(pairs: list[Pair]) -> list[Pair]:
         await places.load(down for _, down in pairs)
-        return [(up, down) for up, down in pairs if places[up] != goal and places[down] != origin]
+        return [pair for pair in pairs if places[pair[1]] != origin]
 
     async def retraced(pairs: list[Pair]) -> list[Pair]:
         return [pair for pair in pairs if pair in outward.pairs]
 
-    exits = await places.crossings(origin, "downstream", terrain.lens)
-    outward = await Walk(terrain, "downstream", (up for up, _ in exits), rules=Rules(keep=onward)).run()
+    is_fed = await places.is_fed(goal, terrain.lens)
+    exits = await places.crossings(origin, "downstream", terrain.lens) if is_fed else []
+    rules = Rules(keep=onward, ends_at=lambda asset: places[asset] == goal)
+    outward = await Walk(terrain, "downstream", (up for up, _ in exits), rules=rules).run()
     arrivals = [asset for asset in outward.trails if places[asset] == goal]
     back = await Walk(terrain, "upstream", arrivals, rules=Rules(keep=retraced)).run()
     return outward, back, outward.truncated or back.truncated or len(exits) >= MOST_CROSSINGS

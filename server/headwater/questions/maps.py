@@ -65,10 +65,12 @@ class _Side:
                 self._routes[asset] = route
                 arrivals.append(asset)
             self.flows.setdefault((near, far), set()).add(pair)
-            partner = self.partners.setdefault(far, _Partner(distance))
+            partner = self.partners.get(far) or self.partners.setdefault(far, _Partner(distance))
             if (partner.distance == 1) == (distance == 1):  # a direct partner's card counts only what is direct
                 partner.linked.add(asset)
-                partner.via |= dict.fromkeys(place for place in route if place != far)
+                for place in route:
+                    if place != far:
+                        partner.via[place] = None
         return arrivals
 
     async def _leaving(self, arrivals: list[int], distance: int) -> list[Pair]:
@@ -120,7 +122,7 @@ async def _draw(link: Link, name: str, query: MapQuery) -> DatastoreMap:
         return f"{'namespace' if isinstance(place, str) else 'datastore'}:{label(place)}"
 
     def is_red(pairs: Iterable[Pair]) -> bool:
-        return any(places.anomalies[up] and places.anomalies[down] for up, down in pairs)
+        return bool(places.anomalies) and any(up in places.anomalies and down in places.anomalies for up, down in pairs)
 
     def card(side: _Side, place: Place, red: bool) -> Card:
         partner, own = side.partners[place], linked[place]
@@ -130,7 +132,7 @@ async def _draw(link: Link, name: str, query: MapQuery) -> DatastoreMap:
             linked=len(own),
             total=max(totals.get(place, 0), len(own)),  # what was linked in the past may be gone today
             via=list(map(label, partner.via)),
-            anomalies=sum(places.anomalies[asset] for asset in own),
+            anomalies=sum(places.anomalies[asset] for asset in own.intersection(places.anomalies)),
             red=red,
             capped=any(one.capped_from == 1 for one in sides) or bool(side.capped_from and partner.distance > 1),
             distance=partner.distance,

@@ -19,22 +19,28 @@ class Places(dict[int, Place]):
     def __init__(self, link: Link) -> None:
         super().__init__()
         self._link = link
-        self.anomalies: dict[int, int] = {}
+        self.anomalies: dict[int, int] = {}  # of those that have any
         self.external: set[int] = set()
 
     async def load(self, assets: Iterable[int]) -> None:
-        rows = await self._link.among("maps.places", {asset for asset in assets if asset not in self})
+        rows = await self._link.among("maps.places", set(assets).difference(self))
         for asset, datastore, namespace, anomalies, external in rows:
-            self[asset], self.anomalies[asset] = namespace if datastore is None else datastore, anomalies
+            self[asset] = namespace if datastore is None else datastore
+            if anomalies:
+                self.anomalies[asset] = anomalies
             if external:
                 self.external.add(asset)
 
     async def crossings(self, place: Place, direction: Direction, lens: Lens) -> list[Pair]:
         """The connections between a place and any other, on one side of it. Their ends are loaded."""
-        where = (None, place) if isinstance(place, str) else (place, None)
-        rows = await self._link.rows("maps.crossings", lens.as_of, *where, direction == "downstream", MOST_CROSSINGS)
-        await self.load(end for row in rows for end in row)
-        return sorted((up, down) for up, down in rows)
+        query = lens.as_of, *_where(place), direction == "downstream", MOST_CROSSINGS
+        ((upstreams, downstreams),) = await self._link.rows("maps.crossings", *query)
+        await self.load({*upstreams, *downstreams})
+        return list(zip(upstreams, downstreams, strict=True))
+
+    async def is_fed(self, place: Place, lens: Lens) -> bool:
+        """By any other place."""
+        return bool(await self._link.value("maps.is_fed", lens.as_of, *_where(place)))
 
     async def sizes(self, places: Iterable[Place]) -> dict[Place, int]:
         places = list(places)
@@ -48,3 +54,7 @@ class Places(dict[int, Place]):
         if await self.sizes([namespace := normalise_namespace(name)]):
             return namespace
         raise NotFound(f"no datastore or outside namespace is named {name[:200]!r}; GET /api/v1/datastores lists them")
+
+
+def _where(place: Place) -> tuple[int | None, str | None]:
+    return (None, place) if isinstance(place, str) else (place, None)

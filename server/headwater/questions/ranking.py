@@ -1,7 +1,7 @@
 """Rank assets by their blast radius."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from operator import itemgetter
 from typing import Literal
@@ -36,12 +36,12 @@ async def blast_radii(link: Link, query: RankingQuery) -> Page[Radius]:
     return await radii(link, await remembered(link, ("ranking", *filters, query.sort), query.as_of, order, len), query)
 
 
-async def ranked(link: Link, assets: Iterable[int], as_of: datetime | None, sort: Order = "downstream") -> Ranked:
+async def ranked(link: Link, assets: Collection[int], as_of: datetime | None, sort: Order = "downstream") -> Ranked:
     async def count() -> Mapping[int, tuple[int, int]]:
         ((upstreams, downstreams, tier_1),) = await link.rows("answers.whole_graph", as_of)
         return await asyncio.to_thread(downstream_counts, upstreams, downstreams, set(tier_1))
 
-    counts = await remembered(link, "radii", as_of, count, len)
+    counts = await remembered(link, "radii", as_of, count, len) if assets else {}
     first, second = (2, 1) if sort == "tier_1" else (1, 2)
     return sorted(((asset, *counts[asset]) for asset in sorted(assets)), key=itemgetter(first, second), reverse=True)
 

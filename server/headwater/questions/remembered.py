@@ -3,12 +3,13 @@
 Nothing that is kept has a date in it, so repeats disturb none of it. What is kept is shared, and must not be changed.
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
 from uuid import UUID
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from headwater.recent import Recent
 from headwater.store.database import Link
@@ -47,6 +48,7 @@ class _ByAsset:
 
 
 _wholes: Recent[Hashable, Any] = Recent(600_000)  # in assets and connections
+_turns: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 _by_asset = _ByAsset()
 _stamps: WeakKeyDictionary[Link, _Stamp] = WeakKeyDictionary()
 
@@ -58,10 +60,11 @@ async def remembered(
     if as_of or not link.is_snapshot:
         return await work()
     key = (await _stamp(link)).shape, key
-    found: T | None = _wholes.get(key)
-    if found is None:
-        found = await work()
-        _wholes.put(key, found, max(size(found), _LEAST_WEIGHT))
+    async with _turns.setdefault(key, asyncio.Lock()):  # so that ten who ask at once cost the work of one
+        found: T | None = _wholes.get(key)
+        if found is None:
+            found = await work()
+            _wholes.put(key, found, max(size(found), _LEAST_WEIGHT))
     return found
 
 

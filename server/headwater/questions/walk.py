@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import filterfalse
 from operator import itemgetter
 from typing import Annotated, Literal, TypeVar
 
@@ -47,20 +48,20 @@ class Terrain:
         self._pairs: dict[Direction, dict[int, list[Pair]]] = {"upstream": {}, "downstream": {}}
 
     async def pairs(self, direction: Direction, assets: Iterable[int]) -> list[Pair]:
-        """The connections that lead on from these assets."""
-        known, assets, read = self._pairs[direction], list(assets), partial(self._read_pairs, direction)
+        """The connections that lead on from these assets, in the order of those and then of their other ends."""
+        known, assets, read = self._pairs[direction], sorted(assets), partial(self._read_pairs, direction)
         if new := [asset for asset in assets if asset not in known]:
             if self.lens == Lens():
                 known |= await remembered_each(self.link, direction, new, read, lambda pairs: 150 + 130 * len(pairs))
             else:
                 known |= await read(new)
-        return sorted([pair for asset in assets for pair in known[asset]])
+        return [pair for asset in assets for pair in known[asset]]
 
     async def _read_pairs(self, direction: Direction, assets: list[int]) -> dict[int, list[Pair]]:
         found: dict[int, list[Pair]] = {asset: [] for asset in assets}
         for up, down in await self.link.rows(f"graph.{direction}", assets, self.lens.as_of, self.lens.source):
             found[down if direction == "upstream" else up].append((up, down))
-        return found
+        return {asset: sorted(pairs) for asset, pairs in found.items()}
 
     async def describe(self, pairs: Iterable[Pair]) -> list[Connection]:
         pairs = list(pairs)
@@ -100,6 +101,7 @@ class Rules:
     uncertain: bool = True  # inferred connections, and the places where field lineage is lacking
     filters: bool = False  # going upstream by field: also the fields that only filter, join, group or sort
     keep: Keep | None = None  # chooses among each step's connections
+    ends_at: Callable[[int], bool] | None = None  # the assets from which it goes no further
 
 
 _ANYTHING = Rules()
@@ -139,7 +141,8 @@ class Walk:
 
     async def step(self, seen: dict[int, None], limit: int) -> bool:
         """Go one hop further, adding to `seen`. Says whether there is more to do."""
-        pairs = await self.terrain.pairs(self.direction, self._frontier)
+        frontier = filterfalse(self.rules.ends_at, self._frontier) if self.rules.ends_at else self._frontier
+        pairs = await self.terrain.pairs(self.direction, frontier)
         if self.rules.keep:
             pairs = list(await self.rules.keep(pairs))
         near, far = (0, 1) if self.direction == "downstream" else (1, 0)

@@ -1,7 +1,11 @@
 """Answers about much of the graph are kept through repeats, and never through a change."""
 
+import asyncio
+
 import asyncpg
 
+from headwater.questions.remembered import remembered
+from headwater.store.database import Database
 from tests.support.events import checked, derived, event
 
 
@@ -17,6 +21,25 @@ async def test_a_repeat_keeps_the_graphs_shape_and_anything_new_changes_it(hw, t
 
     first, repeat = await shape_after(0, t("a")), await shape_after(1, t("a"))
     assert first == repeat != await shape_after(2, t("other"))
+
+
+async def test_those_who_ask_at_once_share_one_working_out_unless_it_fails(fresh, me):
+    attempts = []
+
+    async def work():
+        attempts.append(me)
+        await asyncio.sleep(0.05)
+        if len(attempts) == 1:
+            raise LookupError
+        return ["answer"]
+
+    async def ask(database):
+        async with database.snapshot() as link:
+            return await remembered(link, me, None, work, len)
+
+    async with Database.opened(fresh.database_url, 5) as database:
+        answers = await asyncio.gather(*(ask(database) for _ in range(5)), return_exceptions=True)
+    assert (answers.count(["answer"]), len(attempts)) == (4, 2)
 
 
 def test_each_kind_of_change_shows_at_once(hw, t, me, pg, sql, connect, mark):

@@ -124,8 +124,8 @@ WHERE report.asset = $1 ORDER BY 1 LIMIT $2;
 -- name: ending_in
 -- Assets with a name that is, or ends in, some parts. A lower `fit` is better: a whole name, and then one still there.
 SELECT a.id, min(CASE WHEN lower(n.name) = lower($1) THEN 0 ELSE 2 END) + a.missing::integer AS fit
-FROM asset_detail d JOIN asset a USING (id) JOIN name n ON n.asset = a.id
-WHERE d.search LIKE $2 AND a.live AND ($3::text IS NULL OR $3 IN (a.namespace, n.namespace))
+FROM asset_words w JOIN asset a USING (id) JOIN name n ON n.asset = a.id
+WHERE w.names LIKE $2 AND a.live AND ($3::text IS NULL OR $3 IN (a.namespace, n.namespace))
     AND ($4::integer IS NULL OR a.datastore = $4)
     AND right('.' || lower(n.name), length($1) + 1) IN ('.' || lower($1), '/' || lower($1))
 GROUP BY a.id ORDER BY fit, a.name, a.id LIMIT $5;

@@ -59,13 +59,18 @@ ON CONFLICT (id) DO UPDATE SET
     );
 
 -- name: put_details
-INSERT INTO asset_detail SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::text[], $4::bytea[], $5::bytea[])
-ON CONFLICT (id) DO UPDATE SET (digest, search, facts, detail) = (
-    excluded.digest, excluded.search, excluded.facts, excluded.detail
-);
+INSERT INTO asset_detail SELECT * FROM unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::bytea[])
+ON CONFLICT (id) DO UPDATE SET (digest, facts, detail) = (excluded.digest, excluded.facts, excluded.detail);
+
+-- name: put_words
+INSERT INTO asset_words AS w SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[])
+ON CONFLICT (id) DO UPDATE SET (names, fields) = (excluded.names, excluded.fields)
+WHERE (w.names, w.fields) <> (excluded.names, excluded.fields);
 
 -- name: delete
-WITH details AS (DELETE FROM asset_detail WHERE id = ANY ($1::bigint[])) DELETE FROM asset WHERE id = ANY ($1);
+WITH details AS (DELETE FROM asset_detail WHERE id = ANY ($1::bigint[])),
+    words AS (DELETE FROM asset_words WHERE id = ANY ($1))
+DELETE FROM asset WHERE id = ANY ($1);
 
 -- name: unmark_feeders
 -- Take `feeds_tier_1` from these assets, from the feeders of those, and from all above them. Gives what lost it.

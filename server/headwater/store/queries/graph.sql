@@ -20,6 +20,7 @@ SELECT a.id, a.live, n.hash = $1 OR n.name = $3 AS exact
 FROM name n JOIN asset a ON a.id = n.asset WHERE (n.hash = $1 OR n.kin = $2) AND a.known;
 
 -- name: list_assets
+-- Under an OR, `IN (SELECT …)` would be tried on every asset, where an array is looked up by key.
 SELECT a.id FROM asset a
 WHERE a.live AND a.id > $1
     AND ($2::bigint[] IS NULL OR a.id = ANY ($2))
@@ -30,7 +31,10 @@ WHERE a.live AND a.id > $1
     AND ($7::text IS NULL OR $7 = ANY (a.owners))
     AND ($8::boolean IS NULL OR a.missing = $8)
     AND ($14::boolean IS NULL OR a.feeds_tier_1 = $14)
-    AND ($9::text[] IS NULL OR a.id IN (SELECT id FROM asset_detail WHERE search LIKE $9[1] AND search LIKE ALL ($9)))
+    AND ($9::text[] IS NULL OR a.id = ANY (ARRAY(
+        SELECT id FROM asset_words WHERE (names LIKE $9[1] OR fields LIKE $9[1])
+            AND (cardinality($9) = 1 OR names || chr(10) || fields LIKE ALL ($9))
+    )))
 ORDER BY
     CASE WHEN $10 THEN a.upstream_count + a.downstream_count END DESC,
     -- A table of that very name, then names that hold the words, and only then a field that does.

@@ -7,16 +7,21 @@ FROM asset WHERE id = ANY ($1::bigint[]);
 
 -- name: crossings
 -- The connections out of, or else into, a datastore or the assets of a namespace that are in none.
-WITH own AS (
-    SELECT id FROM asset WHERE datastore = $2::integer OR (datastore IS NULL AND namespace = $3::text)
-), touching AS (
-    SELECT c.*, c.downstream AS far FROM drawn_at($1) c JOIN own ON own.id = c.upstream WHERE $4
-    UNION ALL
-    SELECT c.*, c.upstream FROM drawn_at($1) c JOIN own ON own.id = c.downstream WHERE NOT $4
-)
-SELECT upstream, downstream FROM touching JOIN asset a ON a.id = far
-WHERE (a.datastore = $2 OR (a.datastore IS NULL AND a.namespace = $3)) IS NOT true
-ORDER BY 1, 2 LIMIT $5;
+SELECT coalesce(array_agg(upstream), '{}'), coalesce(array_agg(downstream), '{}') FROM (
+    SELECT c.* FROM drawn_at($1) c
+    JOIN asset near ON near.id = CASE WHEN $4 THEN c.upstream ELSE c.downstream END
+    JOIN asset far ON far.id = CASE WHEN $4 THEN c.downstream ELSE c.upstream END
+    WHERE (near.datastore = $2::integer OR (near.datastore IS NULL AND near.namespace = $3::text))
+        AND (far.datastore = $2 OR (far.datastore IS NULL AND far.namespace = $3)) IS NOT true
+    ORDER BY 1, 2 LIMIT $5
+) crossing;
+
+-- name: is_fed
+SELECT EXISTS (
+    SELECT FROM asset near JOIN drawn_at($1) c ON c.downstream = near.id JOIN asset far ON far.id = c.upstream
+    WHERE (near.datastore = $2::integer OR (near.datastore IS NULL AND near.namespace = $3::text))
+        AND (far.datastore = $2 OR (far.datastore IS NULL AND far.namespace = $3)) IS NOT true
+);
 
 -- name: namespace_counts
 SELECT namespace, count(*) FROM asset WHERE live AND datastore IS NULL AND namespace = ANY ($1::text[]) GROUP BY 1;

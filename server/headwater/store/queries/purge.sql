@@ -87,5 +87,6 @@ WITH gone AS (
         )
     ) AND NOT EXISTS (SELECT FROM evidence WHERE upstream = a.id) AND NOT EXISTS (SELECT FROM evidence WHERE downstream = a.id)
     RETURNING id
-), details AS (DELETE FROM asset_detail WHERE id IN (SELECT id FROM gone))
+), details AS (DELETE FROM asset_detail WHERE id IN (SELECT id FROM gone)),
+words AS (DELETE FROM asset_words WHERE id IN (SELECT id FROM gone))
 DELETE FROM name WHERE asset IN (SELECT id FROM gone);

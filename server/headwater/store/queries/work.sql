@@ -118,6 +118,7 @@ SELECT DISTINCT session FROM (
 -- Deleted, not truncated, so that a read that is under way keeps its snapshot.
 DELETE FROM unread;
 DELETE FROM connection;
+DELETE FROM asset_words;
 DELETE FROM asset_detail;
 DELETE FROM asset;
 DELETE FROM dependency;
