@@ -11,26 +11,12 @@ import headwater
 from headwater.store import migrate as migration
 from headwater.store.database import Database, queries
 from headwater.store.migrate import SchemaError, migrate
+from tests.support.catalog import CATALOG, execute
 from tests.support.events import event
 from tests.support.processes import until
 from tests.support.server import headwater as run
 
 FIRST_SCHEMA = migration.schema()
-CATALOG = """
-    SELECT concat_ws(' ', table_name, column_name, data_type, is_nullable, column_default)
-    FROM information_schema.columns WHERE table_schema = 'public'
-    UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'
-    UNION SELECT 'version ' || version FROM installation
-"""
-
-
-async def execute(url, script, query="SELECT 1"):
-    connection = await asyncpg.connect(url)
-    try:
-        await connection.execute(script)
-        return {row[0] for row in await connection.fetch(query)}
-    finally:
-        await connection.close()
 
 
 async def migrated(url):

@@ -1,0 +1,145 @@
+"""`python -m tests.releases.record`: write this release's fixtures, which every later release must honour."""
+
+import asyncio
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import asyncpg
+
+from headwater import __version__
+from headwater.postgres import PrivatePostgres
+from tests.releases.interface import interface
+from tests.support.events import at, checked, dataset, dataset_event, derived, event, facets, job_event, parent, schema
+from tests.support.server import Server, headwater
+
+PG = "postgres://warehouse:5432"
+LISTS = ("/assets", "/connections?fields=true", f"/connections?as_of={at(65)}", "/datastores", "/exclusions", "/gaps")
+LISTS += ("/runs", "/jobs", "/events", "/keys", "/coverage", "/publications/dbt/shop")
+
+
+def table(name, **bodies):
+    return dataset(PG, f"shop.public.{name}", **bodies)
+
+
+def run_of_load(number, minute):
+    output = derived(table("orders", schema=schema("id", "total")), total=[(table("raw_orders"), "amount")])
+    output |= {"outputFacets": facets(outputStatistics={"rowCount": 100 + number})}
+    sql = "insert into public.orders (id, total) select id, amount from public.raw_orders"
+    same = {"job": "daily.load", "run": f"load-{number}", "sql": sql, "run_facets": parent("daily", f"daily-{number}")}
+    return [
+        event([table("raw_orders")], [table("orders")], "START", minute=minute, **same),
+        event([table("raw_orders")], [output], minute=minute + 1, **same),
+    ]
+
+
+def session(number, minute):
+    texts = (
+        "create temp table step as select id, total from orders",
+        "insert into totals (revenue) select sum(total) from step",
+    )
+    shared = {"database": "shop", "schema": "public", "session": f"s{number}", "user": "etl", "time": at(minute)}
+    return [shared | {"sql": sql, "id": f"q{number}.{place}"} for place, sql in enumerate(texts)]
+
+
+def inventory(minute, *views):
+    tables = {"raw_orders": ("id", "amount", "email"), "orders": ("id", "total"), "totals": ("revenue",)}
+    containers = [{"name": f"shop.public.{name}", **schema(*fields)} for name, fields in tables.items()]
+    containers += [
+        {"name": f"shop.public.{name}", "type": "view", "definition": "select id from orders where total > 100"}
+        for name in views
+    ]
+    return "PUT", "/datastores/shop/inventory", {"containers": containers, "time": at(minute)}
+
+
+def sendings(events, statements):
+    return [("POST", "/lineage/batch", events), ("POST", "/datastores/shop/history", {"statements": statements})]
+
+
+def send_the_old(server):
+    """Repeats that are then pruned, and all that people set up."""
+    server.register("shop", PG, "postgres://10.0.0.5:5432", database="shop")
+    events = [one for number in range(4) for one in run_of_load(number, 10 * number)]
+    statements = [one for number in range(4) for one in session(number, 10 * number + 5)]
+    for request in (inventory(0, "large_orders", "retired"), *sendings(events, statements)):
+        server.write(*request)
+    server.settle()
+    server.write("POST", "/prune", {"before": at(60)})
+    assert server.send("POST", "/lineage", {"eventTime": "never"})[0] == 422
+    budget = {"upstream": dataset("sheets://finance", "Büdget, 2026"), "downstream": table("totals")}
+    server.write("POST", "/connections", budget | {"note": "Entered monthly", "fields": [{"upstream": "Plan"}]})
+    server.write("PATCH", f"/assets/{server.asset(table('totals'))['id']}", {"tier": 1, "owners": ["finance"]})
+    server.write("PUT", "/datastores/shop/computed/shop.public.emails", {"sql": "select email from public.raw_orders"})
+    server.write("POST", "/exclusions", {"reason": "Scratch", "datasets": table("tmp_*")})
+    server.write("PUT", "/datastores/shop/sync", {"started_at": at(50), "ended_at": at(51)})
+    server.write("POST", "/keys", {"name": "lost", "role": "viewer"})
+    server.write("DELETE", "/keys/lost")
+    server.write("PUT", "/publications/catalog/parts", {"assets": [], "part": {"upload": "u", "number": 1, "of": 2}})
+
+
+def repeatable_requests(minute):
+    """Of every kind of input. Each call's are new, and sending them again must store nothing."""
+    file = dataset("s3://lake", "orders", symlinks={"identifiers": [table("raw_orders") | {"type": "TABLE"}]})
+    events = [
+        *run_of_load(minute, minute),
+        event(
+            [checked(table("orders"), unique__id=False)],
+            [table("tmp_1")],
+            job="scan",
+            run=f"scan-{minute}",
+            minute=minute,
+        ),
+        job_event([dataset("kafka://broker:9092", "orders")], [file], job="landing", minute=minute),
+        dataset_event(table("orders", documentation={"description": f"As of minute {minute}"}), minute),
+    ]
+    broken = {"sql": f"insert into shop.public.broken_{minute} select (((", "time": at(minute)}
+    model = table("kpis") | {"definition": "select revenue from shop.public.totals", "tags": [f"minute {minute}"]}
+    shown = {"upstream": table("kpis"), "downstream": dataset("powerbi://acme", f"Sales {minute}")}
+    return [
+        *sendings(events, [*session(minute, minute), broken]),
+        inventory(minute, "large_orders"),
+        ("PUT", "/publications/dbt/shop", {"assets": [model], "time": at(minute)}),
+        ("PUT", "/publications/bi/acme", {"connections": [shown], "time": at(minute)}),
+    ]
+
+
+async def back_up_with_work_pending(server, requests, file):
+    link = await asyncpg.connect(server.database_url)
+    await link.execute("SELECT pg_advisory_lock(hashtext('headwater'), 2)")  # the writer's
+    for request in requests:
+        server.write(*request)
+    result = headwater("backup", file, "--database-url", server.database_url, "--json")
+    await link.close()
+    empty = {name for name, rows in json.loads(result.stdout)["rows"].items() if not rows}
+    assert empty <= {"unread"}, f"the fixture must put a row in each of {empty}"
+
+
+def answers(server):
+    server.settle()
+    paths = [*LISTS, "/audit"]
+    paths += [f"/assets/{one['id']}{part}" for one in server.items("/assets") for part in ("", "/writes")]
+    paths += [f"/connections/{one['id']}" for one in server.get("/connections")["connections"]]
+    return {path: server.write("GET", path) for path in paths}
+
+
+def record(folder, database_url):
+    with Server(database_url=database_url) as server:
+        server.key = server.write("POST", "/keys", {"name": "root", "role": "admin"})["key"]
+        send_the_old(server)
+        for request in (applied := repeatable_requests(70)):
+            server.write(*request)
+        server.settle()
+        asyncio.run(back_up_with_work_pending(server, pending := repeatable_requests(80), folder / "database.zip"))
+        stored = {"key": server.key, "requests": applied + pending, "answers": answers(server)}
+        described = server.send("GET", "/openapi.json", prefix="")[1]
+    for name, document in (("database.json", stored), ("openapi.json", described), ("interface.json", interface())):
+        (folder / name).write_text(json.dumps(document, ensure_ascii=False, separators=(",", ":")) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    if (release := Path(__file__).with_name(__version__)).exists():
+        sys.exit(f"{release} exists, and a release's fixtures never change; raise __version__ first")
+    release.mkdir()
+    with tempfile.TemporaryDirectory() as data, PrivatePostgres(Path(data)) as postgres:
+        record(release, postgres.url())

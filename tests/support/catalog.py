@@ -1,0 +1,25 @@
+"""Run SQL beside the server, and list all that a database's schema holds."""
+
+import asyncpg
+
+# Less the partitions, which depend on the data.
+CATALOG = """
+    WITH own AS (SELECT * FROM pg_class WHERE relnamespace = 'public'::regnamespace AND NOT relispartition)
+    SELECT concat_ws(' ', table_name, column_name, data_type, is_nullable, column_default)
+    FROM information_schema.columns WHERE table_schema = 'public' AND table_name IN (SELECT relname FROM own)
+    UNION SELECT concat(pg_get_indexdef(oid), pg_get_viewdef(oid)) FROM own
+    UNION SELECT concat(relname, reloptions) FROM own WHERE relkind = 'r'
+    UNION SELECT concat(conrelid::regclass, pg_get_constraintdef(oid))
+    FROM pg_constraint WHERE conrelid IN (SELECT oid FROM own)
+    UNION SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'public'::regnamespace AND probin IS NULL
+    UNION SELECT 'version ' || version FROM installation
+"""
+
+
+async def execute(url, script, query="SELECT 1"):
+    connection = await asyncpg.connect(url)
+    try:
+        await connection.execute(script)
+        return {row[0] for row in await connection.fetch(query)}
+    finally:
+        await connection.close()
