@@ -10,7 +10,7 @@ _FLAGS = re.IGNORECASE | re.ASCII | re.DOTALL
 _KEY_KINDS = "access|api|private|master|symmetric|account|encryption|secret|aws|license|fernet|signing|ssl|shared|sas"
 _SECRET_WORD = (
     r"(?:pass(?:word|wd|phrase)|pwd|secret(?:_?string)?|token|credentials?|authorization"
-    rf"|(?:{_KEY_KINDS})[-_.]?key(?:_?id)?)"
+    rf"|(?:{_KEY_KINDS})[-_.]?key(?:_?(?:id|content|data))?)"
 )
 # In lower case, whatever is removed matches one of these or `_LOGIN_HINT`. Each starts with a literal, and a rare one
 # where it can: in turn they are several times quicker than one pattern, and than a search for each word.
@@ -27,7 +27,17 @@ _BYTE_HINTS = tuple(re.compile(hint.encode()).search for hint in _HINTS)
 _LOGIN_HINT = re.compile(rb':(?://(?:[^ "@:]++|:(?!//))*+@|oracle:)')
 
 _SECRET_NAME = re.compile(rf"(?:{_SECRET_WORD}|[-_.]pass)\d?\Z|account\.key\.|\.sas\.token\.", _FLAGS)
-_SECRET_VARIABLE = re.compile(rf"{_SECRET_WORD}(?<!^pwd)|^pwd.|(?:pass|_key)(?![a-z])", _FLAGS)
+# A variable's name follows no convention, so more is suspected of it than of any other key.
+_ENVIRONMENTS = ("environmentVariables", "environment-properties")
+_SECRET_VARIABLE = re.compile(
+    rf"""{_SECRET_WORD}(?<!^pwd)|^pwd.|(?:pass|_key)(?![a-z])|^airflow_conn_
+    |(?<![a-z])(?:pat|pw|auth|creds|jwt|bearer|webhook|dsn|cookie|salt)(?![a-z])""",
+    _FLAGS | re.VERBOSE,
+)
+_ISSUED_TOKEN = re.compile(
+    r"(?:gh[opusr]_|github_pat_|glpat-|xox[a-z]-|[rs]k_(?:live|test)_|sk-|dapi|AKIA|AIza|hw_)[\w-]{16}|eyJ[\w-]++\.eyJ",
+    re.ASCII,
+)
 _SECRET_FLAG = re.compile(rf"--?[\w.-]{{0,64}}?{_SECRET_WORD}", _FLAGS)
 _PASSWORD = re.compile(r"(?:pass(?:word|wd)|pwd)\Z", _FLAGS)
 
@@ -108,7 +118,7 @@ def may_hold_credentials(raw: bytes) -> bool:
             return True
     if lowered.find(b"@") >= 0 and _LOGIN_HINT.search(lowered):
         return True
-    return lowered.find(b"identified") >= 0 or lowered.find(b'"environmentvariables"') >= 0
+    return lowered.find(b"identified") >= 0 or lowered.find(b'"environment') >= 0
 
 
 def _is_suspect(text: str) -> bool:
@@ -138,12 +148,21 @@ def _json(value: Any, key: str, *, names_only: bool) -> Any:
         return MASK if type(value) is int and not names_only and _PASSWORD.search(key[-200:]) else value
     names_only = names_only or key in ("schema", "columnLineage")
     scrubbed = {name: _json(item, name, names_only=names_only) for name, item in value.items()}
+    if names_only:
+        return scrubbed
     label = value.get("name", value.get("key"))
-    if not names_only and isinstance(label, str) and isinstance(value.get("value"), str):
-        secret = _SECRET_VARIABLE if key == "environmentVariables" else _SECRET_NAME
-        if secret.search(label[-200:]):
-            scrubbed["value"] = _masked(value["value"])
+    if isinstance(label, str) and isinstance(held := value.get("value"), str):
+        if _is_secret_variable(label, held) if key in _ENVIRONMENTS else _SECRET_NAME.search(label[-200:]):
+            scrubbed["value"] = _masked(held)
+    elif key in _ENVIRONMENTS:
+        for name, item in value.items():
+            if isinstance(item, str) and _is_secret_variable(name, item):
+                scrubbed[name] = _masked(item)
     return scrubbed
+
+
+def _is_secret_variable(name: str, value: str) -> bool:
+    return bool(_SECRET_VARIABLE.search(name[-200:]) or _ISSUED_TOKEN.match(value))
 
 
 def _masked(value: str) -> str:

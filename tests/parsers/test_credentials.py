@@ -64,11 +64,7 @@ def test_columns_and_paths_that_only_sound_secret_stay(sql):
         {"url": "https://a.blob.core.windows.net/c?sv=1&sig=hunter2"},
         {"properties": {"spark.hadoop.fs.s3a.secret.key": "hunter2", "apiKey": ["hunter2"]}},
         {"headers": {"Authorization": "Bearer hunter2"}},
-        {"environmentVariables": [{"name": "MAPS_KEY", "value": "hunter2"}]},
-        *(
-            {"environmentVariables": [{"name": name, "value": "hunter2"}]}
-            for name in ("APIKEY", "DD_APIKEY", "ACCESSKEY", "SNOWFLAKE_PASS_PROD", "PWD_DB")
-        ),
+        {"extra": {"private_key_content": "hunter2", "ssl_key_data": "hunter2"}},
         {"args": ["load", "--db-password", "hunter2"]},
         {"config": "user: me\npassword: hunter2"},
         {"sourceCode": "PGPASSWORD=hunter2 psql; connect(password='hunter2')"},
@@ -80,6 +76,34 @@ def test_an_events_secret_is_noticed_and_removed(value):
     assert may_hold_credentials(before)
     assert b"hunter2" not in orjson.dumps(scrub_json(value))
     assert orjson.dumps(value) == before
+
+
+def environments(name, value):
+    """OpenLineage's own facet, and Spark's."""
+    return [
+        {"environmentVariables": {"environmentVariables": [{"name": name, "value": value}]}},
+        {"environment-properties": {"environment-properties": {name: value}}},
+    ]
+
+
+SECRET_VARIABLES = """MAPS_KEY APIKEY DD_APIKEY ACCESSKEY SNOWFLAKE_PASS_PROD PWD_DB DBT_ENV_SECRET_SNOWFLAKE DB_PW
+    DB_PASSWORD_PROD SECRET_KEY_BASE GITHUB_PAT REDIS_AUTH SLACK_WEBHOOK_URL SENTRY_DSN AIRFLOW_CONN_SHOP HASH_SALT"""
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [(name, "hunter2") for name in SECRET_VARIABLES.split()]
+    + [("ANY", start + "hunter2" * 4) for start in ("ghp_", "xoxb-", "sk_live_", "dapi", "eyJhbGc.eyJ")],
+)
+def test_a_variable_is_masked_by_its_name_or_by_a_tokens_form(name, value):
+    for facet, masked in zip(environments(name, value), environments(name, "REDACTED"), strict=True):
+        assert may_hold_credentials(orjson.dumps(facet))
+        assert scrub_json(facet) == masked
+
+
+@pytest.mark.parametrize("name", ["PATH", "PYTHONPATH", "AUTHOR", "AIRFLOW_HOME", "cluster-name", "KEYSPACE"])
+def test_other_variables_stay(name):
+    assert scrub_json(facets := environments(name, "sk-east")) == facets
 
 
 def test_names_in_an_event_stay():
