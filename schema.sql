@@ -9,7 +9,7 @@
 CREATE TABLE installation (
     one     boolean PRIMARY KEY DEFAULT true CHECK (one),
     version integer NOT NULL,
-    -- Changes whenever content is deleted, which tells each server to forget what it knows to be stored.
+    -- Changes when content is deleted or a backup is restored, which tells each server to forget what it knows.
     epoch   uuid NOT NULL DEFAULT gen_random_uuid(),
     -- The newest analyser that any server has brought. Older servers then leave the graph to the newer.
     analyser         integer NOT NULL DEFAULT 0,
@@ -290,14 +290,16 @@ CREATE TABLE tally (
     connections bigint NOT NULL DEFAULT 0,
     gaps        bigint NOT NULL DEFAULT 0,
     revision    bigint NOT NULL DEFAULT 0,
+    state       uuid NOT NULL DEFAULT gen_random_uuid(),  -- changes with `revision`, whose numbers recur after a failover
     shape       uuid NOT NULL DEFAULT gen_random_uuid()  -- changes with any row of `asset` or `connection`
 );
 INSERT INTO tally DEFAULT VALUES;
 
 -- The latest batches that changed more than dates, so that each server can tell what it must read again.
 CREATE TABLE revision (
-    number bigint PRIMARY KEY,
-    assets bigint[]  -- whose row, claims, connections or incoming evidence it changed; null for any
+    number  bigint PRIMARY KEY,
+    follows uuid NOT NULL,  -- the `state` before it
+    assets  bigint[]        -- whose row, claims, connections or incoming evidence it changed; null for any
 );
 
 CREATE TABLE job (

@@ -10,9 +10,13 @@ from headwater.derive.writer import Writer
 from headwater.ingest.events import EventIntake
 from headwater.ingest.keys import Keyring
 from headwater.ingest.retention import prune_daily
+from headwater.problems import Overloaded
 from headwater.settings import Settings
-from headwater.store.database import Database
+from headwater.store.database import Database, Link, within
 from headwater.store.replica import Replicated
+
+_READERS = 8  # connections
+_SURVEY_WAIT = 30  # seconds
 
 
 class Services:
@@ -25,15 +29,40 @@ class Services:
         self.asking = asyncio.Semaphore(max(settings.analysts - 1, 1))  # leaves the writer an analyst
         self.writer = Writer(own, self.analysts, settings.limits)
         self.events = EventIntake(own, settings.limits, self.writer.wake)
+        self._own, self._surveying = own, asyncio.Semaphore(_READERS // 2)
+
+    async def probe(self) -> None:
+        """Raises Unavailable unless the database can be read. A server that is only busy with reads passes."""
+
+        async def read() -> None:
+            async with self._own.link() as link:
+                await link.value("installation.version")
+
+        await within(self._own.patience, read())
+
+    @asynccontextmanager
+    async def survey(self) -> AsyncIterator[Link]:
+        """A snapshot for a question about the whole graph. These can take seconds, so they get half the connections."""
+        try:
+            await asyncio.wait_for(self._surveying.acquire(), _SURVEY_WAIT)
+        except TimeoutError:
+            raise Overloaded("the server is busy with other questions about the whole graph") from None
+        try:
+            async with self.database.snapshot() as link:
+                yield link
+        finally:
+            self._surveying.release()
 
 
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Services]:
     async with AsyncExitStack() as stack:
-        database = await stack.enter_async_context(Database.opened(settings.database_url, 8))
+        database = await stack.enter_async_context(Database.opened(settings.database_url, _READERS))
         own = await stack.enter_async_context(Database.opened(settings.database_url, 4))
         if settings.replica_url:
-            replica = await stack.enter_async_context(Database.opened(settings.replica_url, 8, 1, lazily=True))
+            replica = await stack.enter_async_context(
+                Database.opened(settings.replica_url, _READERS, 1, may_be_away=True)
+            )
             database = Replicated(database, replica)
         services = Services(settings, database, own)
         tasks = [asyncio.create_task(services.events.run()), asyncio.create_task(services.writer.run())]

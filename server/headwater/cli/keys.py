@@ -74,10 +74,10 @@ def revoke(name: str, client: Client, storage: Storage, as_json: bool) -> None:
 
 
 def _directly(storage: Storage, work: Callable[["Link"], Awaitable[Any]]) -> Any:
-    from headwater.store.migrate import migrate
+    from headwater.store.migrate import make_or_match
 
     async def run(database: "Database") -> Any:
-        await migrate(database)
+        await make_or_match(database)
         async with database.transaction() as link:
             return msgspec.to_builtins(await work(link))
 

@@ -72,10 +72,10 @@ async def _rebuild_here(database: "Database", limits: Limits) -> dict[str, int]:
     from headwater.derive.analysts import Analysts
     from headwater.derive.writer import Writer, start_rebuild
     from headwater.store.audit import audit
-    from headwater.store.migrate import migrate as upgrade
+    from headwater.store.migrate import make_or_match
     from headwater.store.status import read_status
 
-    await upgrade(database)
+    await make_or_match(database)
     async with database.transaction() as link:
         await start_rebuild(link)
         await audit(link, OPERATOR, "rebuild", "graph")

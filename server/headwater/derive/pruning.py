@@ -17,6 +17,7 @@ from headwater.store.keys import mark_key
 from headwater.store.packing import encode, key_of
 from headwater.store.pieces import decode_pieces
 from headwater.store.tasks import STEP, Prune, queue
+from headwater_parsers.claims import Ref
 from headwater_parsers.openlineage.static import declarations
 
 Cursor = tuple[datetime, bytes | int] | None
@@ -25,7 +26,7 @@ _MAY_STILL_END = timedelta(days=7)  # before the cut
 
 async def prune(batch: Batch, task: Prune) -> None:
     link = batch.link
-    if await link.value("prune.must_wait"):
+    if await link.value("prune.must_wait", task.before):
         await link.run("work.add_later", encode(task))
     elif task.stage == "runs":
         await _go_on(link, task, await _runs(batch, task), replace(task, stage="declarations"))
@@ -50,6 +51,7 @@ async def _runs(batch: Batch, task: Prune) -> Cursor:
     occurrences = await _occurrences(link, (key for family in families for key in family))
     needed = await _needed(link, occurrences.values(), task.before)
     needed.update(await link.values("prune.unfinished", list(occurrences), task.before - _MAY_STILL_END))
+    needed |= await _unrecorded(batch, task, occurrences)
     doomed = {key for family in families if needed.isdisjoint(family) for key in family}
     await link.among("prune.keep_writes", doomed)
     await _fold(link, [occurrences[key] for key in doomed if key in occurrences])
@@ -61,6 +63,14 @@ async def _runs(batch: Batch, task: Prune) -> Cursor:
         "prune.delete_events", [*doomed, *spared], task.before, [key for key, _ in pairs], [time for _, time in pairs]
     )
     return (seeds[-1]["first_at"], seeds[-1]["key"]) if len(seeds) == STEP else None
+
+
+async def _unrecorded(batch: Batch, task: Prune, keys: Iterable[bytes]) -> set[bytes]:
+    """An excluded job's runs are not read, so each is itself the only record of what it wrote."""
+    if not any(order.kind == "jobs" for order in batch.exclusions.orders):
+        return set()
+    rows = await batch.link.among("prune.writers", keys, task.writes_before)
+    return {key for key, namespace, name in rows if batch.exclusions.job(Ref(namespace, name))}
 
 
 async def _families(link: Link, keys: list[bytes]) -> list[set[bytes]]:

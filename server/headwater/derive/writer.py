@@ -14,11 +14,10 @@ from headwater.derive.tasks import carry_out
 from headwater.settings import Limits
 from headwater.store import tasks
 from headwater.store.database import Database, Link, Row, Unavailable
-from headwater.store.migrate import newest_version
+from headwater.store.migrate import lock_graph
 from headwater.store.packing import encode
 from headwater.store.registry import load_datastores, load_exclusions
 from headwater.store.tasks import STEP, Task, decode_task
-from headwater_parsers.sql.script import VERSION
 
 log = logging.getLogger(__name__)
 
@@ -126,10 +125,7 @@ def _is_full(work: Sequence[Row]) -> bool:
 
 
 async def _take_turn(link: Link) -> None:
-    await link.run("work.lock")
-    ((version, analyser),) = await link.rows("work.newest")
-    if version > newest_version() or analyser > VERSION:
-        raise Unavailable("a newer release of Headwater shares this database, and the graph is left to it")
+    await lock_graph(link)
     await link.run("work.plan_by_key")
 
 
@@ -145,7 +141,7 @@ async def _tally(batch: Batch) -> None:
 
 async def start_rebuild(link: Link, *, sweep_names: bool = False) -> None:
     """Discard what is derived and queue all stored input. One transaction, so an interruption loses nothing."""
-    await link.run("work.lock")
+    await lock_graph(link)
     await link.run("work.discard")
     work: list[tuple[int, Task]] = [(STEP, tasks.Regroup())]
     work += [(20, tasks.PublisherDeclared(publisher)) for publisher in await link.values("work.all_publishers")]

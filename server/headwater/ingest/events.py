@@ -14,7 +14,7 @@ from headwater.recent import Recent
 from headwater.settings import Limits
 from headwater.store.database import Database, Unavailable
 from headwater.store.keys import run_key
-from headwater.store.months import add_months
+from headwater.store.months import add_months, months_of
 from headwater.store.packing import digest, encode, pack, small_digest
 from headwater.store.tasks import EventsArrived
 from headwater_parsers.openlineage.event import Header, checked, take_apart
@@ -56,6 +56,7 @@ class EventIntake:
         self._waiting = 0
         self._stored: Recent[bytes, bool] = Recent(100_000)  # hashes of contents
         self._hashes: Recent[bytes, bytes] = Recent(100_000)  # from that of a content as sent, to that once checked
+        self._months: set[tuple[int, int]] = set()  # that have their partition
         self._epoch: UUID | None = None
         self._pruned_before: datetime | None = None
 
@@ -141,8 +142,9 @@ class EventIntake:
             hashes = sorted(new)
             columns = zip(*map(_row, events), strict=True)
             task = encode(EventsArrived([(event.header, event.content_hash) for event in events]))
-            await add_months(self._database, "event", (event.header.time for event in events))
+            months = months_of(event.header.time for event in events)
             async with self._database.link() as link:
+                await add_months(link, "event", months - self._months)
                 ((epoch, self._pruned_before),) = await link.rows(
                     "input.add_events",
                     self._epoch,
@@ -153,11 +155,13 @@ class EventIntake:
                     timeout=_LOST,
                 )
             if epoch == self._epoch:
+                self._months |= months
                 for key in new:
                     self._stored.put(key, True)
                 return
             self._epoch = epoch
             self._stored.clear()
+            self._months.clear()
 
     def _content(self, event: Accepted) -> bytes:
         limits = self._limits

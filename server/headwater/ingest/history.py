@@ -15,7 +15,7 @@ from headwater.problems import Invalid
 from headwater.settings import Limits
 from headwater.store.database import Database, Link
 from headwater.store.keys import mark_key, statement_key
-from headwater.store.months import add_months
+from headwater.store.months import add_months, months_of
 from headwater.store.packing import SHORT_SQL, encode, key_of, pack
 from headwater.store.tasks import SessionsGrew, queue
 from headwater_parsers.credentials import scrub_sql
@@ -66,7 +66,8 @@ async def store_history(
         rows, marks = await asyncio.to_thread(_prepare, datastore, statements, limits)
     else:
         rows, marks = _prepare(datastore, statements, limits)
-    await add_months(database, "statement", (row.time for row in rows.values()))
+    async with database.link() as link:
+        await add_months(link, "statement", months_of(row.time for row in rows.values()))
     async with database.transaction() as link:
         await link.run("input.hold_statements")
         await link.run("input.lock_history", datastore.namespaces[0])

@@ -9,9 +9,9 @@ from datetime import datetime
 from msgspec import Struct
 
 from headwater.actors import Actor, Role
-from headwater.problems import Conflict, NotFound, Overloaded
+from headwater.problems import Conflict, NotFound
 from headwater.store.audit import audit
-from headwater.store.database import Database, Link, Row
+from headwater.store.database import Database, Link, Row, within
 
 _PATIENCE = 2  # seconds
 _FRESH = 1.0  # seconds for which a server trusts its copy, and so the time that a revocation takes to reach them all
@@ -50,10 +50,7 @@ class Keyring:
 
     async def _refresh(self, age: float) -> None:
         if time.monotonic() - self._read_at >= age:
-            try:
-                await asyncio.wait_for(self._read(age), _PATIENCE)
-            except TimeoutError:
-                raise Overloaded("the database is not answering") from None
+            await within(_PATIENCE, self._read(age))
 
     async def _read(self, age: float) -> None:
         async with self._reading:

@@ -15,6 +15,7 @@ from headwater.store.audit import audit
 from headwater.store.contents import decode_entry
 from headwater.store.database import Database, Link
 from headwater.store.declarations import entry_hashes
+from headwater.store.migrate import lock_graph
 from headwater.store.packing import digest
 from headwater.store.tasks import Prune, queue
 from headwater_parsers.inputs import Name
@@ -48,7 +49,7 @@ async def purge_input(
     async with database.transaction(commit=not order.dry_run) as link:
         if order.dry_run:
             return await _erase(link, order)
-        await link.run("work.lock")
+        await lock_graph(link)
         await link.run("purge.lock")
         erased = await _erase(link, order)
         await link.run("purge.finish")

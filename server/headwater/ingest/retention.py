@@ -12,6 +12,7 @@ from headwater.problems import Invalid
 from headwater.settings import Settings
 from headwater.store.audit import audit
 from headwater.store.database import Database, Link, Unavailable
+from headwater.store.migrate import lock_graph
 from headwater.store.tasks import STEP, Prune, queue
 
 _LOOK_EVERY = 600  # seconds
@@ -29,7 +30,7 @@ async def start_prune(link: Link, asked: Retention, actor: Actor) -> Retention:
         raise Invalid(f"before: {before.isoformat()} is still to come, so new input would be refused")
     if writes_before and writes_before > before:
         raise Invalid("writes_before is later than before; the record of writes is kept longer than the rest")
-    await link.run("work.lock")
+    await lock_graph(link)
     await link.run("prune.lock")
     await link.run("prune.begin", before)
     await queue(link, Prune(before, writes_before), STEP)

@@ -24,20 +24,20 @@ _MOST_BYTES = 120 * 2**20
 class _Stamp:
     """Which state of the graph a snapshot shows."""
 
-    epoch: UUID | None
-    revision: int
-    shape: str
+    epoch: UUID | None = None
+    revision: int = 0
+    state: UUID | None = None
+    shape: str = ""
 
 
 @dataclass
 class _ByAsset:
-    epoch: UUID | None = None
-    revision: int = 0
+    stamp: _Stamp = field(default_factory=_Stamp)
     kinds: dict[Hashable, dict[int, Any]] = field(default_factory=dict)
     size: int = 0
 
     def shows(self, stamp: _Stamp) -> bool:
-        return (self.epoch, self.revision) == (stamp.epoch, stamp.revision)
+        return (self.stamp.epoch, self.stamp.state) == (stamp.epoch, stamp.state)
 
     def forget(self, assets: list[int] | None) -> None:
         if assets is None:
@@ -96,11 +96,11 @@ async def remembered_each(
 async def _stamp(link: Link) -> _Stamp:
     """On the way, forgets the assets that have changed. A snapshot older than what is kept goes without it."""
     if link not in _stamps:
-        known = _by_asset.epoch, _by_asset.revision
-        ((epoch, revision, shape, changed),) = await link.rows("installation.changes", known[1])
-        _stamps[link] = _Stamp(epoch, revision, shape)
-        if epoch != _by_asset.epoch or revision > _by_asset.revision:
-            follows = known[0] == _by_asset.epoch == epoch and known[1] <= _by_asset.revision
-            _by_asset.forget(changed if follows else None)
-            _by_asset.epoch, _by_asset.revision = epoch, revision
+        known = _by_asset.stamp
+        ((*columns, changed),) = await link.rows("installation.changes", known.revision, known.state)
+        _stamps[link] = stamp = _Stamp(*columns)
+        is_older = stamp.epoch == known.epoch and stamp.revision < known.revision
+        if _by_asset.stamp is known and not is_older and not _by_asset.shows(stamp):
+            _by_asset.forget(changed if stamp.epoch == known.epoch else None)
+            _by_asset.stamp = stamp
     return _stamps[link]

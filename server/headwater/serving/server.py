@@ -102,6 +102,9 @@ def serve(
 
 
 async def _prepare(settings: Settings) -> NewKey | None:
+    if settings.replica_url:
+        async with Database.opened(settings.replica_url, 1, 1, may_be_away=True):
+            pass  # a URL that cannot be read stops the start here, with its reason
     async with Database.opened(settings.database_url, 1) as database:
         await migrate(database)
         if is_loopback(settings.host):

@@ -3,6 +3,7 @@
 The file is a ZIP archive of `contents.json`, the `schema.sql` of its day, and each table in COPY's binary format.
 """
 
+import re
 import zipfile
 import zlib
 from collections.abc import AsyncIterator, Iterator
@@ -37,7 +38,8 @@ class Contents(Struct):
 
 
 async def back_up(database: Database, file: IO[bytes]) -> Contents:
-    """Of one moment, while servers go on."""
+    """Of one moment, while servers go on. Tables that others have put beside Headwater's are left out."""
+    own = re.findall(r"^CREATE TABLE (\w+)", schema(), re.MULTILINE)
     async with database.snapshot() as link:
         if not await link.value("installation.exists"):
             raise SchemaError("the database holds no Headwater data; check --data-dir or --database-url")
@@ -45,11 +47,11 @@ async def back_up(database: Database, file: IO[bytes]) -> Contents:
             raise SchemaError(f"the database has schema version {version}; back it up with the release that runs on it")
         tables = []
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for name, columns, query in await link.rows("backup.tables"):
+            for name, columns, query in await link.rows("backup.tables", own):
                 with archive.open(f"tables/{name}", "w", force_zip64=True) as member:
                     status = await link.connection.copy_from_query(query, output=member, format="binary")  # type: ignore[arg-type]
                 tables.append(Table(name, columns, int(status.split()[1])))
-            months, sequences = await link.rows("backup.months"), await link.rows("backup.sequences")
+            months, sequences = await link.rows("backup.months"), await link.rows("backup.sequences", own)
             contents = Contents(
                 __version__,
                 version,
@@ -94,6 +96,7 @@ async def _fill(link: Link, archive: zipfile.ZipFile, contents: Contents) -> Non
                 table.name, source=_chunks(member), columns=table.columns, format="binary"
             )
     await link.each("backup.set_sequences", contents.sequences.items())
+    await link.run("backup.new_epoch")
 
 
 async def _chunks(member: IO[bytes]) -> AsyncIterator[bytes]:

@@ -2,15 +2,16 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 from importlib.resources import files
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import asyncpg
 
 Row = asyncpg.Record
+T = TypeVar("T")
 
 _OUT_OF_REACH = (
     OSError,  # timeouts too
@@ -92,19 +93,21 @@ class Link:
 class Database:
     def __init__(self, pool: "asyncpg.Pool[Row]", patience: float) -> None:
         self.pool, self.patience = pool, patience
-        self.months: set[tuple[str, int, int]] = set()  # the partitions that are known to exist; none is ever dropped
 
     @classmethod
     @asynccontextmanager
-    async def opened(cls, url: str, size: int, patience: float = 3, *, lazily: bool = False) -> AsyncIterator[Self]:
+    async def opened(
+        cls, url: str, size: int, patience: float = 3, *, may_be_away: bool = False
+    ) -> AsyncIterator[Self]:
         """`patience` is the wait for a connection, in seconds. It is inside OpenLineage clients' timeout of 5."""
         try:
             # With a least size the pool would reconnect on its own during an outage, and log each failure at length.
             pool = await asyncpg.create_pool(
                 url, min_size=0, max_size=size, timeout=10, server_settings=_SETTINGS, reset=_keep_session
             )
-            if not lazily:
-                await pool.release(await pool.acquire())
+            # Only an attempt to connect reads the URL, and a malformed one is never excused.
+            with suppress(*(OSError, asyncpg.PostgresError) if may_be_away else ()):
+                await pool.release(await pool.acquire(timeout=patience if may_be_away else None))
         except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
             if type(error) is ValueError:  # it quotes what it could not read, which may be part of a password
                 remedy = "check its port, and percent-encode any of / ? # @ in its password"
@@ -150,6 +153,18 @@ class Database:
         async with self.link() as link, link.connection.transaction(isolation="repeatable_read", readonly=True):
             link.is_snapshot = True
             yield link
+
+
+async def within(seconds: float, work: Coroutine[Any, Any, T]) -> T:
+    """As `asyncio.wait_for`, but without waiting for late work to be cancelled, which a hung database would hold up."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())  # so that a late failure is not logged
+    try:
+        if not (await asyncio.wait([task], timeout=seconds))[0]:
+            raise Unavailable("it is not answering")
+        return task.result()
+    finally:
+        task.cancel()
 
 
 async def _keep_session(_: object) -> None:

@@ -4,7 +4,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from headwater.store.database import Database, Link
+from headwater.store.database import Database, Link, Unavailable
 from headwater_parsers.sql.script import VERSION
 
 FIRST_VERSION = 1
@@ -40,6 +40,30 @@ async def migrate(database: Database) -> tuple[int | None, int]:
             await link.connection.execute(schema())
         before = await upgrade(link)
     return None if is_new else before, newest_version()
+
+
+async def make_or_match(database: Database) -> None:
+    """For a command that is no upgrade: servers of an earlier release may still be running on the database."""
+    async with database.transaction() as link:
+        await check_usable(link)
+        if not await link.value("installation.exists"):
+            await link.connection.execute(schema())
+        elif await _is_earlier(link):
+            raise SchemaError("the database is from an earlier release. Take a backup, and run `headwater migrate`")
+        await upgrade(link)
+
+
+async def _is_earlier(link: Link) -> bool:
+    ((version, analyser),) = await link.rows("work.newest")
+    return bool(version < newest_version() or 0 < analyser < VERSION)  # 0 is a schema that was loaded with psql
+
+
+async def lock_graph(link: Link) -> None:
+    """Until the transaction ends, nothing else changes what is derived."""
+    await link.run("work.lock")
+    ((version, analyser),) = await link.rows("work.newest")
+    if version > newest_version() or analyser > VERSION:
+        raise Unavailable("a newer release of Headwater shares this database, and the graph is left to it")
 
 
 async def check_usable(link: Link) -> None:

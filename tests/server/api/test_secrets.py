@@ -108,3 +108,10 @@ async def test_no_answer_log_or_row_holds_a_credential_or_a_key(new_database):
 def test_a_database_that_cannot_be_used_is_named_without_its_password(url):
     result = headwater("migrate", "--database-url", url.format(SECRET, free_port()))
     assert result.returncode and result.stderr and SECRET[:7] not in result.stdout + result.stderr
+
+
+def test_a_replicas_url_that_cannot_be_read_stops_the_start_without_its_password(new_database):
+    replica = f"postgresql://me:{SECRET}/x@127.0.0.1:{free_port()}/d"
+    result = headwater("serve", "--port", "0", "--database-url", new_database(), "--replica-url", replica)
+    assert (result.returncode, "percent-encode" in result.stderr) == (1, True), result
+    assert SECRET[:7] not in result.stdout + result.stderr

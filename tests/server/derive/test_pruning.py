@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import asyncpg
 import pytest
 
+from headwater.store.database import queries
 from tests.support.events import at, event, job_event, parent
 from tests.support.server import Server, field_pairs
 from tests.support.worlds import World, assert_same, picture
@@ -156,3 +157,30 @@ def test_the_retention_setting_prunes_by_itself(fresh, t):
     while not fresh.get("/status")["pruned_before"]:
         pass
     assert fresh.get("/status")["counts"]["runs"] == 2
+
+
+def test_an_excluded_jobs_writes_are_kept_as_long_as_any_others(fresh, t):
+    def writes_after(**cuts):
+        exclusion = fresh.write("POST", "/exclusions", {"reason": "noise", "jobs": job})
+        fresh.settle()
+        fresh.write("POST", "/prune", cuts)
+        fresh.settle()
+        fresh.write("DELETE", f"/exclusions/{exclusion['id']}")
+        return [run["run_id"] for run in fresh.items(f"/assets/{fresh.asset(t('b'))['id']}/writes")]
+
+    fresh.emit(*(events := [event([t("a")], [t("b")], job="j", run=str(n), eventTime=day(n)) for n in range(6)]))
+    job = {key: events[0]["job"][key] for key in ("namespace", "name")}
+    assert writes_after(before=day(10)) == list("543210")
+    assert writes_after(before=day(11), writes_before=day(3)) == list("5430")
+
+
+async def test_a_prune_waits_for_old_input_to_be_read_and_not_for_new(fresh, t):
+    fresh.emit(event([t("a")], [t("b")], eventTime=day(5)))
+    fresh.settle()
+    link = await asyncpg.connect(fresh.database_url)
+    await link.execute("BEGIN; INSERT INTO unread (pattern) SELECT id FROM pattern")
+    assert [await link.fetchval(queries()["prune.must_wait"], datetime.fromisoformat(day(n))) for n in (4, 6)] == [
+        False,
+        True,
+    ]
+    await link.close()

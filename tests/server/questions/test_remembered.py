@@ -1,11 +1,13 @@
 """Answers about much of the graph are kept through repeats, and never through a change."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import asyncpg
 
 from headwater.questions.remembered import remembered
 from headwater.store.database import Database
+from tests.support.catalog import execute
 from tests.support.events import checked, derived, event
 
 
@@ -74,3 +76,26 @@ def test_a_repeat_that_brings_an_anomaly_back_shows(hw, t, me, sql):
     for minute, passed in enumerate((False, True, False, True)):
         hw.emit(event([checked(t("a"), unique=passed)], [t("b")], job=me, minute=minute))
         assert hw.get(f"/datastores/{me}/map")["anomalies"] == (not passed)
+
+
+async def test_a_revisions_number_that_recurs_after_a_failover_is_not_taken_for_the_one_that_was_lost(fresh, t):
+    fresh.emit(event([t("a")], [t("b")]), event([t("a")], [t("c")]))
+    assert len(fresh.about(t("a"), "graph")["connections"]) == 2
+    elsewhere = "DELETE FROM evidence; DELETE FROM connection; UPDATE tally SET state = DEFAULT"
+    await execute(fresh.database_url, elsewhere)
+    assert fresh.about(t("a"), "graph")["connections"] == []
+
+
+async def test_questions_about_the_whole_graph_leave_connections_for_the_others(fresh):
+    link = await asyncpg.connect(fresh.database_url)
+    await link.execute("BEGIN; LOCK TABLE tally")
+    with ThreadPoolExecutor(12) as pool:
+        slow = [pool.submit(fresh.send, "GET", "/ranking") for _ in range(12)]
+        try:
+            while not await link.fetchval("SELECT count(*) FROM pg_locks WHERE NOT granted"):
+                await asyncio.sleep(0.02)
+            await asyncio.sleep(0.3)  # for the rest to arrive
+            assert fresh.send("GET", "/audit")[0] == fresh.send("GET", "/readyz", prefix="")[0] == 200
+        finally:
+            await link.close()
+    assert {one.result()[0] for one in slow} == {200}

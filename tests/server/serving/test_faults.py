@@ -128,7 +128,7 @@ def test_postgres_is_killed(private, hw, me):
     assert 503 in producer.statuses and "started again" in private.output
 
 
-def test_postgres_hangs_and_clients_hear_503_before_they_give_up(private, hw, me):
+def test_postgres_hangs(private, hw, me):
     with under_load(private, hw, me) as producer:
         frozen = [first := postmaster(private.folder), *descendants(first)]
         try:

@@ -5,7 +5,9 @@ import zipfile
 
 import pytest
 
+from tests.support.catalog import execute
 from tests.support.events import event
+from tests.support.processes import until
 from tests.support.server import Server, headwater
 from tests.support.worlds import World, assert_same, picture
 
@@ -59,3 +61,27 @@ def test_a_damaged_or_newer_backup_and_a_database_in_use_are_refused_with_nothin
     result = headwater("backup", file, "--database-url", empty)
     assert "no Headwater data" in result.stderr and file.read_bytes() == whole
     assert list(file.parent.iterdir()) == [file]
+
+
+async def test_other_peoples_tables_are_left_out(fresh, new_database, tmp_path):
+    await execute(fresh.database_url, "CREATE TABLE notes (id serial); INSERT INTO notes DEFAULT VALUES")
+    result = headwater("backup", tmp_path / "file", "--database-url", fresh.database_url, "--json")
+    assert "notes" not in json.loads(result.stdout)["rows"]
+    assert headwater("restore", tmp_path / "file", "--database-url", new_database()).returncode == 0
+
+
+async def test_a_server_that_runs_through_a_restore_forgets_what_was_lost(fresh, tmp_path, t):
+    def read():
+        return [one["name"] for one in fresh.about(t("a"), "graph")["assets"]]
+
+    fresh.emit(event([t("a")], [t("b")], job="kept"))
+    before = read()
+    assert headwater("backup", tmp_path / "file", "--database-url", fresh.database_url).returncode == 0
+    fresh.emit(lost := event([t("a")], [t("c")], job="lost", eventTime="2025-05-05T00:00:00Z"))
+    after = read()
+    await execute(fresh.database_url, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    assert headwater("restore", tmp_path / "file", "--database-url", fresh.database_url).returncode == 0
+    until(lambda: fresh.send("GET", "/status")[0] == 200)
+    assert read() == before != after
+    fresh.emit(lost)
+    assert read() == after

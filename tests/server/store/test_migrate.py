@@ -12,7 +12,7 @@ from headwater.store import migrate as migration
 from headwater.store.database import Database, queries
 from headwater.store.migrate import SchemaError, migrate
 from tests.support.catalog import CATALOG, execute
-from tests.support.events import event
+from tests.support.events import at, event
 from tests.support.processes import until
 from tests.support.server import headwater as run
 
@@ -57,6 +57,15 @@ async def test_a_database_that_is_not_this_releases_is_refused(new_database, scr
     assert (result.returncode, reason in result.stderr, "Traceback" in result.stderr) == (1, True, False)
 
 
+async def test_a_command_that_is_no_upgrade_leaves_an_earlier_releases_database_alone(new_database):
+    await migrated(url := new_database())
+    earlier = await execute(url, "UPDATE installation SET analyser = analyser - 1", "SELECT analyser FROM installation")
+    for command in (("key", "list"), ("rebuild",)):
+        result = run(*command, "--database-url", url)
+        assert (result.returncode, "`headwater migrate`" in result.stderr) == (1, True), result
+    assert await execute(url, "SELECT", "SELECT analyser FROM installation") == earlier
+
+
 async def test_every_query_fits_the_schema_and_is_used(hw):
     source = "".join(path.read_text() for path in Path(headwater.__file__).parent.rglob("*.py"))
     by_direction = {"graph.upstream", "graph.downstream"}
@@ -80,6 +89,13 @@ async def test_a_newer_analyser_reads_stored_sql_again_and_an_older_one_leaves_t
     await execute(fresh.database_url, "UPDATE installation SET analyser = analyser + 1")
     fresh.emit(event([t("b")], [t("c")]))
     until(lambda: "a newer release" in fresh.output)
+    for path, body in (
+        ("/rebuild", None),
+        ("/prune", {"before": at(0)}),
+        ("/purge", {"namespace": t("a")["namespace"]}),
+    ):
+        status, problem = fresh.send("POST", path, body)
+        assert (status, "newer release" in problem["detail"]) == (503, True), problem
     assert fresh.write("GET", "/status")["pending"] == 1
     with pytest.raises(SchemaError, match="newer release"):
         await migrated(fresh.database_url)

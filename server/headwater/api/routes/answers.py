@@ -104,5 +104,5 @@ async def get_relationships(call: Call, id: str) -> Relationships:
 @exportable(routes, "/ranking", "ranking")
 async def get_ranking(call: Call, query: ranking.RankingQuery) -> Page[Radius]:
     """Rank assets by their blast radius: how many assets lie downstream, at any depth."""
-    async with call.services.database.snapshot() as link:
+    async with call.services.survey() as link:
         return await ranking.blast_radii(link, query)

@@ -23,6 +23,7 @@ from headwater.store.audit import audit
 from headwater.store.contents import decode_entry
 from headwater.store.database import Link
 from headwater.store.declarations import Publisher
+from headwater.store.migrate import lock_graph
 from headwater.store.packing import key_of
 from headwater.store.recipes import EntryRecipe, decode_recipe
 from headwater_parsers.entries import ConnectionEntry, Entry, PropertyEntry
@@ -130,13 +131,13 @@ async def change_asset(call: Call, id: str, body: AssetChange) -> AssetInFull:
 
 
 async def _hold_earlier_edits(link: Link) -> None:
-    await link.run("work.lock")
+    await lock_graph(link)
     if await link.value("work.edits_pending"):
         raise Overloaded("a rebuild has not yet come to people's edits")
 
 
 async def _apply(call: Call, link: Link, entries: Entries) -> None:
-    await link.run("work.lock")
+    await lock_graph(link)
     work = await supersede(link, entries, call.actor.key)
     await call.services.writer.apply_now(link, work, [publisher.key for publisher in entries])
 

@@ -66,9 +66,10 @@ async def add_exclusion(call: Call, body: NewExclusion) -> Exclusion:
         raise Invalid("a field connection takes connection and upstream_field, and downstream_field if it has one")
     if ref := body.alias or body.datasets or body.jobs:
         check_ref(ref, kinds[0], call.services.limits)
-    async with call.services.database.transaction() as link:
+    async with call.services.database.snapshot() as link:
         ends = await _ends(link, body) if body.connection is not None else (None, None)
         gap = await _gap(link, body.gap) if body.gap is not None else None
+    async with call.services.database.transaction() as link:
         made = await link.value(
             "admin.add_exclusion",
             *(kinds[0], *ends, body.upstream_field, body.downstream_field, gap),

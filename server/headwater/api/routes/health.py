@@ -1,7 +1,5 @@
 """What is served at the root: probes, which need no key, and metrics."""
 
-import asyncio
-
 from msgspec.structs import asdict
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import Request
@@ -22,9 +20,8 @@ async def alive(_: Request) -> Response:
 
 async def ready(request: Request) -> Response:
     try:
-        async with asyncio.timeout(4), request.state.services.database.link() as link:
-            await link.value("installation.version")
-    except (Unavailable, TimeoutError):
+        await request.state.services.probe()
+    except Unavailable:
         return problem(503, "the database is unavailable")
     return JSONResponse({"status": "ready"})
 

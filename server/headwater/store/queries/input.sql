@@ -3,7 +3,11 @@
 -- name: add_events
 -- One group of requests in one round trip. $1 is the epoch in which the server learnt which contents are stored,
 -- and what is pruned. If that has passed, nothing is written and the server tries again.
-WITH now AS (SELECT epoch, pruned_before, epoch IS NOT DISTINCT FROM $1::uuid AS same FROM installation),
+-- A restore or a failover can lose what was stored, so a new table or a new postmaster is a new epoch too.
+WITH now AS (
+    SELECT e.epoch, pruned_before, e.epoch IS NOT DISTINCT FROM $1::uuid AS same
+    FROM installation i, LATERAL (SELECT md5(concat(i.epoch, i.tableoid, pg_postmaster_start_time()))::uuid) e (epoch)
+),
 contents AS (
     INSERT INTO content SELECT hash, body, now() FROM unnest($2::bytea[], $3::bytea[]) c (hash, body), now WHERE same
     ON CONFLICT (hash) DO UPDATE SET offered_at = excluded.offered_at

@@ -33,9 +33,11 @@ SELECT system_identifier, pg_current_wal_flush_lsn() FROM pg_control_system();
 SELECT system_identifier, CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() END FROM pg_control_system();
 
 -- name: changes
--- The state of the graph, and the assets that have changed since a revision: null if that is not known.
-SELECT epoch, t.revision, md5(concat(t.shape, ARRAY(SELECT (id, name, namespaces, landing) FROM datastore ORDER BY id))),
+-- The state of the graph, and the assets that have changed since a revision and its state: null if that is not known.
+SELECT epoch, t.revision, t.state,
+    md5(concat(t.shape, ARRAY(SELECT (id, name, namespaces, landing) FROM datastore ORDER BY id))),
     CASE WHEN t.revision - $1 = (SELECT count(assets) FROM revision WHERE number > $1)
+        AND EXISTS (SELECT FROM revision WHERE number = $1 + 1 AND follows = $2)
     THEN ARRAY(SELECT DISTINCT unnest(assets) FROM revision WHERE number > $1) END
 FROM installation, tally t;
 

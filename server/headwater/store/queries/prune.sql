@@ -9,9 +9,13 @@ SELECT coalesce(pruned_before, '-infinity') < $1 FROM installation;
 UPDATE installation SET pruned_before = greatest(pruned_before, $1), pruned_at = clock_timestamp(), epoch = gen_random_uuid();
 
 -- name: must_wait
--- What is a repeat is known only once all stored input is in its pattern. Patterns that keep failing are put off longer.
+-- What is a repeat is known only once all old input is in its pattern. Patterns that keep failing are put off longer,
+-- and new ones may never stop coming.
 SELECT EXISTS (SELECT FROM work WHERE catching_up)
-    OR EXISTS (SELECT FROM unread WHERE not_before < now() + interval '5 seconds');
+    OR EXISTS (
+        SELECT FROM unread u JOIN pattern p ON p.id = u.pattern
+        WHERE not_before < now() + interval '5 seconds' AND p.first_seen < $1
+    );
 
 -- name: runs
 SELECT key, first_at, pieces FROM run
@@ -35,6 +39,10 @@ FROM pattern p WHERE id = ANY ($1::bigint[]);
 
 -- name: unfinished
 SELECT key FROM run WHERE key = ANY ($1::bytea[]) AND state = 'RUNNING' AND last_at >= $2;
+
+-- name: writers
+SELECT r.key, j.namespace, j.name FROM run r JOIN job j ON j.key = r.job
+WHERE r.key = ANY ($1::bytea[]) AND r.last_at >= coalesce($2::timestamptz, '-infinity');
 
 -- name: keep_writes
 INSERT INTO pruned_write

@@ -90,9 +90,10 @@ UPDATE tally SET gaps = (SELECT count(DISTINCT id) FROM open_gap);
 -- name: revise
 -- Those in $2 have other fields now, under whose names the evidence of their readers is shown.
 WITH next AS (
-    UPDATE tally SET revision = revision + 1, shape = CASE WHEN $3 THEN gen_random_uuid() ELSE shape END RETURNING revision
+    UPDATE tally SET revision = revision + 1, state = DEFAULT, shape = CASE WHEN $3 THEN gen_random_uuid() ELSE shape END
+    RETURNING revision
 ), old AS (DELETE FROM revision WHERE number <= (SELECT revision - 1000 FROM next))
-INSERT INTO revision SELECT revision, CASE WHEN cardinality($1::bigint[]) <= 10000 THEN
+INSERT INTO revision SELECT revision, (SELECT state FROM tally), CASE WHEN cardinality($1::bigint[]) <= 10000 THEN
     $1 || ARRAY(SELECT downstream FROM connection WHERE upstream = ANY ($2::bigint[]))
 END FROM next;
 
@@ -136,7 +137,7 @@ DELETE FROM declaration WHERE publisher IN (SELECT key FROM publisher WHERE sour
 DELETE FROM publisher WHERE source = 'job';
 UPDATE publisher SET applied_until = NULL, complete_until = NULL;
 UPDATE name SET asset = NULL;
-UPDATE tally SET runs = 0, assets = 0, connections = 0, gaps = 0, shape = DEFAULT, revision = revision + 1;
+UPDATE tally SET runs = 0, assets = 0, connections = 0, gaps = 0, shape = DEFAULT, state = DEFAULT, revision = revision + 1;
 DELETE FROM revision;
 
 -- name: all_publishers
