@@ -22,6 +22,7 @@ _OUT_OF_REACH = (
     asyncpg.PostgresSystemError,
     asyncpg.ReadOnlySQLTransactionError,
     asyncpg.InternalClientError,
+    asyncpg.UndefinedTableError,  # the database was emptied, to be restored
 )
 # The best plan for a query depends on which of its filters are given, and on tables that grow fast when new.
 _SETTINGS = {"application_name": "headwater", "jit": "off", "timezone": "UTC", "plan_cache_mode": "force_custom_plan"}

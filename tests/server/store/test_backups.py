@@ -80,6 +80,7 @@ async def test_a_server_that_runs_through_a_restore_forgets_what_was_lost(fresh,
     fresh.emit(lost := event([t("a")], [t("c")], job="lost", eventTime="2025-05-05T00:00:00Z"))
     after = read()
     await execute(fresh.database_url, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    assert fresh.send("GET", "/assets")[0] == fresh.send("POST", "/lineage", lost)[0] == 503
     assert headwater("restore", tmp_path / "file", "--database-url", fresh.database_url).returncode == 0
     until(lambda: fresh.send("GET", "/status")[0] == 200)
     assert read() == before != after

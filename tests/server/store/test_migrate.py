@@ -33,9 +33,9 @@ async def test_servers_that_migrate_at_once_make_the_schema_once(new_database):
 async def test_migrations_run_in_order_and_a_failed_one_changes_nothing(new_database, monkeypatch):
     url = new_database()
     before = await execute(url, FIRST_SCHEMA, CATALOG)
-    steps = {2: "ALTER TABLE job ADD note text", 3: "ALTER TABLE nowhere ADD note text"}
+    steps = {2: "ALTER TABLE job ADD note text", 3: "ALTER TABLE job DROP nothing_such"}
     monkeypatch.setattr(migration, "migrations", lambda: steps)
-    with pytest.raises(asyncpg.UndefinedTableError):
+    with pytest.raises(asyncpg.UndefinedColumnError):
         await migrated(url)
     assert await execute(url, "SELECT", CATALOG) == before
     steps[3] = "ALTER TABLE job RENAME note TO remark"
