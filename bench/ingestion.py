@@ -18,7 +18,7 @@ from headwater.client import Client
 
 TABLES = 2000
 FIRST_SIGHT = 8000  # events, within which every job has run
-ROUNDS = 3  # of repeats, each right after the floor was given the same events
+ROUNDS = 9  # of repeats, each right after the floor was given the same events
 ROUND = 12_000
 
 

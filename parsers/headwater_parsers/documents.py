@@ -46,15 +46,18 @@ def opened(value: Any, sought: Iterable[bytes]) -> Any:
 
 
 def encode(value: Any, max_depth: int) -> bytes:
-    """Compact JSON with no needless escape. Wrapped in lists, a value meets orjson's limit just as it meets ours."""
-    spare = max(_DEEPEST - max_depth, 0)
-    for _ in range(spare):
-        value = [value]
+    """Compact JSON with no needless escape."""
     try:
         text = orjson.dumps(value)
+        if text.count(b"[") + text.count(b"{") > max_depth:
+            for _ in range(
+                _DEEPEST - max_depth
+            ):  # wrapped in lists, a value meets orjson's limit just as it meets ours
+                value = [value]
+            orjson.dumps(value)
     except orjson.JSONEncodeError:
         raise too_deep(min(max_depth, _DEEPEST)) from None
-    return text[spare : len(text) - spare]
+    return text
 
 
 def too_deep(limit: int) -> BadDocument:

@@ -19,6 +19,7 @@ STATES = frozenset({"START", "RUNNING", "COMPLETE", "FAIL", "ABORT"})
 _REPEATING = ("producer", "job", "inputs", "outputs", "dataset")
 _MEASUREMENTS = ("outputStatistics", "inputStatistics", "dataQualityMetrics")
 _MEASURED = (b"putStatistics", b"dataQualityMetrics")
+_HOLDERS = {"inputs": ("inputFacets",), "outputs": ("outputFacets", "facets")}  # of measurements
 _RUN_FACETS = ("tags", "extractionError")
 _LONGEST_ERROR = 2000
 
@@ -158,17 +159,14 @@ def _parent(facet: Any, max_name: int) -> RunName | None:
 def _take_measurements(content: Json) -> list[list[Any]]:
     """Remove the facets that differ in every run, such as row counts, noting where each was."""
     taken = []
-    for side, holder in (("inputs", "inputFacets"), ("outputs", "outputFacets"), ("outputs", "facets")):
-        if isinstance(datasets := _open(content, side), list):
-            for index in range(len(datasets)):
-                if isinstance(dataset := _open(datasets, index), dict) and isinstance(
-                    facets := _open(dataset, holder), dict
-                ):
-                    taken += [
-                        [side, index, holder, name, _whole(facets.pop(name))]
-                        for name in _MEASUREMENTS
-                        if name in facets
-                    ]
+    for side, holders in _HOLDERS.items():
+        datasets = _open(content, side)
+        for index in range(len(datasets) if isinstance(datasets, list) else 0):
+            dataset = _open(datasets, index)
+            for holder in holders if isinstance(dataset, dict) else ():
+                if isinstance(facets := _open(dataset, holder), dict):
+                    names = [name for name in _MEASUREMENTS if name in facets]
+                    taken += [[side, index, holder, name, _whole(facets.pop(name))] for name in names]
     return taken
 
 

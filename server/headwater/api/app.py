@@ -1,6 +1,6 @@
 """Assemble the ASGI application."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import cache
 
@@ -13,10 +13,11 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Match, Route
+from starlette.types import Receive, Scope, Send
 
 from headwater.api import openapi
 from headwater.api.routes import ENDPOINTS, health
-from headwater.api.routing import problem
+from headwater.api.routing import Endpoint, problem
 from headwater.api.services import Services, running
 from headwater.marquez import routes as marquez
 from headwater.settings import Settings
@@ -24,6 +25,18 @@ from headwater.web import Site
 
 PREFIX = "/api/v1"
 _NEVER_PAGES = ("api", "marquez", "static", "healthz", "readyz", "metrics", "openapi.json")
+
+
+class _App(Starlette):
+    """An endpoint answers its own errors, so one with a fixed path can do without the router and its middleware."""
+
+    direct: Mapping[tuple[str, str], Endpoint]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (endpoint := self.direct.get((scope["method"], scope["path"]))):
+            await endpoint(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
 
 
 def create_app(settings: Settings, site: Site | None = None) -> Starlette:
@@ -39,12 +52,14 @@ def create_app(settings: Settings, site: Site | None = None) -> Starlette:
     cors = Middleware(
         CORSMiddleware, allow_origins=settings.cors_origins, allow_methods=["*"], allow_headers=["Authorization"]
     )
-    app = Starlette(
+    app = _App(
         routes=routes,
         lifespan=lifespan,
         middleware=[cors] if settings.cors_origins else [],
         exception_handlers={HTTPException: _no_route},
     )
+    fixed = [] if settings.cors_origins else [endpoint for endpoint in ENDPOINTS if "{" not in endpoint.path]
+    app.direct = {(endpoint.method, PREFIX + endpoint.path): endpoint for endpoint in fixed}
     app.router.redirect_slashes = False
     app.state.site = site or Site()
     return app

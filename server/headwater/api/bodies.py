@@ -9,13 +9,14 @@ from itertools import accumulate
 from typing import Any
 
 import msgspec
-from starlette.types import Receive
+from starlette.types import Message, Receive
 
 from headwater.problems import Invalid, Overloaded, Problem, TooLarge, TooSlow, Unsupported
 from headwater.settings import Limits
 from headwater_parsers.documents import BadDocument, decode
 
 PATIENCE = 10  # seconds that a body may fall behind the slowest rate
+ARRIVED = "has_arrived"  # in a request's state, if the server already holds its whole body
 _SLOWEST = 64 * 2**10  # bytes a second
 _SMALL = 128 * 2**10  # a body that always has room
 _LEAST_ROOM = 16 * 2**20
@@ -36,10 +37,13 @@ class Room:
 class Body:
     """One request's. It holds its share of the room until it is released."""
 
-    __slots__ = ("_headers", "_held", "_limit", "_receive", "_room")
+    __slots__ = ("_has_arrived", "_headers", "_held", "_limit", "_receive", "_room")
 
-    def __init__(self, receive: Receive, headers: dict[bytes, bytes], limit: int, room: Room) -> None:
+    def __init__(
+        self, receive: Receive, headers: dict[bytes, bytes], limit: int, room: Room, has_arrived: bool
+    ) -> None:
         self._receive, self._headers, self._limit, self._room, self._held = receive, headers, limit, room, 0
+        self._has_arrived = has_arrived
 
     async def read(self) -> bytes:
         encoding = self._headers.get(b"content-encoding", b"identity").strip().lower()
@@ -62,11 +66,7 @@ class Body:
         chunks: list[bytes] = []
         received, more, started = 0, True, time.monotonic()
         while more and max(size, received) <= self._limit:
-            try:
-                async with asyncio.timeout(started + PATIENCE + received / _SLOWEST - time.monotonic()):
-                    message = await self._receive()
-            except TimeoutError:
-                raise TooSlow(f"the body stalled after {received:,} bytes") from None
+            message = await (self._receive() if self._has_arrived else self._in_time(started, received))
             if message["type"] != "http.request":
                 raise Problem("the client hung up before the body was complete")
             chunks.append(message.get("body", b""))
@@ -75,6 +75,13 @@ class Body:
         if max(size, received) > self._limit:
             raise TooLarge(f"the body is over the limit of {self._limit:,} bytes; send it in smaller requests")
         return chunks[0] if len(chunks) == 1 else b"".join(chunks)
+
+    async def _in_time(self, started: float, received: int) -> Message:
+        try:
+            async with asyncio.timeout(started + PATIENCE + received / _SLOWEST - time.monotonic()):
+                return await self._receive()
+        except TimeoutError:
+            raise TooSlow(f"the body stalled after {received:,} bytes") from None
 
     def _hold(self, size: int) -> None:
         if size > _SMALL:

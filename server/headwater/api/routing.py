@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from headwater.actors import Actor, Role
 from headwater.api.access import admit
-from headwater.api.bodies import Body, decode_as
+from headwater.api.bodies import ARRIVED, Body, decode_as
 from headwater.api.metrics import observe
 from headwater.api.services import Services
 from headwater.ingest.bounds import in_utc
@@ -91,9 +91,9 @@ class Endpoint:
     async def _answer(self, scope: Scope, receive: Receive) -> Any:
         services: Services = scope["state"]["services"]
         headers = dict(scope["headers"])
-        body = Body(receive, headers, services.limits.request_bytes, services.room)
+        body = Body(receive, headers, services.limits.request_bytes, services.room, ARRIVED in scope["state"])
         call = Call(services, await admit(services, headers, self.roles), body)
-        arguments: dict[str, Any] = {name: storable(value) for name, value in scope["path_params"].items()}
+        arguments: dict[str, Any] = {name: storable(value) for name, value in scope.get("path_params", {}).items()}
         if "query" in self.hints:
             arguments["query"] = _query(scope["query_string"], self.hints["query"])
         try:

@@ -100,10 +100,12 @@ class EventIntake:
                     request.committed.set_exception(Overloaded("the database is not keeping up with events"))
 
     async def _commit_groups(self) -> None:
+        group: list[_Request] = []
         while True:
-            group = [await self._queue.get()]
-            count = len(group[0].events)
-            while count < _GROUP and not self._queue.empty():
+            answered, group = len(group), [await self._queue.get()]
+            # Senders come back once answered. In two even halves, one is being read while the other commits.
+            half, count = (answered + self._queue.qsize()) // 2 + 1, len(group[0].events)
+            while count < _GROUP and len(group) < half and not self._queue.empty():
                 group.append(self._queue.get_nowait())
                 count += len(group[-1].events)
             self._answer([request for request in group if request.committed.done()], None)

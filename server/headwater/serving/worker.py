@@ -12,6 +12,7 @@ import uvicorn
 
 from headwater.api.app import create_app
 from headwater.orphans import die_with_parent
+from headwater.serving.protocol import Protocol
 from headwater.settings import Settings
 
 _DRAIN = 20  # seconds that requests under way get to finish
@@ -35,7 +36,7 @@ def serve_on(listener: socket.socket, settings: Settings, on_started: Callable[[
     config = uvicorn.Config(
         create_app(settings),
         loop="uvloop",
-        http="httptools",
+        http=Protocol,
         ws="none",
         lifespan="on",
         log_config=None,
