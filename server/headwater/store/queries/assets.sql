@@ -7,19 +7,23 @@ FROM name n WHERE n.asset = ANY ($1::bigint[]);
 
 -- name: claims
 -- Thousands of patterns may say the same of a hub, so each distinct claim comes once, with its latest dates.
+-- OFFSET 0 keeps the walk starting at the names: from a few large patterns, it would pass over all their claims each time.
 SELECT said.*, o.namespace AS other_namespace, o.name AS other_name, o.asset AS other_asset FROM (
     SELECT n.asset, c.name, c.key, c.value, c.fields, c.other, p.source, p.live,
         CASE WHEN c.key = 'checks' THEN p.origin END AS origin,
         max(p.last_seen) AS seen,
         max(CASE WHEN p.observed THEN p.effective_at ELSE p.last_seen END) AS happened
-    FROM name n JOIN claim c ON c.name = n.id JOIN pattern p ON p.id = c.pattern
-    WHERE n.asset = ANY ($1::bigint[]) AND c.key NOT IN ('defined', 'same')
+    FROM name n,
+        LATERAL (SELECT * FROM claim WHERE name = n.id AND key NOT IN ('defined', 'same') OFFSET 0) c,
+        LATERAL (SELECT source, live, origin, last_seen, observed, effective_at FROM pattern WHERE id = c.pattern OFFSET 0) p
+    WHERE n.asset = ANY ($1::bigint[])
     GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
 ) said LEFT JOIN name o ON o.id = said.other;
 
 -- name: inventoried
 SELECT n.asset, c.fields, s.listed
-FROM name n JOIN claim c ON c.name = n.id AND c.key = 'fields:inventory' JOIN span s ON s.pattern = c.pattern
+FROM name n, LATERAL (SELECT * FROM claim WHERE name = n.id AND key = 'fields:inventory' OFFSET 0) c,
+    LATERAL (SELECT listed FROM span WHERE pattern = c.pattern OFFSET 0) s
 WHERE n.asset = ANY ($1::bigint[]) ORDER BY s.listed, c.fields;
 
 -- name: successors
