@@ -1,4 +1,4 @@
-"""What a batch takes: every registration whose work it does, and unfinished runs once they have waited."""
+"""What a batch takes: every registration whose work it does, unfinished runs once they have waited, and rows by key."""
 
 import asyncio
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from headwater.store.database import Database, Link
 from headwater.store.migrate import migrate
 from headwater.store.status import read_status
 from headwater.store.tasks import RecountGaps, Regroup, queue
-from tests.support.events import event
+from tests.support.events import derived, event
 
 BLOCKED = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid()=ANY(pg_blocking_pids(pid)) AND locktype = $1"
 
@@ -59,3 +59,25 @@ async def test_a_writer_that_stays_busy_reads_an_unfinished_run_once_it_has_wait
         assert await after_a_full_batch() == (1, 1)
         await link.connection.execute("UPDATE unread SET not_before = not_before - interval '5 seconds'")
         assert await after_a_full_batch() == (2, 0)
+
+
+async def test_the_rows_read_for_one_large_event_grow_in_line_with_it(new_database, t):
+    async def rows_read(count):
+        inputs = [t(f"in_{n}") for n in range(count)]
+        outputs = [derived(t(f"out_{n}"), id=[(source, "id")]) for n, source in enumerate(inputs)]
+        async with Database.opened(new_database(), 1) as database:
+            await migrate(database)
+            intake = EventIntake(database, Limits(), lambda: None)
+            committing = asyncio.create_task(intake.run())
+            await intake.store([intake.accept(event(inputs, outputs), None, datetime.now(UTC))])
+            committing.cancel()
+            await Writer(database, Analysts(Limits(), 1), Limits()).drain()
+            async with database.link() as link:
+                assert (await read_status(link)).counts.connections == count
+                await link.connection.execute("SELECT pg_stat_force_next_flush()")
+                return await link.connection.fetchval(
+                    "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_user_tables"
+                )
+
+    few, many = await rows_read(1000), await rows_read(4000)
+    assert 3.6 < many / few < 4.4
