@@ -20,10 +20,12 @@ from tests.support.processes import until
 from tests.support.server import Server
 
 LAST = r"/api/v1/(keys|prune|purge|rebuild)"
+DATASTORE = "/api/v1/datastores/{name}"
 STAGES = {
     "writes": lambda method, path: method in ("post", "put", "patch") and not re.match(LAST, path),
     "reads, of the demo and of whatever the writes stored": lambda method, path: method == "get",
-    "deletions": lambda method, path: method == "delete",
+    "deletions": lambda method, path: method == "delete" and path != DATASTORE,
+    "deletions of datastores, once what is in them has had its turn": lambda *asked: asked == ("delete", DATASTORE),
     "administration": lambda method, path: method == "post" and re.match(LAST, path),
 }
 SETTINGS = """
@@ -71,10 +73,11 @@ def described(server):
         document["paths"][path] = {
             method: one | {"operationId": f"{method} {path}"} for method, one in operations.items()
         }
-    text = {"type": "string"}
+    text = {"type": "string", "minLength": 1}
     named = record(namespace=text, name=text, facets={"type": "object"})
     datasets = {"type": "array", "items": named}
-    one = record(eventTime=text, job=named, run=record(runId=text), inputs=datasets, outputs=datasets)
+    times = {"type": "string", "format": "date-time"}
+    one = record(eventTime=times, job=named, run=record(runId=text), inputs=datasets, outputs=datasets)
     bodies = {"/api/v1/lineage": one, "/api/v1/lineage/batch": {"type": "array", "items": one}}
     for path, schema in (bodies | {f"{marquez.PREFIX}/lineage": one}).items():
         document["paths"][path]["post"]["requestBody"] = {

@@ -35,7 +35,7 @@ def document(endpoints: Sequence[Endpoint], prefix: str) -> Json:
         for field in msgspec.structs.fields(endpoint.hints["query"]) if "query" in endpoint.hints else ():
             schema = _without_null(next(described))
             schema |= {} if field.required or field.default is None else {"default": field.default}
-            parameters.append({"name": field.name, "in": "query", "required": field.required, "schema": schema})
+            parameters.append({"name": field.encode_name, "in": "query", "required": field.required, "schema": schema})
         content = {} if _answer(endpoint) is None else {"application/json": {"schema": answer}}
         content |= {media_type: {"schema": {"type": "string"}} for media_type in endpoint.media_types}
         operation: Json = {

@@ -132,10 +132,11 @@ def _query(raw: bytes, kind: Any) -> Any:
     pairs = parse_qsl(raw.decode(errors="replace"), keep_blank_values=kind.__struct_config__.forbid_unknown_fields)
     given: dict[str, Any] = {name: storable(value) for name, value in pairs}
     for declared in msgspec.structs.fields(kind):
-        if declared.name in given and declared.type in (datetime, datetime | None):
-            given[declared.name] = _time(given[declared.name], declared.name)
-        elif declared.name in given and declared.type in (bool, bool | None):
-            given[declared.name] = given[declared.name].lower()
+        name = declared.encode_name
+        if name in given and declared.type in (datetime, datetime | None):
+            given[name] = _time(given[name], name)
+        elif name in given and declared.type in (bool, bool | None):
+            given[name] = given[name].lower()
     try:
         return msgspec.convert(given, kind, strict=False)
     except msgspec.ValidationError as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import subprocess
 import sys
 
@@ -46,6 +47,18 @@ async def test_a_killed_worker_is_replaced_and_costs_no_gap(analysts):
     for worker in analysts._workers:
         (await worker.start()).kill()
     assert await analysts.analyse(script(SOUND)) == expected
+
+
+async def test_a_worker_that_is_killed_with_a_script_in_hand_costs_no_gap(analysts):
+    expected = await analysts.analyse(script(SOUND))
+    processes = [await worker.start() for worker in analysts._workers]
+    for process in processes:
+        process.send_signal(signal.SIGSTOP)
+    under_way = asyncio.create_task(analysts.analyse(script(SOUND)))
+    assert not (await asyncio.wait([under_way], timeout=0.1))[0]
+    for process in processes:
+        process.kill()
+    assert await under_way == expected
 
 
 def test_the_route_answers_and_stores_nothing(hw, me):

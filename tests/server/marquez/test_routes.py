@@ -9,6 +9,8 @@ import pytest
 from marquez_client import MarquezClient
 from marquez_client.errors import APIError
 
+from headwater.api import openapi
+from headwater.marquez.routes import ENDPOINTS
 from tests.support.events import at, dataset, derived, event, job_event, schema
 
 PREFIX = "/marquez/api/v1"
@@ -241,3 +243,9 @@ def test_keys_and_roles_hold_here_too(fresh, t):
     for fresh.key, wanted in ((None, [401, 401]), (keys["producer"], [403, 201]), (keys["viewer"], [200, 403])):
         asked = ("GET", "/namespaces", None), ("POST", "/lineage", event([t("a")], [t("b")]))
         assert [fresh.send(*one, prefix=PREFIX)[0] for one in asked] == wanted
+
+
+def test_parameters_are_described_by_the_names_that_a_route_reads():
+    (endpoint,) = (one for one in ENDPOINTS if one.path.endswith("/column-lineage"))
+    parameters = openapi.document([endpoint], "")["paths"][endpoint.path]["get"]["parameters"]
+    assert [one["name"] for one in parameters] == ["nodeId", "depth", "withDownstream"]
