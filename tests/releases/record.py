@@ -78,7 +78,7 @@ def send_the_old(server):
     server.write("PUT", "/publications/catalog/parts", {"assets": [], "part": {"upload": "u", "number": 1, "of": 2}})
 
 
-def repeatable_requests(minute):
+def repeatable_requests(minute, shown_table):
     """Of every kind of input. Each call's are new, and sending them again must store nothing."""
     file = dataset("s3://lake", "orders", symlinks={"identifiers": [table("raw_orders") | {"type": "TABLE"}]})
     events = [
@@ -93,9 +93,9 @@ def repeatable_requests(minute):
         job_event([dataset("kafka://broker:9092", "orders")], [file], job="landing", minute=minute),
         dataset_event(table("orders", documentation={"description": f"As of minute {minute}"}), minute),
     ]
-    broken = {"sql": f"insert into shop.public.broken_{minute} select (((", "time": at(minute)}
+    broken = {"sql": f"insert into shop.public.broken select column_{minute}, (((", "time": at(minute)}
     model = table("kpis") | {"definition": "select revenue from shop.public.totals", "tags": [f"minute {minute}"]}
-    shown = {"upstream": table("kpis"), "downstream": dataset("powerbi://acme", f"Sales {minute}")}
+    shown = {"upstream": table(shown_table), "downstream": dataset("powerbi://acme", "Sales")}
     return [
         *sendings(events, [*session(minute, minute), broken]),
         inventory(minute, "large_orders"),
@@ -123,15 +123,21 @@ def answers(server):
     return {path: server.write("GET", path) for path in paths}
 
 
+def asset_ids(server):
+    return {one["id"] for one in server.items("/assets")}
+
+
 def record(folder, database_url):
     with Server(database_url=database_url) as server:
         server.key = server.write("POST", "/keys", {"name": "root", "role": "admin"})["key"]
         send_the_old(server)
-        for request in (applied := repeatable_requests(70)):
+        for request in (applied := repeatable_requests(70, "totals")):
             server.write(*request)
         server.settle()
-        asyncio.run(back_up_with_work_pending(server, pending := repeatable_requests(80), folder / "database.zip"))
+        ids, pending = asset_ids(server), repeatable_requests(80, "kpis")
+        asyncio.run(back_up_with_work_pending(server, pending, folder / "database.zip"))
         stored = {"key": server.key, "requests": applied + pending, "answers": answers(server)}
+        assert asset_ids(server) <= ids, "pending work must add no asset, since its id would depend on timing"
         described = server.send("GET", "/openapi.json", prefix="")[1]
     for name, document in (("database.json", stored), ("openapi.json", described), ("interface.json", interface())):
         (folder / name).write_text(json.dumps(document, ensure_ascii=False, separators=(",", ":")) + "\n", "utf-8")

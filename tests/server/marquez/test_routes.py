@@ -1,6 +1,7 @@
 """Marquez's routes, through its own Python client wherever that has a call for them."""
 
 import uuid
+from copy import copy
 from datetime import datetime
 from types import SimpleNamespace
 from urllib.parse import quote, urlencode
@@ -246,6 +247,7 @@ def test_keys_and_roles_hold_here_too(fresh, t):
 
 
 def test_parameters_are_described_by_the_names_that_a_route_reads():
-    (endpoint,) = (one for one in ENDPOINTS if one.path.endswith("/column-lineage"))
+    (endpoint,) = (copy(one) for one in ENDPOINTS if one.path.endswith("/column-lineage"))
+    endpoint.hints = endpoint.hints | {"return": type(None)}  # Marquez's nodes have no schema
     parameters = openapi.document([endpoint], "")["paths"][endpoint.path]["get"]["parameters"]
     assert [one["name"] for one in parameters] == ["nodeId", "depth", "withDownstream"]
