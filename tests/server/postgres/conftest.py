@@ -26,9 +26,9 @@ from headwater.postgres import PrivatePostgres
 with PrivatePostgres(pathlib.Path(sys.argv[1])) as postgres:
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     if os.fork() == 0:
+        print("up", flush=True)  # from here, since a child shares the lock until it first runs
         sys.stdin.read()
         os._exit(0)
-    print("up", flush=True)
     signal.sigwait([signal.SIGINT])
     postgres.ensure_database("drained")
 """
