@@ -7,15 +7,14 @@ import subprocess
 import sys
 import tempfile
 import uuid
-from copy import copy
 from pathlib import Path
 
 import msgspec
 from prometheus_client.parser import text_string_to_metric_families
 
-from headwater.api import openapi
 from headwater.marquez import routes as marquez
 from tests.support.events import at, derived, event
+from tests.support.marquez_openapi import marquez_document
 from tests.support.processes import until
 from tests.support.server import Server
 
@@ -64,10 +63,7 @@ def fuzz(seconds):
 def described(server):
     """The server's own document, with Marquez's routes and the outline of an event, which it leaves open."""
     document = server.send("GET", "/openapi.json", prefix="")[1]
-    endpoints = list(map(copy, marquez.ENDPOINTS))
-    for endpoint in endpoints:  # some of their answers have no schema, and none is checked
-        endpoint.hints = endpoint.hints | {"return": type(None)}
-    other = json.loads(msgspec.json.encode(openapi.document(endpoints, "")).replace(b"/schemas/", b"/schemas/Marquez"))
+    other = json.loads(msgspec.json.encode(marquez_document()).replace(b"/schemas/", b"/schemas/Marquez"))
     document["components"]["schemas"] |= {f"Marquez{name}": one for name, one in other["components"]["schemas"].items()}
     for path, operations in other["paths"].items():
         document["paths"][path] = {

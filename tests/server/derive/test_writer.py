@@ -18,6 +18,13 @@ from tests.support.events import derived, event
 BLOCKED = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid()=ANY(pg_blocking_pids(pid)) AND locktype = $1"
 
 
+async def store(database, *events):
+    intake = EventIntake(database, Limits(), lambda: None)
+    committing = asyncio.create_task(intake.run())
+    await intake.store([intake.accept(one, None, datetime.now(UTC)) for one in events])
+    committing.cancel()
+
+
 async def test_an_exclusion_that_is_undone_just_as_a_batch_begins_is_not_lost(hw, t, me, pg):
     hw.emit(event([t("a")], [t("b")]))
     made = hw.write("POST", "/exclusions", {"reason": "wrong", "datasets": t("a")})
@@ -44,11 +51,7 @@ async def test_a_writer_that_stays_busy_reads_an_unfinished_run_once_it_has_wait
     async with Database.opened(new_database(), 3) as database, database.link() as link:
         await migrate(database)
         writer = Writer(database, Analysts(Limits(), 1), Limits())
-        intake = EventIntake(database, Limits(), lambda: None)
-        committing = asyncio.create_task(intake.run())
-        sent = event([t("a")], [t("b")], "START"), event([t("c")], [t("d")])
-        await intake.store([intake.accept(one, None, datetime.now(UTC)) for one in sent])
-        committing.cancel()
+        await store(database, event([t("a")], [t("b")], "START"), event([t("c")], [t("d")]))
 
         async def after_a_full_batch():
             await queue(link, RecountGaps(), 100_000)
@@ -67,10 +70,7 @@ async def test_the_rows_read_for_one_large_event_grow_in_line_with_it(new_databa
         outputs = [derived(t(f"out_{n}"), id=[(source, "id")]) for n, source in enumerate(inputs)]
         async with Database.opened(new_database(), 1) as database:
             await migrate(database)
-            intake = EventIntake(database, Limits(), lambda: None)
-            committing = asyncio.create_task(intake.run())
-            await intake.store([intake.accept(event(inputs, outputs), None, datetime.now(UTC))])
-            committing.cancel()
+            await store(database, event(inputs, outputs))
             await Writer(database, Analysts(Limits(), 1), Limits()).drain()
             async with database.link() as link:
                 assert (await read_status(link)).counts.connections == count

@@ -1,7 +1,6 @@
 """Marquez's routes, through its own Python client wherever that has a call for them."""
 
 import uuid
-from copy import copy
 from datetime import datetime
 from types import SimpleNamespace
 from urllib.parse import quote, urlencode
@@ -10,9 +9,8 @@ import pytest
 from marquez_client import MarquezClient
 from marquez_client.errors import APIError
 
-from headwater.api import openapi
-from headwater.marquez.routes import ENDPOINTS
 from tests.support.events import at, dataset, derived, event, job_event, schema
+from tests.support.marquez_openapi import marquez_document
 
 PREFIX = "/marquez/api/v1"
 # What Marquez promises of each document: its members, and the type of each.
@@ -247,7 +245,5 @@ def test_keys_and_roles_hold_here_too(fresh, t):
 
 
 def test_parameters_are_described_by_the_names_that_a_route_reads():
-    (endpoint,) = (copy(one) for one in ENDPOINTS if one.path.endswith("/column-lineage"))
-    endpoint.hints = endpoint.hints | {"return": type(None)}  # Marquez's nodes have no schema
-    parameters = openapi.document([endpoint], "")["paths"][endpoint.path]["get"]["parameters"]
+    parameters = marquez_document()["paths"][f"{PREFIX}/column-lineage"]["get"]["parameters"]
     assert [one["name"] for one in parameters] == ["nodeId", "depth", "withDownstream"]
