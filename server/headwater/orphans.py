@@ -10,8 +10,9 @@ import time
 _PR_SET_PDEATHSIG = 1
 
 
-def die_with_parent(how: signal.Signals) -> None:
-    parent = os.getppid()
+def die_with_parent(how: signal.Signals, parent: int | None = None) -> None:
+    """Without the `parent`'s id, one that died before this call goes unnoticed, since another has taken its place."""
+    parent = parent or os.getppid()
     if sys.platform == "linux":  # the kernel's way also works while compiled code holds the interpreter
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(how))
 

@@ -24,7 +24,7 @@ if __name__ == "__main__":
     from headwater.agent.schedule import run_until_signalled
     from headwater.client import Client
 
-    die_with_parent(signal.SIGTERM)
+    die_with_parent(signal.SIGTERM, int(sys.argv[1]))
     given = msgspec.json.decode(sys.stdin.buffer.read(), type=Assignment)
     start_logging(given.log_level)
     try:

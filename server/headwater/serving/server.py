@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import os
 import secrets
 import socket
 import subprocess
@@ -121,7 +122,7 @@ class _Child:
     sockets: tuple[int, ...] = ()
 
     def start(self) -> subprocess.Popen[bytes]:
-        command = [sys.executable, "-P", "-m", self.module, *map(str, self.sockets)]
+        command = [sys.executable, "-P", "-m", self.module, str(os.getpid()), *map(str, self.sockets)]
         process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=self.sockets)
         assert process.stdin
         with contextlib.suppress(BrokenPipeError), process.stdin:  # not as an argument, as it may hold a password

@@ -59,7 +59,7 @@ def serve_on(listener: socket.socket, settings: Settings, on_started: Callable[[
 
 
 if __name__ == "__main__":
-    die_with_parent(signal.SIGTERM)
+    die_with_parent(signal.SIGTERM, int(sys.argv[1]))
     given = msgspec.json.decode(sys.stdin.buffer.read(), type=Settings)
     configure_logging(given.log_level)
-    serve_on(socket.socket(fileno=int(sys.argv[1])), given)
+    serve_on(socket.socket(fileno=int(sys.argv[2])), given)
