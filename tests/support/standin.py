@@ -62,15 +62,28 @@ def route(method, pattern):
     return mark
 
 
+_PORTS_USED = set()
+
+
+def _on_a_new_port():
+    """A port can be part of a namespace, where an earlier test's lineage would be waiting on the shared server."""
+    while True:
+        server = ThreadingTCPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)  # asks no name server
+        server.server_bind()
+        if (port := server.server_address[1]) not in _PORTS_USED:
+            _PORTS_USED.add(port)
+            return server
+        server.server_close()
+
+
 class StandIn:
     """Answers one request at a time. On leaving, it fails the test if a handler crashed or a request had no route."""
 
     def __init__(self):
         self.requests, self._faults, self._mistakes = [], [], []
         self._turn = threading.Lock()
-        self._server = ThreadingTCPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)  # asks no name server
+        self._server = _on_a_new_port()
         self._server.standin, self._server.daemon_threads, self._server.request_queue_size = self, True, 128
-        self._server.server_bind()
         self._server.server_activate()
         self.host = f"127.0.0.1:{self._server.server_address[1]}"
         self.url = f"http://{self.host}"

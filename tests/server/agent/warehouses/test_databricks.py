@@ -30,7 +30,6 @@ def sync(hw, sync_of, db, me, monkeypatch):  # noqa: F811
     monkeypatch.setenv("DB_TOKEN", TOKEN)
     monkeypatch.setenv("DB_SECRET", SECRET)
     settings = {"host": db.url, "warehouse": f"/sql/1.0/warehouses/{WAREHOUSE}", "token": {"env": "DB_TOKEN"}}
-    # The namespace holds a port, which a later test may be given again: `me` comes first, and this one goes.
     hw.register(me, f"databricks://{me}", f"databricks://{db.host}")
     yield sync_of("datastores", name=me, type="databricks", lookback="1d", **settings)
     hw.send("DELETE", f"/datastores/{me}")
