@@ -34,9 +34,9 @@ class BenchEnvironment:
     def __init__(self, postgres: PrivatePostgres, folder: Path) -> None:
         self._postgres, self.folder = postgres, folder
 
-    def headwater(self) -> contextlib.AbstractContextManager[RunningServer]:
-        """Run a Headwater server."""
-        return self._server("headwater.cli.main", "serve")
+    def headwater(self, database_url: str | None = None) -> contextlib.AbstractContextManager[RunningServer]:
+        """Run a Headwater server, on a database that an earlier one has used or else on a new one."""
+        return self._server("headwater.cli.main", "serve", database_url=database_url)
 
     def headwater_at(self, commit: str) -> contextlib.AbstractContextManager[RunningServer]:
         """Run the Headwater server of another commit, with the libraries that are installed now."""
@@ -61,8 +61,8 @@ class BenchEnvironment:
         return self._postgres.url(name)
 
     @contextlib.contextmanager
-    def _server(self, *command: str, **variables: str) -> Iterator[RunningServer]:
-        database_url = self.database()
+    def _server(self, *command: str, database_url: str | None = None, **variables: str) -> Iterator[RunningServer]:
+        database_url = database_url or self.database()
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
@@ -83,9 +83,12 @@ class BenchEnvironment:
 
 
 @contextlib.contextmanager
-def bench_environment() -> Iterator[BenchEnvironment]:
-    """Start Postgres in a temporary folder."""
-    with tempfile.TemporaryDirectory() as folder, PrivatePostgres(Path(folder) / "data") as postgres:
+def bench_environment(keep: Path | None = None) -> Iterator[BenchEnvironment]:
+    """Start Postgres in a temporary folder, or in the folder `keep`, which is left as it is afterwards."""
+    with (
+        contextlib.nullcontext(keep) if keep else tempfile.TemporaryDirectory() as folder,
+        PrivatePostgres(Path(folder) / "data") as postgres,
+    ):
         yield BenchEnvironment(postgres, Path(folder))
 
 
