@@ -11,12 +11,28 @@ function notice([folder, { version, license }]) {
   return [`${folder.split("node_modules/").at(-1)} ${version} (${license})`, ...texts].join("\n\n");
 }
 
+/** Lists the bundled logos. simple-icons is in the public domain, but a logo can have a licence of its own. */
+function logoNotice() {
+  const imported = new Set(
+    readFileSync(join(ROOT, "src/platforms/logos.ts"), "utf8")
+      .toLowerCase()
+      .match(/\bsi\w+/g),
+  );
+  const logos = JSON.parse(readFileSync(join(ROOT, "node_modules/simple-icons/data/simple-icons.json"), "utf8"))
+    .filter(({ slug }) => imported.has(`si${slug}`))
+    .map(({ title, license, source }) => `${title}${license ? ` (${license.type})` : ""}: ${source}`);
+  return [
+    "These logos come from simple-icons. Each is its owner's trademark, and only identifies that platform.\n",
+    ...logos,
+  ].join("\n");
+}
+
 export const licences = () => ({
   name: "licences",
   generateBundle() {
     const { packages } = JSON.parse(readFileSync(join(ROOT, "package-lock.json"), "utf8"));
     const shipped = Object.entries(packages).filter(([folder, one]) => folder && !one.dev && !one.devOptional);
-    const source = `${shipped.map(notice).join(`\n\n${"-".repeat(80)}\n\n`)}\n`;
+    const source = `${[...shipped.map(notice), logoNotice()].join(`\n\n${"-".repeat(80)}\n\n`)}\n`;
     this.emitFile({ type: "asset", fileName: "licences.txt", source });
   },
 });

@@ -2,7 +2,7 @@ import { Fragment } from "react";
 import { Link } from "wouter";
 import type { Asset } from "../api/types";
 import { assetUrl } from "../shell/urls";
-import { shortName } from "./names";
+import { ShortName } from "./AssetName";
 
 const MAX_SHOWN = 3;
 
@@ -16,7 +16,13 @@ export function IntermediateAssets({ path, assets }: { path: string[]; assets: R
       {shown.map((asset, index) => (
         <Fragment key={asset?.id ?? "others"}>
           {index > 0 && " → "}
-          {asset ? <Link href={assetUrl(asset.id)}>{shortName(asset)}</Link> : `${between.length - 2} others`}
+          {asset ? (
+            <Link href={assetUrl(asset.id)}>
+              <ShortName asset={asset} />
+            </Link>
+          ) : (
+            `${between.length - 2} others`
+          )}
         </Fragment>
       ))}
     </span>

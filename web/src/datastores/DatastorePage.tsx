@@ -1,7 +1,7 @@
-import { Database } from "lucide-react";
 import { useRead } from "../api/queries";
 import type { Datastore } from "../api/types";
 import { AssetList } from "../assets/AssetList";
+import { PlatformLogo } from "../platforms/PlatformLogo";
 import { datastoreUrl, useQueryString } from "../shell/urls";
 import { Loaded } from "../ui/Loaded";
 import { ScrollArea, useTitle } from "../ui/Page";
@@ -34,7 +34,7 @@ function Views({ datastore, view, other }: ViewParams & { datastore: Datastore }
         <header className="page-head">
           <div className="row">
             <h1 className="asset-name">
-              <Database className="type-icon" />
+              <PlatformLogo namespace={datastore.namespaces} />
               {name}
             </h1>
             <span className="muted">{scopeOf(datastore)}</span>

@@ -1,6 +1,6 @@
-import { Database } from "lucide-react";
 import { Link } from "wouter";
 import { usePages } from "../api/queries";
+import { PlatformLogo } from "../platforms/PlatformLogo";
 import { datastoreUrl } from "../shell/urls";
 import { count } from "../ui/format";
 import { LoadedList } from "../ui/Loaded";
@@ -16,7 +16,7 @@ export function DatastoreTiles() {
           <div className="tiles">
             {datastores.map((datastore) => (
               <Link key={datastore.name} href={datastoreUrl(datastore.name)} className="box tile">
-                <Database className="type-icon" />
+                <PlatformLogo namespace={datastore.namespaces} />
                 <strong>{datastore.name}</strong>
                 <span className="muted">{count(datastore.containers, "container")}</span>
                 <span className="muted small">{scopeOf(datastore)}</span>

@@ -3,8 +3,8 @@ import { RunLink } from "../activity/RunState";
 import type { ApiResponse } from "../api/client";
 import { usePages } from "../api/queries";
 import type { Asset } from "../api/types";
+import { ShortName } from "../assets/AssetName";
 import { AssetWithBadges } from "../assets/AssetTable";
-import { shortName } from "../assets/names";
 import { assetUrl, buildUrl, useQueryString } from "../shell/urls";
 import { CsvButton } from "../ui/CsvButton";
 import { Empty } from "../ui/Empty";
@@ -56,7 +56,9 @@ function IncidentItem({ incident }: { incident: Incident }) {
           {tier_1.slice(0, MAX_NAMES).map((one, index) => (
             <span key={one.id} title={one.name}>
               {index > 0 && ", "}
-              <Link href={assetUrl(one.id)}>{shortName(one)}</Link>
+              <Link href={assetUrl(one.id)}>
+                <ShortName asset={one} />
+              </Link>
             </span>
           ))}
           {andMore(tier_1.length)}

@@ -8,6 +8,7 @@ import { storedKey } from "../api/key";
 import { useRead } from "../api/queries";
 import { AssetPage } from "../assets/AssetPage";
 import { AssetsPage } from "../assets/AssetsPage";
+import { NameScope } from "../assets/NameScope";
 import { CoveragePage } from "../coverage/CoveragePage";
 import { DatastorePage } from "../datastores/DatastorePage";
 import { DatastoresPage } from "../datastores/DatastoresPage";
@@ -66,7 +67,9 @@ export function App() {
       <IncompleteBanner reason={status.data.incomplete} />
       <main id="content" tabIndex={-1}>
         <ErrorBoundary key={parts.slice(0, 2).join("/")}>
-          <Routed parts={parts} />
+          <NameScope>
+            <Routed parts={parts} />
+          </NameScope>
         </ErrorBoundary>
       </main>
     </RoleContext>

@@ -2,9 +2,8 @@ import { Fragment, useState } from "react";
 import { Link } from "wouter";
 import { useEdit } from "../api/edits";
 import { usePages } from "../api/queries";
-import { AssetLink } from "../assets/AssetName";
+import { AssetLink, ShortName } from "../assets/AssetName";
 import { AssetLocation, AssetWithBadges, Owners } from "../assets/AssetTable";
-import { shortName } from "../assets/names";
 import { usePermissions } from "../shell/permissions";
 import { assetUrl, useQueryString } from "../shell/urls";
 import { CsvButton } from "../ui/CsvButton";
@@ -27,8 +26,8 @@ type Assets = ReadonlyMap<string, TaggedFields["assets"][number]>;
 function Origin({ path, assets }: { path: TagPath; assets: Assets }) {
   const steps = path.slice(0, -1).map(({ asset: id, field }) => {
     const asset = assets.get(id);
-    const label = [asset && shortName(asset), field].filter(Boolean).join(".");
-    return { href: assetUrl(id, { field }), label };
+    const label = [asset?.name, field].filter(Boolean).join(".");
+    return { href: assetUrl(id, { field }), label, asset, field };
   });
   if (!steps.length) return <span className="muted">Tagged here</span>;
   const shown = steps.length > MAX_SHOWN_STEPS ? [steps[0], undefined, steps.at(-1)] : steps;
@@ -37,7 +36,15 @@ function Origin({ path, assets }: { path: TagPath; assets: Assets }) {
       {shown.map((step, index) => (
         <Fragment key={step?.href ?? "others"}>
           {index > 0 && " → "}
-          {step ? <Link href={step.href}>{step.label}</Link> : count(steps.length - 2, "other")}
+          {step ? (
+            <Link href={step.href}>
+              {step.asset && <ShortName asset={step.asset} />}
+              {step.asset && step.field && "."}
+              {step.field}
+            </Link>
+          ) : (
+            count(steps.length - 2, "other")
+          )}
         </Fragment>
       ))}
     </span>
