@@ -43,13 +43,8 @@ class BenchEnvironment:
         return self._server("headwater.cli.main", "serve", PYTHONPATH=self.python_path_at(commit))
 
     def python_path_at(self, commit: str) -> str:
-        """Unpack the code of another commit, and return the `PYTHONPATH` that runs it."""
-        if not (source := self.folder / commit).exists():
-            source.mkdir()
-            command = ["git", "archive", commit, "server", "parsers", "schema.sql"]
-            archive = subprocess.run(command, cwd=Path(__file__).parents[1], stdout=subprocess.PIPE, check=True)
-            subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
-        return f"{source / 'server'}:{source / 'parsers'}"
+        """Return the `PYTHONPATH` that runs the code of another commit."""
+        return unpack_commit(commit, self.folder)
 
     def floor(self) -> contextlib.AbstractContextManager[RunningServer]:
         """Run the baseline server in `bench.floor`."""
@@ -90,6 +85,16 @@ def bench_environment(keep: Path | None = None) -> Iterator[BenchEnvironment]:
         PrivatePostgres(Path(folder) / "data") as postgres,
     ):
         yield BenchEnvironment(postgres, Path(folder))
+
+
+def unpack_commit(commit: str, folder: Path) -> str:
+    """Unpack the code of another commit into a folder, and return the `PYTHONPATH` that runs it."""
+    if not (source := folder / commit).exists():
+        source.mkdir()
+        command = ["git", "archive", commit, "server", "parsers", "schema.sql"]
+        archive = subprocess.run(command, cwd=Path(__file__).parents[1], stdout=subprocess.PIPE, check=True)
+        subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
+    return f"{source / 'server'}:{source / 'parsers'}"
 
 
 def peak_megabytes(pid: int) -> float:

@@ -1,13 +1,16 @@
-"""Load a generated dbt manifest at two sizes, to check that the time grows linearly."""
+"""Load a generated dbt manifest at two sizes, to check that the time grows linearly, and into an earlier release."""
 
 import argparse
 import hashlib
 import json
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
-from bench.environment import BenchEnvironment, bench_environment
+from bench.environment import RunningServer, bench_environment
+from bench.release import LAST_RELEASE
 from bench.report import show
 from headwater.client import Client
 from headwater.collect.files import load_files
@@ -72,21 +75,28 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m bench manifest", description=__doc__)
     parser.add_argument("--models", type=int, nargs=2, default=(500, 5000), metavar=("FEW", "MANY"))
     parser.add_argument("--depth", type=int, default=20, help="models in a chain of `select *`")
+    parser.add_argument("--commit", default=LAST_RELEASE, help="the commit to compare with, or '' for none")
     options = parser.parse_args(arguments)
     few, many = options.models
+    small, large = (GeneratedProject(models, options.depth) for models in options.models)
     with bench_environment() as environment:
-        seconds = [_load(environment, GeneratedProject(models, options.depth)) for models in (few, many)]
-    ratio = seconds[1] / seconds[0]
-    figures = {f"{models:,} models, s": duration for models, duration in zip((few, many), seconds, strict=True)}
-    show("A dbt manifest, until its column lineage is derived", figures | {f"ratio ({many / few:g} is linear)": ratio})
+        seconds = [_load(environment.headwater(), project, environment.folder) for project in (small, large)]
+        ratio = seconds[1] / seconds[0]
+        figures = {f"{models:,} models, s": duration for models, duration in zip((few, many), seconds, strict=True)}
+        figures[f"ratio ({many / few:g} is linear)"] = ratio
+        if options.commit:
+            earlier = _load(environment.headwater_at(options.commit), large, environment.folder)
+            figures[f"{options.commit}, {many:,} models, s"] = earlier
+            figures[f"times as fast as {options.commit}"] = earlier / seconds[1]
+    show("A dbt manifest, until its column lineage is derived", figures)
     if ratio > MAX_TIME_PER_MODEL_RATIO * many / few:
         raise SystemExit("that is worse than linear")
 
 
-def _load(environment: BenchEnvironment, project: GeneratedProject) -> float:
-    path = environment.folder / "manifest.json"
+def _load(starting: AbstractContextManager[RunningServer], project: GeneratedProject, folder: Path) -> float:
+    path = folder / "manifest.json"
     path.write_text(json.dumps(project.manifest()))
-    with environment.headwater() as server, Client(server.url) as client:
+    with starting as server, Client(server.url) as client:
         client.post("/datastores", {"name": "bench", "namespaces": ["postgres://bench:5432"]})
         # Start the SQL worker before timing begins.
         client.post("/sql/analyze", {"sql": "select 1", "dialect": "postgres"})

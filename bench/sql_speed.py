@@ -1,15 +1,21 @@
-"""Time the SQL analyser: on labelled cases, beside another tool if one is given, and on ever wider views."""
+"""Time the SQL analyser: on labelled cases, beside an earlier release and another tool, and on ever wider views."""
 
 import argparse
+import contextlib
 import json
+import os
 import statistics
+import subprocess
 import sys
-import time
+import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import msgspec
 
+from bench.environment import unpack_commit
 from bench.peers import peer_ms
+from bench.release import LAST_RELEASE
 from bench.report import show
 from headwater_parsers.sql.analyser import analyse
 from headwater_parsers.sql.standalone import SqlQuestion, build_answer, build_script
@@ -18,14 +24,19 @@ OWN_CASES = Path(__file__).parents[1] / "tests" / "parsers" / "sql" / "cases"
 WIDTHS = (75, 150, 300, 600)
 
 
-def cpu_ms(question: SqlQuestion, repeats: int) -> float:
-    """Return the median CPU time to analyse a statement. The analyser has no cache, so each call does the full work."""
-    times = []
-    for _ in range(repeats + 1):
-        start = time.process_time()
-        build_answer(analyse(build_script(question)))
-        times.append((time.process_time() - start) * 1000)
-    return statistics.median(times[1:])  # The first call loads the dialect, so it is left out.
+@contextlib.contextmanager
+def timer(repeats: int, **variables: str) -> Iterator[Callable[[SqlQuestion], float]]:
+    """Start `sql_timer.py`, and yield a function that returns the CPU milliseconds that a question takes there."""
+    command, pipe = [sys.executable, "-P", str(Path(__file__).with_name("sql_timer.py"))], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | variables) as process:
+
+        def cpu_ms(question: SqlQuestion) -> float:
+            assert process.stdin and process.stdout
+            process.stdin.write(msgspec.json.encode((repeats, question)) + b"\n")
+            process.stdin.flush()
+            return float(process.stdout.readline())
+
+        yield cpu_ms
 
 
 def questions_in(path: Path | None) -> list[SqlQuestion]:
@@ -57,21 +68,38 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m bench sql_speed", description=__doc__)
     parser.add_argument("--cases", type=Path, help="JSON Lines of questions; by default the cases of the tests")
     parser.add_argument("--peer", help="a command that takes `CASES --time N` and prints `median CPU ms a case: X`")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--commit", default=LAST_RELEASE, help="the commit to compare with")
+    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument(
+        "--widths", type=int, nargs="*", default=WIDTHS, help="the numbers of columns of the wide views"
+    )
     options = parser.parse_args(arguments)
     if options.peer and not options.cases:
         parser.error("--peer needs --cases")
 
     questions = questions_in(options.cases)
-    our_ms = statistics.median(cpu_ms(question, options.repeats) for question in questions)
-    figures = {f"CPU ms a case, the median of {len(questions)}": our_ms}
-    if options.peer:
-        figures["peer, CPU ms a case"] = their_ms = peer_ms(options.peer, options.cases, options.repeats)
-        figures["times as fast as the peer"] = their_ms / our_ms
-    for width in WIDTHS:
-        question = wide_view(width)
-        answer = build_answer(analyse(build_script(question)))
-        if answer.gaps or sum(row.downstream_field is not None for row in answer.columns) != width:
-            sys.exit(f"the view of {width} columns got a wrong answer")
-        figures[f"nine CTEs of {width} columns, CPU ms a column"] = cpu_ms(question, options.repeats) / width
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        timer(options.repeats) as cpu_ms,
+        timer(options.repeats, PYTHONPATH=unpack_commit(options.commit, Path(folder))) as earlier_cpu_ms,
+    ):
+        # The two take turns case by case, so a change in the machine's load affects both alike.
+        ours, earlier = zip(*((cpu_ms(question), earlier_cpu_ms(question)) for question in questions), strict=True)
+        our_ms, earlier_ms = statistics.median(ours), statistics.median(earlier)
+        figures = {
+            f"CPU ms a case, the median of {len(questions)}": our_ms,
+            f"{options.commit}, CPU ms a case": earlier_ms,
+            f"share of the CPU of {options.commit}, for the median case": our_ms / earlier_ms,
+            f"share of the CPU of {options.commit}, for all cases": sum(ours) / sum(earlier),
+        }
+        if options.peer:
+            figures["peer, CPU ms a case"] = their_ms = peer_ms(options.peer, options.cases, options.repeats)
+            figures["times as fast as the peer"] = their_ms / our_ms
+            figures[f"{options.commit}, times as fast as the peer"] = their_ms / earlier_ms
+        for width in options.widths:
+            question = wide_view(width)
+            answer = build_answer(analyse(build_script(question)))
+            if answer.gaps or sum(row.downstream_field is not None for row in answer.columns) != width:
+                sys.exit(f"the view of {width} columns got a wrong answer")
+            figures[f"nine CTEs of {width} columns, CPU ms a column"] = cpu_ms(question) / width
     show("SQL analysis", figures)
