@@ -34,6 +34,7 @@ class Badges(Struct):
     gaps: int  # how many gaps it has
     last_run: Run | None
     fields: int  # how many fields it is known to have
+    field_names: list[str] | UnsetType = UNSET  # present only if they were requested
 
 
 class ImpactHop(Struct):
@@ -280,10 +281,11 @@ class MapCard(Struct):
     id: str  # the id by which `flows` refer to it
     datastore: str | None  # null for an unregistered namespace
     namespace: str
-    linked: int  # how many of its containers are on a path to or from the map's datastore
+    linked: int  # how many of its containers the paths from the map's datastore arrive at, on either side
+    linked_on_side: int  # how many of those are on this card's side
     total: int  # how many containers it has
-    via: list[str]  # the partners between it and the map's datastore
-    anomalies: int  # how many checks are failing on the linked containers
+    via: list[str]  # every partner on a path between it and the map's datastore, nearest first
+    anomalies: int  # how many checks are failing on its containers at the ends of the map's flows
     red: bool  # one of its connections has anomalies at both ends
     capped: bool  # counting stopped at a limit, so `linked` may be too small
     distance: int  # 1 for a direct partner

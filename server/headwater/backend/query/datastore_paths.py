@@ -14,11 +14,13 @@ from headwater.backend.query.walk import AssetLimit, GraphView, Walk, WalkRules
 from headwater.backend.store.database import DbConnection
 from headwater.model.documents import Graph
 from headwater.model.errors import Invalid
+from headwater_parsers.names import normalise_namespace
 
 
 class BetweenQuery(Struct, frozen=True):
     """The options of a request for the paths between two datastores."""
 
+    namespace: bool = False  # whether `other` is a namespace, even if a datastore has the same name
     fields: bool = False
     limit: AssetLimit = 1000
     as_of: datetime | None = None
@@ -27,7 +29,8 @@ class BetweenQuery(Struct, frozen=True):
 async def paths_between(db: DbConnection, name: str, other: str, query: BetweenQuery) -> Graph:
     """Return the paths between the datastore `name` and `other`, which is a datastore or an unregistered namespace."""
     graph_view, locations = GraphView(db, EvidenceFilter(query.as_of), fields=query.fields), AssetLocations(db)
-    first, second = (await datastore_named(db, name)).id, await locations.find_by_name(other)
+    first = (await datastore_named(db, name)).id
+    second = normalise_namespace(other) if query.namespace else await locations.find_by_name(other)
     if first == second:
         raise Invalid(f"both datastores are {name[:200]!r}; its own lineage is under /groups")
     select = partial(_select_paths, graph_view, locations, first, second, query.limit)

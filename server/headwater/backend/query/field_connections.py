@@ -16,6 +16,11 @@ from headwater_parsers.member_paths import MemberPath, bounded, listed_paths, pa
 _STRING_OR_LAYOUT = re.compile(r"""('(?:[^']|'')*')|["`]?[a-z_]\w*["`]?\.|["`\s]|([a-z_]\w*)""", re.IGNORECASE)
 
 
+def comparable_formula(expression: str) -> str:
+    """Return a formula without what two sources that describe the same SQL may write differently."""
+    return _STRING_OR_LAYOUT.sub(lambda match: match[1] or (match[2] or "").lower(), expression)
+
+
 @dataclass(slots=True)
 class DatedEvidence:
     """One template's evidence for one connection, with the dates that the template had at the time asked about."""
@@ -46,7 +51,7 @@ class _Candidate(NamedTuple):
     def formula(self) -> str | None:
         """Its formula in a form that can be compared, which is empty for a plain copy, or None if it is unknown."""
         if self.flow.expression:
-            return _STRING_OR_LAYOUT.sub(lambda match: match[1] or (match[2] or "").lower(), self.flow.expression)
+            return comparable_formula(self.flow.expression)
         return "" if self.flow.subtype == "IDENTITY" and self.evidence.template["observed"] else None
 
     @property

@@ -1,7 +1,6 @@
 """Build a datastore's map: the datastores and unregistered namespaces upstream and downstream of it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -9,104 +8,53 @@ from msgspec import Meta
 
 from headwater.backend.query.assets import datastore_named
 from headwater.backend.query.cache import cached
-from headwater.backend.query.evidence_reader import EvidenceFilter
-from headwater.backend.query.incoming_evidence import Pair
-from headwater.backend.query.locations import MAX_CROSSINGS, AssetLocations, Location
+from headwater.backend.query.locations import AssetLocations, Location
+from headwater.backend.query.map_sides import Flow, MapSide, MapSides
 from headwater.backend.query.paging import slice_page
 from headwater.backend.query.past_assets import past_columns
-from headwater.backend.query.walk import Direction, GraphView, Walk, WalkRules
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.registry import load_datastores
 from headwater.model.answers import DatastoreMap, MapCard, MapFlow
+from headwater.model.datastores import RegisteredDatastore
 from headwater.model.documents import Paging
 from headwater_parsers.platforms import platform_of
 
 ContainerKind = Literal["tables", "files", "topics", "assets"]
+Depth = Annotated[int, Meta(ge=1)]
 _CONTAINER_KINDS: dict[str, ContainerKind] = {"table": "tables", "path": "files", "topic": "topics"}
-_MAX_ASSETS = 50_000  # how many assets one side of the map may walk through, beyond its direct partners
 
 
 class MapQuery(Paging, frozen=True, kw_only=True):
-    """How many datastores away the map extends, and which page of partners to return."""
+    """How many datastores away the map extends, and which page to return."""
 
-    depth: Annotated[int, Meta(ge=1)] = 1
+    depth: Depth = 1
     as_of: datetime | None = None
 
 
-@dataclass
-class _Partner:
-    """A location that is connected to the map's datastore, directly or through others."""
-
-    distance: int
-    linked: set[int] = field(default_factory=set)  # its assets that are on a path to or from the map's datastore
-    via: dict[Location, None] = field(default_factory=dict)  # the locations in between, as an ordered set
-
-
-class _MapSide:
-    """Finds the partners in one direction. Distance counts moves between locations, and not hops within one."""
+class MapContents:
+    """What is on one datastore's map, with the ids by which the API refers to its cards."""
 
     def __init__(
-        self, graph_view: GraphView, locations: AssetLocations, centre: Location, direction: Direction
+        self, datastore: RegisteredDatastore, found: MapSides, datastores: Mapping[int, RegisteredDatastore]
     ) -> None:
-        self._graph_view, self._locations, self._centre, self.direction = graph_view, locations, centre, direction
-        self._near, self._far = (0, 1) if direction == "downstream" else (1, 0)
-        self.partners: dict[Location, _Partner] = {}
-        self.flows: dict[tuple[Location, Location], set[Pair]] = {}  # keyed by (nearer, further) location
-        self.capped_at_distance: int | None = None  # where counting stopped early, if it did
-        self._routes: dict[int, tuple[Location, ...]] = {}  # the locations on the way to each reached asset
+        self.datastore, self.found, self.datastores = datastore, found, datastores
+        locations: list[Location] = [datastore.id, *(one for side in found.sides.values() for one in side.partners)]
+        self.names = {one: one if isinstance(one, str) else datastores[one].name for one in locations}
+        self.ids = {
+            one: f"{'namespace' if isinstance(one, str) else 'datastore'}:{self.names[one]}" for one in locations
+        }
 
-    async def explore(self, depth: int) -> None:
-        crossings = await self._locations.crossings(self._centre, self.direction)
-        self.capped_at_distance = 1 if len(crossings) >= MAX_CROSSINGS else None
-        distance = 1
-        while (new_assets := self._record_crossings(crossings, distance)) and distance < depth:
-            distance += 1
-            crossings = await self._next_crossings(new_assets, distance)
+    @classmethod
+    async def read(cls, db: DbConnection, name: str, depth: int) -> "MapContents":
+        """Return the contents of the map of the datastore called `name`. Raises `NotFound`."""
+        datastore = await datastore_named(db, name)
+        return cls(datastore, await MapSides.of(db, datastore.id, depth), (await load_datastores(db)).by_id)
 
-    def _record_crossings(self, crossings: Iterable[Pair], distance: int) -> list[int]:
-        """Record connections that cross between locations, and return the assets that they reach for the first time."""
-        new_assets = []
-        for pair in crossings:
-            near, far = self._locations[pair[self._near]], self._locations[asset := pair[self._far]]
-            route = () if distance == 1 else (*self._routes[pair[self._near]], near)
-            if asset not in self._routes:
-                self._routes[asset] = route
-                new_assets.append(asset)
-            self.flows.setdefault((near, far), set()).add(pair)
-            partner = self.partners.get(far) or self.partners.setdefault(far, _Partner(distance))
-            if (partner.distance == 1) == (distance == 1):  # a direct partner's card counts only what is direct
-                partner.linked.add(asset)
-                for location in route:
-                    if location != far:
-                        partner.via[location] = None
-        return new_assets
-
-    async def _next_crossings(self, new_assets: list[int], distance: int) -> list[Pair]:
-        """Walk on from these assets within their locations, and return the connections that lead out."""
-        exits: list[Pair] = []
-
-        async def within_location(pairs: list[Pair]) -> list[Pair]:
-            await self._locations.load(pair[self._far] for pair in pairs)
-            kept = []
-            for pair in pairs:
-                near, far = self._locations[pair[self._near]], self._locations[pair[self._far]]
-                if far == near and pair[self._far] not in self._routes:
-                    kept.append(pair)
-                elif far not in (near, self._centre):
-                    exits.append(pair)
-            return kept
-
-        asset_limit = max(_MAX_ASSETS - len(self._routes), 0) + len(new_assets)
-        walk = await Walk(self._graph_view, self.direction, new_assets, rules=WalkRules(keep=within_location)).run(
-            asset_limit
-        )
-        for asset, path in walk.paths.items():
-            if path.previous:
-                self._routes[asset] = self._routes[path.previous.asset]
-        if walk.truncated or len(exits) > MAX_CROSSINGS:
-            self.capped_at_distance = self.capped_at_distance or distance
-        return exits[:MAX_CROSSINGS]
+    def describe(self, side: MapSide, flow: Flow) -> MapFlow:
+        """Return a flow as the API gives it."""
+        pairs, (upstream, downstream) = side.flows[flow], flow if side.direction == "downstream" else flow[::-1]
+        return MapFlow(side.direction, self.ids[upstream], self.ids[downstream], len(pairs), self.found.is_red(pairs))
 
 
 async def map_of(db: DbConnection, name: str, query: MapQuery) -> DatastoreMap:
@@ -116,70 +64,53 @@ async def map_of(db: DbConnection, name: str, query: MapQuery) -> DatastoreMap:
 
 
 async def _build_map(db: DbConnection, name: str, query: MapQuery) -> DatastoreMap:
-    datastore, datastores = await datastore_named(db, name), (await load_datastores(db)).by_id
-    graph_view, locations = GraphView(db, EvidenceFilter(query.as_of)), AssetLocations(db)
-    sides = [
-        _MapSide(graph_view, locations, datastore.id, "upstream"),
-        _MapSide(graph_view, locations, datastore.id, "downstream"),
-    ]
-    for side in sides:
-        await side.explore(query.depth)
+    contents = await MapContents.read(db, name, query.depth)
+    datastore, found, sides = contents.datastore, contents.found, list(contents.found.sides.values())
     linked: dict[Location, set[int]] = {}
     for side in sides:
         for location, partner in side.partners.items():
             linked.setdefault(location, set()).update(partner.linked)
-    totals = await locations.count_assets(linked)
+    totals, anomalous = await AssetLocations(db).count_assets(linked), found.anomalous_ends()
 
-    def label(location: Location) -> str:
-        return location if isinstance(location, str) else datastores[location].name
-
-    def key(location: Location) -> str:
-        return f"{'namespace' if isinstance(location, str) else 'datastore'}:{label(location)}"
-
-    def is_red(pairs: Iterable[Pair]) -> bool:
-        return bool(locations.anomalies) and any(
-            up in locations.anomalies and down in locations.anomalies for up, down in pairs
-        )
-
-    def card(side: _MapSide, location: Location, red: bool) -> MapCard:
+    def card(side: MapSide, location: Location, route: list[Flow], red: bool) -> MapCard:
         partner, linked_assets = side.partners[location], linked[location]
-        namespace = location if isinstance(location, str) else datastores[location].namespaces[0]
+        namespace = location if isinstance(location, str) else contents.datastores[location].namespaces[0]
         return MapCard(
-            id=key(location),
-            datastore=None if isinstance(location, str) else label(location),
+            id=contents.ids[location],
+            datastore=None if isinstance(location, str) else contents.names[location],
             namespace=namespace,
             linked=len(linked_assets),
+            linked_on_side=len(partner.linked),
             # An asset with a connection counts even if nothing else says that it exists.
             total=max(totals.get(location, 0), len(linked_assets)),
-            via=list(map(label, partner.via)),
-            anomalies=sum(locations.anomalies[asset] for asset in linked_assets.intersection(locations.anomalies)),
+            via=[contents.names[one] for one in side.via(location, route, contents.names)],
+            anomalies=sum(found.anomalies[asset] for asset in anomalous.get(location, ())),
             red=red,
             capped=any(either.capped_at_distance == 1 for either in sides)
             or bool(side.capped_at_distance and partner.distance > 1),
             distance=partner.distance,
-            external=not linked_assets.isdisjoint(locations.external),
+            external=not linked_assets.isdisjoint(found.external),
             holds=_container_kind(namespace),
         )
 
-    cards, flows, cursors = [], [], []
+    cards, flows, cursors = [], list[MapFlow](), []
     for side in sides:
-        red_locations = {far for (_, far), pairs in side.flows.items() if is_red(pairs)}
         order = sorted(
-            (partner.distance, -len(linked[location]), key(location), location)
-            for location, partner in side.partners.items()
+            side.partners, key=lambda one: (side.partners[one].distance, -len(linked[one]), contents.ids[one])
         )
-        page, next_cursor = slice_page([location for *_, location in order], query)
+        page, next_cursor = slice_page(order, query)
         cursors.append(next_cursor)
-        cards.append([card(side, location, location in red_locations) for location in page])
-        for (near, far), pairs in side.flows.items():
-            if far in page:
-                upstream, downstream = map(key, (far, near) if side.direction == "upstream" else (near, far))
-                flows.append(MapFlow(side.direction, upstream, downstream, len(pairs), is_red(pairs)))
+        on_page = set(page)
+        described = {flow: contents.describe(side, flow) for flow in side.flows if flow[1] in on_page}
+        red_locations = {far for (_, far), flow in described.items() if flow.red}
+        routes = side.flows_leading_to([one for one in page if side.partners[one].distance > 1])
+        cards.append([card(side, one, routes.get(one, []), one in red_locations) for one in page])
+        flows += described.values()
     ((total, with_lineage, anomalies),) = await queries.maps.datastore_counts(
         db, past=await past_columns(db), datastore=datastore.id
     )
     return DatastoreMap(
-        id=key(datastore.id),
+        id=contents.ids[datastore.id],
         datastore=datastore.name,
         linked=with_lineage,
         total=total,

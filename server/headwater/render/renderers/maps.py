@@ -12,7 +12,7 @@ def _sides(datastore_map: DatastoreMap) -> dict[str, list[MapCard]]:
 
 
 def _card_summary(card: MapCard, side: str) -> str:
-    share = f"{card.linked:,}{'+' if card.capped else ''} of {card.total:,} {card.holds}"
+    share = f"{card.linked_on_side:,}{'+' if card.capped else ''} of {card.total:,} {card.holds}"
     route = f"via {format_list(card.via, 3)}" if card.via else "directly"
     return f"{share} {'send' if side == 'upstream' else 'get'} data {route}"
 
@@ -49,7 +49,18 @@ def _blocks(datastore_map: DatastoreMap) -> Blocks:
 
 
 def _sheet(datastore_map: DatastoreMap) -> Sheet:
-    headings = ("datastore", "namespace", "distance", "via", "linked", "total", "anomalies", "red", "capped")
+    headings = (
+        "datastore",
+        "namespace",
+        "distance",
+        "via",
+        "linked",
+        "total",
+        "anomalies",
+        "red",
+        "capped",
+        "linked_on_side",
+    )
     rows: list[list[Cell]] = [
         [side, *(getattr(card, name) for name in headings)]
         for side, cards in _sides(datastore_map).items()

@@ -57,6 +57,7 @@ def read_requests(server):
         "/usages": {"words": "id"},
         "/lookup": {"name": "d.s.a"},
         "/badges": {"assets": f"{a},{b}"},
+        "/differences": {"assets": f"{a},{b}", "since": "2020-01-01"},
         "/changes": {"since": "2020-01-01"},
         "/assets/{id}/compare": {"field": "id", "other": b, "other_field": "id"},
     }
@@ -82,7 +83,7 @@ def test_the_client_reads_every_list_whole(server):
             lists = {"/connections": ["connections"], "/datastores/{name}/map": ["upstream", "downstream"]}
             expected = [item for key in lists.get(route, ["items"]) for item in whole[key]]
             assert list(client.items(path, **query)) == expected, route
-            if "next" in whole and route != "/badges":
+            if "next" in whole and route not in ("/badges", "/differences"):
                 paged[route] = list(client.items(path, limit=1, **query))
                 assert sorted(map(json.dumps, paged[route])) == sorted(map(json.dumps, expected)), route
     assert len(paged) > 20

@@ -34,6 +34,7 @@ OPTIONS = {
     "/connections": [{"fields": "true", "datastore": "raw"}],
     "/coverage": [{"tier": "1"}],
     "/datastores/{name}/map": [{"depth": 3}],
+    "/datastores/{name}/map/connections": [{"depth": 3}],
     "/gaps": [{"datastore": "mart"}],
     "/jobs/{id}/graph": [{"depth": 9}],
     "/ranking": [{"sort": "tier_1"}, {"unowned": "true"}],

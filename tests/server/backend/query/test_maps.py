@@ -1,10 +1,12 @@
 """A datastore's map, the paths between two, and its groups."""
 
+import random
+from itertools import combinations, pairwise
 from urllib.parse import quote
 
 import pytest
 
-from headwater.backend.query import locations, maps
+from headwater.backend.query import locations, map_sides, maps
 from headwater.backend.store.database import Database
 from tests.support.answers import shorts
 from tests.support.events import at, checked, dataset, event
@@ -61,6 +63,89 @@ def test_red_needs_one_connection_with_anomalies_at_both_ends(hw, ref, stores, c
     assert after(3, True, "gold.a") == (1, False, False)
 
 
+def paths_from(centre, links):
+    """List every path that leaves a datastore and does not come back. A table may occur twice, to cover cycles."""
+    paths = [[near, far] for near, far in links if near[0] == centre != far[0]]
+    for path in paths:
+        paths += ([*path, far] for near, far in links if near == path[-1] and far[0] != centre and path.count(far) < 2)
+    return paths
+
+
+def moves(path):
+    return [(near, far) for near, far in pairwise(path) if near[0] != far[0]]
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
+def test_every_claim_of_a_random_map_agrees_with_a_list_of_all_paths(hw, me, ref, stores, connect, seed):
+    rng, names = random.Random(seed), "abcdefg"
+    stores(" ".join(names))
+    tables = [f"{store}.t{number}" for store in names for number in range(3)]
+    links = sorted({tuple(rng.sample(tables, 2)) for _ in range(27)})
+    failing = set(rng.sample(tables, 10))
+    connect(" ".join(f"{up}>{down}" for up, down in links))
+    hw.emit(event([checked(ref(table), unique=False) for table in failing], []))
+
+    def short(name):
+        return name["name"].replace(".s.", ".") if isinstance(name, dict) else name[-1]
+
+    def outwards(flow):
+        return tuple(map(short, (flow["upstream"], flow["downstream"])))[:: 1 if flow["side"] == "downstream" else -1]
+
+    furthest = 0
+    for centre in names:
+        route = f"/datastores/{me}-{centre}/map"
+        drawn = hw.get(route, depth=99)
+        paths = {"downstream": paths_from(centre, links), "upstream": paths_from(centre, [p[::-1] for p in links])}
+        crossed = {side: {move for path in paths[side] for move in moves(path)} for side in paths}
+        ends = {table for side in crossed.values() for move in side for table in move}
+        for side, cards_ in ((side, drawn[side]) for side in paths):
+            flows = {outwards(flow): flow for flow in drawn["flows"] if flow["side"] == side}
+            assert flows.keys() == {(near[0], far[0]) for near, far in crossed[side]}
+            for key, flow in flows.items():
+                members = {move for move in crossed[side] if (move[0][0], move[1][0]) == key}
+                assert (flow["connections"], flow["red"]) == (len(members), any(set(m) <= failing for m in members))
+                which = {name: flow[name] for name in ("side", "upstream", "downstream")}
+                listed = hw.get(f"{route}/connections", depth=99, **which)["items"]
+                assert {frozenset(map(short, (one["upstream"], one["downstream"]))) for one in listed} == set(
+                    map(frozenset, members)
+                )
+            assert {short(card["id"]) for card in cards_} == {far for _, far in flows}
+            for card in cards_:
+                store = short(card["id"])
+                arriving = [path for path in paths[side] if path[-1][0] == store != path[-2][0]]
+                direct = [path for path in arriving if len(path) == 2]
+                assert card["distance"] == min(len(moves(path)) for path in arriving)
+                assert card["linked_on_side"] == len({path[-1] for path in direct or arriving})
+                between = {(near[0], far[0]) for path in arriving for near, far in moves(path)}
+                via = [short(name) for name in card["via"]]
+                assert sorted(via) == ([] if direct else sorted({far for _, far in between} - {store}))
+                leads_to = set(between)
+                for _ in names:
+                    leads_to |= {(a, d) for a, b in leads_to for c, d in between if b == c}
+                assert not any((b, a) in leads_to and (a, b) not in leads_to for a, b in combinations(via, 2))
+                furthest = max(furthest, len(via))
+
+                routes = hw.get(f"{route}/routes", depth=99, card=card["id"])
+                lit = {part: {outwards(f) for f in found if f["side"] == side} for part, found in routes.items()}
+                onward = (path for path in paths[side] if any(table[0] == store for table in path[:-1]))
+                beyond = {(path[-2][0], path[-1][0]) for path in onward if path[-2][0] != path[-1][0]}
+                assert lit == {"between": between, "beyond": beyond}
+                alerts = hw.get(f"{route}/anomalies", depth=99, card=card["id"])["items"]
+                assert {short(item["asset"]) for item in alerts} == {t for t in ends & failing if t[0] == store}
+                assert card["anomalies"] == sum(len(item["anomalies"]) for item in alerts)
+        own = hw.get(f"{route}/anomalies")["items"]
+        assert {short(item["asset"]) for item in own} == {table for table in failing if table[0] == centre}
+        assert drawn["anomalies"] == len(own)
+    assert furthest >= 3
+
+
+def test_a_namespace_is_told_from_a_datastore_of_the_same_name(hw, me, ref, stores):
+    gold = stores("gold files")
+    hw.emit(event([dataset(f"{me}-files", "drop"), ref("files.a")], [ref("gold.a")]))
+    assert labels(hw.get(f"{gold}/between/{me}-files")) == {"files.a", "gold.a"}
+    assert labels(hw.get(f"{gold}/between/{me}-files", namespace="true")) == {"drop", "gold.a"}
+
+
 def test_a_crowded_side_is_paged_and_the_past_has_its_own_map(hw, me, ref, stores):
     gold = stores("gold")
     for number in range(5):
@@ -77,7 +162,7 @@ async def test_a_card_says_when_counting_stopped_early(hw, me, stores, connect, 
     stores("gold cur")
     connect("cur.a>gold.a cur.b>gold.a cur.c>gold.a")
     hw.settle()
-    for module in (maps, locations):
+    for module in (map_sides, locations):
         monkeypatch.setattr(module, "MAX_CROSSINGS", 2)
     async with Database.opened(hw.database_url, 1) as database, database.snapshot() as db:
         (card,) = (await maps.map_of(db, f"{me}-gold", maps.MapQuery())).upstream

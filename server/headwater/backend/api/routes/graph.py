@@ -2,12 +2,13 @@
 
 from headwater.backend.api.exports import exportable
 from headwater.backend.api.routing import AsOfQuery, RequestContext, Routes
-from headwater.backend.query import assets, changes, connections, evidence, gaps, lookup, usages, walk
+from headwater.backend.query import assets, changes, connections, differences, evidence, gaps, lookup, usages, walk
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.job_datasets import name_jobs
 from headwater.model.actors import READERS
 from headwater.model.answers import AssetMatch
 from headwater.model.changes import ConnectionChange
+from headwater.model.differences import AssetDifference
 from headwater.model.documents import AssetInFull, Graph, GraphPage, OpenGap, Page, Paging
 from headwater.model.usages import Usage
 
@@ -83,3 +84,10 @@ async def list_changes(context: RequestContext, query: changes.ChangeQuery) -> P
     """List the connections and field connections that were added or retired between two times."""
     async with context.snapshot() as db:
         return await changes.list_changes(db, query)
+
+
+@routes.add("GET", "/differences", READERS)
+async def list_differences(context: RequestContext, query: differences.DifferenceQuery) -> Page[AssetDifference]:
+    """Compare some assets, their fields and formulas, and the connections into them, as they were at two times."""
+    async with context.snapshot() as db:
+        return await differences.differences_of(db, query)

@@ -2,9 +2,11 @@
 
 from headwater.backend.api.exports import exportable
 from headwater.backend.api.routing import RequestContext, Routes
-from headwater.backend.query import datastore_paths, groups, maps
+from headwater.backend.query import datastore_paths, groups, map_details, maps
+from headwater.model.actors import READERS
 from headwater.model.answers import DatastoreMap, Groups
-from headwater.model.documents import Graph
+from headwater.model.documents import Graph, Page
+from headwater.model.map_details import AnomalousAsset, MapConnection, MapRoutes
 
 routes = Routes()
 
@@ -14,6 +16,29 @@ async def get_map(context: RequestContext, name: str, query: maps.MapQuery) -> D
     """Get the datastores and external namespaces that feed a datastore, and those that it feeds."""
     async with context.snapshot(whole_graph=True) as db:
         return await maps.map_of(db, name, query)
+
+
+@routes.add("GET", "/datastores/{name}/map/routes", READERS)
+async def get_map_routes(context: RequestContext, name: str, query: map_details.RoutesQuery) -> MapRoutes:
+    """Get the flows of a datastore's map that lie on paths of assets through one card."""
+    async with context.snapshot(whole_graph=True) as db:
+        return await map_details.routes_of(db, name, query)
+
+
+@routes.add("GET", "/datastores/{name}/map/anomalies", READERS)
+async def list_map_anomalies(
+    context: RequestContext, name: str, query: map_details.AnomaliesQuery
+) -> Page[AnomalousAsset]:
+    """List the assets whose failing checks a card of a datastore's map counts."""
+    async with context.snapshot(whole_graph=True) as db:
+        return await map_details.anomalies_of(db, name, query)
+
+
+@routes.add("GET", "/datastores/{name}/map/connections", READERS)
+async def list_map_connections(context: RequestContext, name: str, query: map_details.FlowQuery) -> Page[MapConnection]:
+    """List the connections that the flows of a datastore's map count."""
+    async with context.snapshot(whole_graph=True) as db:
+        return await map_details.connections_of(db, name, query)
 
 
 @exportable(routes, "/datastores/{name}/between/{other:path}", "between")

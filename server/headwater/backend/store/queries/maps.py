@@ -3,7 +3,7 @@
 A place is a datastore, or the assets of one namespace that are in no datastore.
 """
 
-from headwater.backend.store.named_query import Keys, fetch_rows, fetch_value
+from headwater.backend.store.named_query import Keys, fetch_column, fetch_rows, fetch_value
 
 
 @fetch_rows
@@ -77,3 +77,9 @@ def containers(*, past: str | None, datastore: int) -> str:
             ORDER BY upstream_count + downstream_count DESC, id
         )
     """
+
+
+@fetch_column
+def with_anomalies(*, past: str | None, datastore: int) -> str:
+    """List a datastore's containers that have failing checks."""
+    return "SELECT id FROM assets_at($past) WHERE datastore = $datastore AND live AND anomalies > 0 ORDER BY id"
