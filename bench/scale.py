@@ -59,7 +59,19 @@ def routes(client: Client, graph: LargeGraph) -> dict[str, Request]:
 
         return request
 
-    plain = ("/status", "/assets", "/connections", "/gaps", "/runs", "/jobs", "/events", "/audit", "/keys", "/ranking")
+    plain = (
+        "/status",
+        "/revision",
+        "/assets",
+        "/connections",
+        "/gaps",
+        "/runs",
+        "/jobs",
+        "/events",
+        "/audit",
+        "/keys",
+        "/ranking",
+    )
     plain += ("/datastores", "/exclusions", "/coverage", "/coverage/external", "/coverage/gaps", "/coverage/lookalikes")
     plain += ("/failed-work", "/aliases", "/suggestions", "/tags", "/sql-views")
     other, reports = tables[0], tables[-len(tables) // 6 :]

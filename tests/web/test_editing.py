@@ -88,7 +88,7 @@ def test_tier_and_owners_are_edited_and_a_refused_edit_says_why(app, server, t, 
     app.dialog.get_by_label("Tier").fill("2")
     app.dialog.get_by_label("Owners").fill("x" * 501)
     app.button("Save").click()
-    expect(app.dialog.get_by_role("alert")).to_contain_text("owners")
+    expect(app.dialog.get_by_role("alert")).to_have_text("this can have at most 500 characters")
     app.dialog.get_by_label("Owners").fill("ops@example.com, bi@example.com")
     app.button("Save").click()
     expect(app.page.locator(".page-head")).to_contain_text("Tier 2")
@@ -131,7 +131,6 @@ def test_a_viewer_signs_in_with_a_key_and_sees_no_way_to_edit(visit, server, t, 
         expect(shown).to_be_visible()
         expect(app.page.get_by_role("button", name=EDITS)).to_have_count(0)
     server.write("DELETE", f"/keys/{me}")
-    app.link("Coverage").click()
     expect(app.page.get_by_role("alert")).to_contain_text("revoked")
     expect(app.page.get_by_label("API key")).to_be_visible()
 

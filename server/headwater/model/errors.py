@@ -2,9 +2,20 @@
 
 
 class RequestError(Exception):
-    """The request cannot be carried out. The API answers with `status` and the message."""
+    """The request cannot be carried out. The API answers with `status` and the error's text.
+
+    That text is for a programmer, and ends with `api_advice`, which may name routes and commands. `message` is for a
+    person at a form: it has no such advice, and does not repeat the name of the `field` that it is shown beside.
+    """
 
     status = 400
+
+    def __init__(
+        self, reason: str, *, field: str | None = None, message: str | None = None, api_advice: str | None = None
+    ) -> None:
+        super().__init__(f"{reason}; {api_advice}" if api_advice else reason)
+        self.field = field  # the path of the value at fault, such as `namespaces[0]` or `upstream.name`
+        self.message = message or reason.removeprefix(f"{field}: ")
 
 
 class Unauthorised(RequestError):

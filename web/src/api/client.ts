@@ -24,14 +24,26 @@ export type ApiResponse<P extends keyof paths, M extends Method = "get"> =
   Operation<M, P> extends { responses: infer All } ? Sent<Json<All[Exclude<keyof All, "default">]>> : never;
 type Body<P extends keyof paths, M extends Method> = Operation<M, P> extends { requestBody: infer B } ? Json<B> : never;
 
-/** A failed request. The message is the server's reason, and `status` is 0 if the server did not respond. */
+/** A failed request. The message is the server's reason in plain words, and `status` is 0 if it did not respond. */
 export class ApiError extends Error {
   readonly status: number;
+  /** The path of the value at fault, such as `namespaces[0]`, if the server names one. */
+  readonly field: string | undefined;
 
-  constructor(status: number, reason: string) {
+  constructor(status: number, reason: string, field?: string) {
     super(reason);
     this.status = status;
+    this.field = field;
   }
+}
+
+export const isUnauthorised = (error?: Error | null) => error instanceof ApiError && error.status === 401;
+export const isUnreachable = (error: Error | null) => error instanceof ApiError && error.status === 0;
+
+/** Returns an error's message for a place that is not beside its field. */
+export function describeError(error: Error): string {
+  const field = error instanceof ApiError && error.field?.replace(/\[.*?\]/g, "").replace(/[._]/g, " ");
+  return field ? `${field}: ${error.message}` : error.message;
 }
 
 /** The event that `window` gets when an answer comes from a graph that is incomplete. */
@@ -61,7 +73,8 @@ export async function send(path: string, init: RequestInit) {
   if (response.headers.has("Headwater-Incomplete")) window.dispatchEvent(new Event(INCOMPLETE_ANSWER));
   if (response.ok) return response;
   const problem = await response.json().catch(() => null);
-  throw new ApiError(response.status, problem?.detail ?? `The server answered ${response.status}.`);
+  const reason = problem?.message ?? problem?.detail ?? `The server answered ${response.status}.`;
+  throw new ApiError(response.status, reason, problem?.field ?? undefined);
 }
 
 export async function read<P extends Route>(

@@ -1,5 +1,6 @@
 // Mutations. After each one, every query on screen is refetched.
 import { useMutation } from "@tanstack/react-query";
+import { useRef } from "react";
 import { read } from "./client";
 import { queryClient } from "./queries";
 
@@ -13,20 +14,33 @@ async function waitForWriter() {
   }
 }
 
-export function useEdit<Result, Input = void>(
+/** Runs an action such as a download. A second call while the first is under way is ignored. */
+export function useAction<Result, Input = void>(act: (input: Input) => Promise<Result>) {
+  const mutation = useMutation({ mutationFn: act });
+  const isRunning = useRef(false); // `isPending` changes only at the next render, and a double click can be faster
+  function mutate(input: Input, onError?: (error: Error) => void) {
+    if (isRunning.current) return;
+    isRunning.current = true;
+    mutation
+      .mutateAsync(input)
+      .catch((error: Error) => onError?.(error))
+      .finally(() => {
+        isRunning.current = false;
+      });
+  }
+  return { mutate, isPending: mutation.isPending, error: mutation.error };
+}
+
+/** Makes an edit, waits until the graph has it, and then refreshes everything on screen. */
+export async function applyEdit<Result>(edit: Promise<Result>, onDone?: (result: Result) => void) {
+  const result = await edit;
+  await waitForWriter().catch(() => undefined); // the edit has succeeded, and the refetches report their own errors
+  const refetching = queryClient.invalidateQueries({ queryKey: ["api"] });
+  onDone?.(result);
+  await refetching;
+}
+
+export const useEdit = <Result, Input = void>(
   edit: (input: Input) => Promise<Result>,
   onDone?: (result: Result) => void,
-) {
-  return useMutation({
-    async mutationFn(input: Input) {
-      const result = await edit(input);
-      await waitForWriter().catch(() => undefined); // the edit has succeeded, and the refetches report their own errors
-      return result;
-    },
-    async onSuccess(result) {
-      const refetching = queryClient.invalidateQueries({ queryKey: ["api"] });
-      onDone?.(result);
-      await refetching;
-    },
-  });
-}
+) => useAction((input: Input) => applyEdit(edit(input), onDone));

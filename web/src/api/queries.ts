@@ -6,11 +6,12 @@ import {
   QueryClient,
   queryOptions,
   type UseQueryResult,
-  useInfiniteQuery,
+  useMutation,
   useQuery,
 } from "@tanstack/react-query";
 import { useMemo } from "react";
-import { ApiError, type ApiResponse, type Params, type Route, read } from "./client";
+import { type ApiResponse, isUnauthorised, type Params, type Route, read } from "./client";
+import { type HeldPages, hold, type Page } from "./heldPages";
 
 export const queryClient: QueryClient = new QueryClient({
   // Do not retry automatically: show the error at once, and let the user retry.
@@ -28,7 +29,7 @@ export const queryClient: QueryClient = new QueryClient({
 
 /** After a 401, the key or the session may have ended. Refetches /status, which decides whether to ask for another. */
 function recheckAccess(error: Error) {
-  if (error instanceof ApiError && error.status === 401)
+  if (isUnauthorised(error) && !isUnauthorised(queryClient.getQueryState(["api", "/status", {}])?.error))
     queryClient.invalidateQueries({ queryKey: ["api", "/status"] });
 }
 
@@ -36,7 +37,8 @@ interface Options {
   enabled?: boolean;
   /** Keep showing the previous response while the next one loads. */
   keepPrevious?: boolean;
-  /** Refetch at this interval. */
+  /** False for an answer that must not follow the server's changes, such as the options of a search box. */
+  live?: boolean;
   refetchIntervalMs?: number;
 }
 
@@ -47,20 +49,23 @@ export function apiQueryOptions<P extends Route>(route: P, params: Params<P>) {
   });
 }
 
-export function useRead<P extends Route>(
-  route: P,
-  params: Params<P>,
-  { enabled, keepPrevious, refetchIntervalMs }: Options = {},
-) {
+export function useRead<P extends Route>(route: P, params: Params<P>, { enabled, keepPrevious, live }: Options = {}) {
   return useQuery({
     ...apiQueryOptions(route, params),
     enabled,
-    refetchInterval: refetchIntervalMs,
+    meta: { live },
     placeholderData: keepPrevious ? (keepPreviousData as never) : undefined,
   });
 }
 
 type ItemOf<P extends Route> = ApiResponse<P> extends { items: (infer Item)[] } ? Item : never;
+
+interface ListOptions<Item> extends Options {
+  /** Identifies a row across refreshes. The default is its `id`, or else its `name`, or else all of its content. */
+  keyOf?: (item: Item) => string;
+  /** False for a drawing or a chart, which takes in new items at once. */
+  holdRows?: boolean;
+}
 
 export interface Pages<Item, Page = unknown> {
   data: Item[] | undefined;
@@ -71,31 +76,61 @@ export interface Pages<Item, Page = unknown> {
   /** Loads the next page, if there is one. */
   more: (() => unknown) | undefined;
   loadingMore: boolean;
+  /** The changes that would move rows, if there are any. `LoadedList` offers to show them. */
+  waiting: { newRows: number; mayBeMore: boolean; show: () => void } | undefined;
 }
 
+function defaultKey(item: unknown): string {
+  const { id, name } = item as { id?: string; name?: unknown };
+  return id ?? JSON.stringify(name ?? item);
+}
+
+/** Reads a list page by page. A refresh never moves its rows, unless it follows the user's own edit. */
 export function usePages<P extends Route>(
   route: P,
   params: Params<P>,
-  { refetchIntervalMs, keepPrevious }: Options = {},
+  { enabled, keepPrevious, live, keyOf = defaultKey, holdRows = true }: ListOptions<ItemOf<P>> = {},
 ): Pages<ItemOf<P>, ApiResponse<P>> {
-  type Page = { items: ItemOf<P>[]; next: string | null };
-  const query = useInfiniteQuery({
-    queryKey: ["api", route, params, "pages"],
-    queryFn: ({ pageParam, signal }) => read(route, { ...params, cursor: pageParam }, signal) as Promise<Page>,
-    initialPageParam: undefined as string | undefined,
-    getNextPageParam: (page) => page.next,
-    refetchInterval: refetchIntervalMs,
+  type List = HeldPages<ItemOf<P>>;
+  const queryKey = ["api", route, params, "pages"];
+  const readPage = (cursor: string | null | undefined, signal?: AbortSignal) =>
+    read(route, { ...params, cursor: cursor ?? undefined }, signal) as Promise<Page<ItemOf<P>>>;
+  const shownNow = () => queryClient.getQueryData<List>(queryKey)?.shown ?? [];
+  const query = useQuery<List>({
+    queryKey,
+    async queryFn({ signal }) {
+      const mayMove = !holdRows || queryClient.getQueryState(queryKey)?.isInvalidated;
+      const latest = [await readPage(undefined, signal)];
+      while (latest.length < shownNow().length && latest.at(-1)?.next)
+        latest.push(await readPage(latest.at(-1)?.next, signal));
+      return mayMove ? { shown: latest } : hold(shownNow(), latest, keyOf);
+    },
+    enabled,
+    meta: { live },
     placeholderData: keepPrevious ? keepPreviousData : undefined,
   });
-  const pages = query.data?.pages;
+  const more = useMutation({
+    async mutationFn({ key, cursor }: { key: unknown[]; cursor: string }) {
+      const page = await readPage(cursor);
+      const append = (list?: List) =>
+        list?.shown.at(-1)?.next === cursor ? { ...list, shown: [...list.shown, page] } : list;
+      queryClient.setQueryData(key, append);
+    },
+  });
+  const { shown, waiting } = query.data ?? {};
+  const cursor = query.isPlaceholderData ? undefined : shown?.at(-1)?.next;
+  const loadMore = cursor ? () => more.mutate({ key: queryKey, cursor }) : undefined;
+  const moreError = more.variables?.cursor === cursor ? more.error : null;
+  const show = () => queryClient.setQueryData<List>(queryKey, (list) => list?.waiting && { shown: list.waiting.pages });
   return {
-    data: useMemo(() => pages?.flatMap((page) => page.items), [pages]),
-    first: pages?.[0] as ApiResponse<P> | undefined,
-    all: (pages ?? []) as ApiResponse<P>[],
-    error: query.error,
-    refetch: query.refetch,
-    more: query.hasNextPage ? () => query.fetchNextPage() : undefined,
-    loadingMore: query.isFetchingNextPage,
+    data: useMemo(() => shown?.flatMap((page) => page.items), [shown]),
+    first: shown?.[0] as ApiResponse<P> | undefined,
+    all: (shown ?? []) as ApiResponse<P>[],
+    error: query.error ?? moreError,
+    refetch: (moreError && loadMore) || query.refetch,
+    more: loadMore,
+    loadingMore: more.isPending,
+    waiting: waiting && !query.isPlaceholderData ? { ...waiting, show } : undefined,
   };
 }
 

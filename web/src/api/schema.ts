@@ -184,6 +184,11 @@ export interface paths {
         };
         get: operations["get_job_graph"];
     };
+    "/revision": {
+        parameters: {
+        };
+        get: operations["get_revision"];
+    };
     "/runs": {
         parameters: {
         };
@@ -877,6 +882,8 @@ export interface components {
             title: string;
             status: number;
             detail: string;
+            message: string;
+            field: string | null;
         };
         Quality: {
             score: number;
@@ -937,6 +944,10 @@ export interface components {
         };
         RetryStarted: {
             retried: number;
+        };
+        Revision: {
+            graph: string;
+            data: string;
         };
         RootCause: {
             asset: components["schemas"]["Asset"];
@@ -2563,6 +2574,28 @@ export interface operations {
                     "text/csv": string;
                     "text/vnd.mermaid": string;
                     "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_revision: {
+        parameters: {
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Revision"];
                 };
             };
             default: {

@@ -1,55 +1,44 @@
-import { useState } from "react";
 import { write } from "../api/client";
-import { useEdit } from "../api/edits";
 import { Dialog } from "../ui/Dialog";
+import { TextField } from "../ui/fields";
 import { entries } from "../ui/format";
-import { TextField } from "../ui/TextField";
+import { useForm } from "../ui/useForm";
 import { suggestedName } from "./scope";
 
 export function RegisterDialog({ namespace = "", onClose }: { namespace?: string; onClose: () => void }) {
-  const [form, setForm] = useState({
-    name: suggestedName(namespace),
-    namespaces: namespace,
-    database: "",
-    schema: "",
-    path: "",
-  });
-  const bound = (name: keyof typeof form) => ({
-    value: form[name],
-    onChange: (value: string) => setForm({ ...form, [name]: value }),
-  });
-  const edit = useEdit(
-    () =>
+  const form = useForm({
+    initial: { name: suggestedName(namespace), namespaces: namespace, database: "", schema: "", path: "" },
+    submit: ({ name, namespaces, database, schema, path }) =>
       write(
         "post",
         "/datastores",
         {},
         {
-          name: form.name.trim(),
+          name,
           // A single namespace may contain commas, such as a list of Kafka brokers.
-          namespaces: form.namespaces === namespace ? [namespace] : entries(form.namespaces),
-          database: form.database.trim() || undefined,
-          schema: form.schema.trim() || undefined,
-          path: form.path.trim() || undefined,
+          namespaces: namespaces === namespace ? [namespace] : entries(namespaces),
+          database: database || undefined,
+          schema: schema || undefined,
+          path: path || undefined,
         },
       ),
-    onClose,
-  );
+    onDone: onClose,
+  });
   return (
-    <Dialog title="Register a datastore" action="Register" edit={edit} onClose={onClose}>
+    <Dialog title="Register a datastore" action="Register" form={form} onClose={onClose}>
       <p className="muted">External references within it become its containers at once, and keep their connections.</p>
-      <TextField label="Name" required {...bound("name")} />
+      <TextField label="Name" required {...form.field("name")} />
       <TextField
         label="Namespaces"
         required
         placeholder="postgres://db.example.com:5432"
         hint="Each spelling that producers use for this system, with commas between them."
-        {...bound("namespaces")}
+        {...form.field("namespaces")}
       />
       <div className="pair">
-        <TextField label="Database" placeholder="All" {...bound("database")} />
-        <TextField label="Schema" placeholder="All" {...bound("schema")} />
-        <TextField label="Path" placeholder="All" {...bound("path")} />
+        <TextField label="Database" placeholder="All" {...form.field("database")} />
+        <TextField label="Schema" placeholder="All" {...form.field("schema")} />
+        <TextField label="Path" placeholder="All" {...form.field("path")} />
       </div>
     </Dialog>
   );

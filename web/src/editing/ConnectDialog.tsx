@@ -1,7 +1,6 @@
 import { X } from "lucide-react";
 import { useState } from "react";
 import { write } from "../api/client";
-import { useEdit } from "../api/edits";
 import { useRead } from "../api/queries";
 import type { Asset, Direction } from "../api/types";
 import { AssetName } from "../assets/AssetName";
@@ -9,8 +8,9 @@ import { matchOptions, useMatches } from "../assets/matches";
 import { shortName } from "../assets/names";
 import { Combobox } from "../ui/Combobox";
 import { Dialog } from "../ui/Dialog";
+import { TextField } from "../ui/fields";
 import { IconButton } from "../ui/IconButton";
-import { TextField } from "../ui/TextField";
+import { useForm } from "../ui/useForm";
 
 interface Props {
   asset: Asset;
@@ -28,58 +28,54 @@ function useFieldNames(asset: Asset | undefined): string[] {
 export function ConnectDialog({ asset, field = "", direction, onAdded, onClose }: Props) {
   const [text, setText] = useState("");
   const [other, setOther] = useState<Asset>();
-  const [outside, setOutside] = useState<{ namespace: string; name: string }>();
-  const [ownField, setOwnField] = useState(field);
-  const [otherField, setOtherField] = useState("");
-  const [note, setNote] = useState("");
+  const [isOutside, setOutside] = useState(false);
   const found = useMatches(text, { limit: 8 });
-  const [ownFields, otherFields] = [useFieldNames(asset), useFieldNames(outside ? undefined : other)];
+  const [ownFields, otherFields] = [useFieldNames(asset), useFieldNames(isOutside ? undefined : other)];
 
   const inFlow = <T,>(own: T, theirs: T) =>
     direction === "upstream" ? { upstream: theirs, downstream: own } : { upstream: own, downstream: theirs };
-  const edit = useEdit(
-    () =>
+  const form = useForm({
+    initial: { other: "", namespace: "", name: "", ownField: field, otherField: "", note: "" },
+    check: () => ({ other: !isOutside && !other && `Choose the ${direction} asset.` }),
+    serverFields: inFlow("ownField" as const, "otherField" as const) as Record<string, "ownField" | "otherField">,
+    submit: ({ namespace, name, ownField, otherField, note }) =>
       write(
         "post",
         "/connections",
         {},
         {
-          ...inFlow<{ id?: string; name?: string }>({ id: asset.id }, outside ?? { id: other?.id }),
-          fields: ownField.trim() ? [inFlow(ownField.trim(), otherField.trim())] : [],
-          note: note.trim() || undefined,
+          ...inFlow<{ id?: string; name?: string; namespace?: string }>(
+            { id: asset.id },
+            isOutside ? { namespace, name } : { id: other?.id },
+          ),
+          fields: ownField ? [inFlow(ownField, otherField)] : [],
+          note: note || undefined,
         },
       ),
-    (made) => {
+    onDone(made) {
       onClose();
       onAdded(made.id);
     },
-  );
+  });
+  const [hasOwnField, hasOtherField] = [form.values.ownField.trim() !== "", form.values.otherField.trim() !== ""];
 
   // A field can be computed from another field of its own table, but a table cannot feed itself.
-  const candidates = found.matches.filter((match) => ownField.trim() || match.id !== asset.id);
-  const options = matchOptions(candidates, text, (picked, pickedField = "") => {
+  const candidates = found.matches.filter((match) => hasOwnField || match.id !== asset.id);
+  const options = matchOptions(candidates, text, (picked, otherField = "") => {
     setOther(picked);
-    setOtherField(pickedField);
+    form.set({ other: "", otherField });
   });
-  const byField = Boolean(ownField.trim() || otherField.trim());
   return (
     <Dialog
       title={direction === "upstream" ? `What feeds ${shortName(asset)}?` : `What does ${shortName(asset)} feed?`}
       action="Add connection"
-      ready={Boolean(outside ?? other)}
-      edit={edit}
+      form={form}
       onClose={onClose}
     >
-      {outside ? (
+      {isOutside ? (
         <div className="pair">
-          <TextField
-            label="Namespace"
-            placeholder="sftp://partner"
-            required
-            value={outside.namespace}
-            onChange={(namespace) => setOutside({ ...outside, namespace })}
-          />
-          <TextField label="Name" required value={outside.name} onChange={(name) => setOutside({ ...outside, name })} />
+          <TextField label="Namespace" placeholder="sftp://partner" required {...form.field("namespace")} />
+          <TextField label="Name" required {...form.field("name")} />
         </div>
       ) : other ? (
         <div className="box chosen-asset">
@@ -98,33 +94,33 @@ export function ConnectDialog({ asset, field = "", direction, onAdded, onClose }
       <button
         type="button"
         className="link"
-        onClick={() => setOutside(outside ? undefined : { namespace: "", name: text })}
+        onClick={() => {
+          setOutside(!isOutside);
+          form.set({ namespace: "", name: text });
+        }}
       >
-        {outside ? "Choose an asset that Headwater knows" : "Name a dataset that Headwater has not seen"}
+        {isOutside ? "Choose an asset that Headwater knows" : "Name a dataset that Headwater has not seen"}
       </button>
       <div className="pair">
         <TextField
           label={`Field of ${shortName(asset)}`}
           placeholder="Optional"
-          required={byField}
+          required={hasOtherField}
           suggestions={ownFields}
-          value={ownField}
-          onChange={setOwnField}
+          {...form.field("ownField")}
         />
         <TextField
           label={`Field of the ${direction} asset`}
           placeholder="Optional"
-          required={byField}
+          required={hasOwnField}
           suggestions={otherFields}
-          value={otherField}
-          onChange={setOtherField}
+          {...form.field("otherField")}
         />
       </div>
       <TextField
         label="Note"
         hint="How the data gets there. It is shown as this connection's evidence."
-        value={note}
-        onChange={setNote}
+        {...form.field("note")}
       />
     </Dialog>
   );

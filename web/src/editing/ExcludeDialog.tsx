@@ -1,9 +1,8 @@
-import { useState } from "react";
 import { write } from "../api/client";
-import { useEdit } from "../api/edits";
 import type { components } from "../api/schema";
 import { Dialog } from "../ui/Dialog";
-import { TextField } from "../ui/TextField";
+import { TextField } from "../ui/fields";
+import { useForm } from "../ui/useForm";
 
 interface Props {
   what: string;
@@ -13,21 +12,21 @@ interface Props {
 }
 
 export function ExcludeDialog({ what, order, onDone, onClose }: Props) {
-  const [reason, setReason] = useState("");
-  const edit = useEdit(
-    () => write("post", "/exclusions", {}, { ...order, reason }),
-    () => {
+  const form = useForm({
+    initial: { reason: "" },
+    submit: ({ reason }) => write("post", "/exclusions", {}, { ...order, reason }),
+    onDone() {
       onClose();
       onDone?.();
     },
-  );
+  });
   return (
-    <Dialog title={`Exclude ${what}?`} action="Exclude" danger edit={edit} onClose={onClose}>
+    <Dialog title={`Exclude ${what}?`} action="Exclude" danger form={form} onClose={onClose}>
       <p className="muted">
         It is left out whichever source reports it, now or later. Its evidence is kept, and you can undo this under
         Exclusions.
       </p>
-      <TextField label="Reason" required value={reason} onChange={setReason} />
+      <TextField label="Reason" required {...form.field("reason")} />
     </Dialog>
   );
 }

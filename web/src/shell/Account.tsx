@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import { LogOut } from "lucide-react";
+import { Link } from "wouter";
 import { forgetKey, storedKey } from "../api/key";
 import { queryClient } from "../api/queries";
 import { endSession, useSignOnState } from "../api/session";
@@ -25,9 +26,9 @@ export function Account({ role }: { role: Status["role"] }) {
           {signOn.name}
         </span>
       )}
-      <span className="badge" title={hasKey ? "The role of your key" : "Your role"}>
+      <Link href="/roles" className="badge" title="See what your role may do">
         {role}
-      </span>
+      </Link>
       {signOut.error && (
         <span className="badge bad" role="alert" title={signOut.error.message}>
           Could not sign out

@@ -1,10 +1,13 @@
-import { Link } from "wouter";
+import { Link, useLocation } from "wouter";
 import type { Status } from "../api/types";
 import icon from "../icon.svg";
+import { useChosenDate } from "../ui/AsOf";
+import { FilterChip } from "../ui/FilterChip";
 import { number } from "../ui/format";
 import { Account } from "./Account";
 import { GlobalSearch } from "./GlobalSearch";
 import { ThemeButton } from "./ThemeButton";
+import { isDatedPage } from "./urls";
 
 const SECTIONS = [
   { label: "Assets", pages: ["assets"] },
@@ -18,7 +21,8 @@ const SECTIONS = [
   { label: "Tools", pages: ["tools"] },
 ];
 
-export function TopBar({ page, status }: { page: string; status: Status }) {
+export function TopBar({ page, status, isOffline }: { page: string; status: Status; isOffline: boolean }) {
+  const [date, [path]] = [useChosenDate().as_of, useLocation()];
   return (
     <header className="top-bar">
       <a className="skip button" href="#content">
@@ -35,6 +39,14 @@ export function TopBar({ page, status }: { page: string; status: Status }) {
           </Link>
         ))}
       </nav>
+      <span className="row" role="status">
+        {isOffline && (
+          <span className="badge bad" title="The server is not answering, so this page may be out of date">
+            Not up to date
+          </span>
+        )}
+      </span>
+      {date && isDatedPage(path) && <FilterChip text={`As of ${date.slice(0, 10)}`} clears={["as_of"]} />}
       {status.pending > 0 && (
         <span className="badge warn" title="Input that is stored, and not yet in the graph">
           {number(status.pending)} pending

@@ -1,4 +1,4 @@
-// Builds the URL of each view, and stores a view's state in the query string.
+// Builds the URL of each view, and moves between views. A view keeps all of its state in the query string.
 import { useMemo } from "react";
 import { navigate as navigateBrowser, useSearch } from "wouter/use-browser-location";
 import { PATH_PREFIX, withoutPrefix } from "./pathPrefix";
@@ -26,13 +26,37 @@ export const runUrl = (id: string, query: Changes = {}) => buildUrl(["runs", id]
 export const currentUrlWith = (changes: Changes) =>
   withoutPrefix(location.pathname) + withChanges(location.search, changes);
 
-/** Goes to one of the app's URLs. */
-export const navigate: typeof navigateBrowser = (url, options) => navigateBrowser(PATH_PREFIX + url, options);
+// The pages that can show the past. Add a page here once all of its requests pass `as_of`.
+const DATED_PAGE = /^\/(assets\/|jobs|runs)/;
+
+const pathOf = (url: string) => url.replace(/[?#].*/s, "");
+export const isDatedPage = (url: string) => DATED_PAGE.test(url);
+
+/** Adds `date` to the URL of a page that can show the past, unless it has a date of its own. */
+export function withDate(url: string, date = new URLSearchParams(location.search).get("as_of")): string {
+  const [, path = "", search = "", hash = ""] = /^([^?#]*)([^#]*)(.*)$/s.exec(url) ?? [];
+  if (!date || !isDatedPage(path) || new URLSearchParams(search).has("as_of")) return url;
+  return path + withChanges(search, { as_of: date }) + hash;
+}
+
+function replaceUrl(url: string) {
+  navigateBrowser(PATH_PREFIX + url, { replace: true, state: history.state });
+}
+
+/** Goes to one of the app's URLs, with the chosen date. Every link does the same. */
+export function navigate(url: string, { replace = false } = {}) {
+  if (replace) replaceUrl(withDate(url));
+  else navigateBrowser(PATH_PREFIX + withDate(url), { state: { from: withoutPrefix(location.pathname) } });
+}
+
+/** Leaves a view for the one at `url`. If the user came from there, this is Back, which finds it as they left it. */
+export function returnTo(url: string) {
+  if (history.state?.from === pathOf(url)) history.back();
+  else replaceUrl(pathOf(url) === withoutPrefix(location.pathname) ? url : withDate(url));
+}
 
 /** Updates the query string without adding a history entry, so that Back leaves the view instead of undoing a click. */
-export function setQuery(changes: Changes) {
-  navigate(currentUrlWith(changes), { replace: true, state: history.state });
-}
+export const setQuery = (changes: Changes) => replaceUrl(currentUrlWith(changes));
 
 export function useQueryString(): Partial<Record<string, string>> {
   const search = useSearch();

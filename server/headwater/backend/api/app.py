@@ -125,7 +125,7 @@ async def _refuse_nginx(request: Request) -> Response:
 async def _handle_error(_: Request, error: Exception) -> Response:
     """Answer for a route that is not an `Endpoint`, and so does not handle its own errors."""
     if isinstance(error, RequestError):
-        return problem_response(error.status, str(error))
+        return problem_response(error.status, error)
     return problem_response(503, "the database is unavailable")
 
 

@@ -43,21 +43,24 @@ async def resolve_end(db: DbConnection, end: ConnectionEnd, location: str, limit
     return ref
 
 
-async def describe_unknown_field(
+async def find_unknown_field(
     db: DbConnection, ends: Sequence[int | None], fields: Sequence[FieldPair]
-) -> str | None:
-    """Describe the first field that the complete schema of its asset lacks, with the nearest names, if there is one.
+) -> Invalid | None:
+    """Return the error for the first field that its asset's complete schema lacks, if there is one.
 
     `ends` are the upstream and downstream assets, with None for one that is not in the graph yet.
     """
     details = await details_by_id(db, [asset for asset in ends if asset])
     upstream_fields = {field.upstream for field in fields if field.upstream != ROWS}
     downstream_fields = {field.downstream for field in fields if field.downstream}
-    for asset, given in zip(ends, (upstream_fields, downstream_fields), strict=True):
+    for side, asset, given in zip(("upstream", "downstream"), ends, (upstream_fields, downstream_fields), strict=True):
         if asset is None or not details[asset].fields_complete:
             continue
         names = [field.name for field in details[asset].fields]
         for name in sorted(given.difference(names)) if names else ():
             if not is_known_field(name, names):
-                return f"{(await assets_by_id(db, [asset]))[asset].name}: {field_not_found(name, names)}"
+                reason = str(field_not_found(name, names))
+                table = (await assets_by_id(db, [asset]))[asset].name
+                index = [getattr(field, side) for field in fields].index(name)
+                return Invalid(f"{table}: {reason}", field=f"fields[{index}].{side}", message=reason)
     return None

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
+from headwater.backend.api.validation_errors import as_invalid
 from headwater.backend.ingest.validation import to_utc
 from headwater.model.errors import Invalid
 from headwater_parsers.names import replace_nul
@@ -38,7 +39,7 @@ def decode_query(query_string: bytes, query_type: Any, *, ignore_unknown: bool =
     try:
         return msgspec.convert(values, query_type, strict=False)
     except msgspec.ValidationError as error:
-        raise Invalid(f"in the query: {str(error).replace('`$.', '`')}") from None
+        raise as_invalid(error, f"in the query: {str(error).replace('`$.', '`')}") from None
 
 
 @cache
@@ -65,4 +66,4 @@ def _convert(text: str, name: str, parameter_type: Any) -> str | datetime:
         # The plus sign of a UTC offset arrives as a space if the client did not percent-encode it.
         return to_utc(parse_time(f"{head}+{zone}" if "T" in head and zone[:1].isdigit() else text), name)
     except ValueError as error:
-        raise Invalid(f"{name}: {error}") from None
+        raise Invalid(f"{name}: {error}", field=name) from None

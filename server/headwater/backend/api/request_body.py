@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from starlette.types import Message, Receive
 
+from headwater.backend.api.validation_errors import as_invalid
 from headwater.model.errors import Invalid, Overloaded, RequestError, TooLarge, TooSlow, Unsupported
 from headwater.model.settings import Limits
 from headwater_parsers.json_documents import BadDocument, decode
@@ -154,7 +155,7 @@ def decode_body(body: bytes, body_type: Any, limits: Limits) -> Any:
             # Our own decoder is more lenient than msgspec's, and gives clearer errors.
             return msgspec.convert(decode(body), body_type)
     except msgspec.ValidationError as error:
-        raise Invalid(str(error)) from None
+        raise as_invalid(error, str(error)) from None
     except BadDocument as error:
         raise RequestError(str(error)) from None
 

@@ -43,6 +43,8 @@ class ProblemDocument(msgspec.Struct):
     title: str
     status: int
     detail: str
+    message: str  # `detail` as a form would say it to a person
+    field: str | None  # the path of the value at fault, such as `namespaces[0]`
 
 
 class AsOfQuery(msgspec.Struct, frozen=True):
@@ -110,7 +112,7 @@ class Endpoint:
                 result = with_incomplete_reason(await self._handle(scope, receive, request_headers, actor))
                 result = result if isinstance(result, Response) else await masked_if_due(result)
             except RequestError as error:
-                result = problem_response(error.status, str(error))
+                result = problem_response(error.status, error)
             except QueryCancelled as error:
                 result = problem_response(503, f"the database stopped a query of this request: {error}")
             except DatabaseUnavailable as error:
@@ -192,12 +194,14 @@ class Routes(list[Endpoint]):
         return register
 
 
-def problem_response(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
-    """Build an error response, with any credentials removed from `detail`."""
+def problem_response(status: int, reason: str | RequestError, headers: dict[str, str] | None = None) -> Response:
+    """Build an error response, with any credentials removed from its texts."""
+    error = reason if isinstance(reason, RequestError) else RequestError(reason)
     status_headers = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}.get(
         status, {}
     )
-    document = ProblemDocument(
-        "about:blank", HTTPStatus(status).phrase, status, scrub_name(detail).encode(errors="replace").decode()
+    detail, message, field = (
+        scrub_name(text).encode(errors="replace").decode() for text in (str(error), error.message, error.field or "")
     )
+    document = ProblemDocument("about:blank", HTTPStatus(status).phrase, status, detail, message, field or None)
     return Response(_encode_json(document), status, status_headers | (headers or {}), "application/problem+json")

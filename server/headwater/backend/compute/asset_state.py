@@ -81,7 +81,7 @@ def compute_asset(
         aliases=aliases,
         tags=_tags(asset),
         description=asset.best_value("description"),
-        domain=asset.best_value("domain"),
+        domain=asset.best_value("domain") or None,
         url=asset.best_value("url"),
         hierarchy=tuple(map(tuple, asset.best_value("hierarchy") or ())),
         checks=checks,

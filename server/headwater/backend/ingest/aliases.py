@@ -48,7 +48,9 @@ async def find(db: DbConnection, alias_id: str) -> Alias:
     for alias in await load_aliases(db):
         if alias.id == alias_id:
             return alias
-    raise NotFound(f"no alias has the id {alias_id[:100]!r}; `headwater alias list` and GET /api/v1/aliases list them")
+    raise NotFound(
+        f"no alias has the id {alias_id[:100]!r}", api_advice="`headwater alias list` and GET /api/v1/aliases list them"
+    )
 
 
 async def delete(db: DbConnection, alias: Alias, actor: Actor) -> None:
@@ -77,7 +79,11 @@ def _refuse_conflicts(new: NewAlias, existing: Iterable[Alias], datastores: Data
     """Keep the aliases a set of trees, so that each name has one `same_as` and deleting an alias always splits."""
     name, same_as = (datastores.place_without_aliases(ref).key for ref in (new.name, new.same_as))
     if name == same_as:
-        raise Invalid(f"name and same_as are both spellings of {_describe(name)}, so they are one dataset already")
+        raise Invalid(
+            f"name and same_as are both spellings of {_describe(name)}, so they are one dataset already",
+            field="same_as",
+            message=f"both names are spellings of {_describe(name)}, so they are one dataset already",
+        )
     for alias in existing:
         if datastores.place_without_aliases(alias.name).key == name:
             is_repeat = datastores.place_without_aliases(alias.same_as).key == same_as

@@ -92,13 +92,16 @@ async def create_key(db: DbConnection, name: str, role: Role, actor: Actor, scop
         validate_scope(scope)
     check_key(actor, name, scope)
     if PERSON_SUFFIX.strip() in unicodedata.normalize("NFKC", name).upper():
-        raise Invalid(f"a key's name cannot contain {PERSON_SUFFIX.strip()}, which marks a person in the audit trail")
+        raise Invalid(
+            f"a key's name cannot contain {PERSON_SUFFIX.strip()}, which marks a person in the audit trail",
+            field="name",
+        )
     key = "hw_" + secrets.token_urlsafe(32)
     row = await queries.api_keys.add(
         db, name=name, role=role, hash=_hash(key), scope=msgspec.json.encode(scope).decode() if scope else None
     )
     if row is None:
-        raise Conflict(f"a key named {name!r} exists already; revoke it or choose another name")
+        raise Conflict(f"a key named {name!r} exists already; revoke it or choose another name", field="name")
     await audit(db, actor, "key.create", name, {"role": role} | ({"scope": scope} if scope else {}))
     return NewKey(*_columns(row), key)
 

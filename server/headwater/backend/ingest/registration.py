@@ -63,7 +63,8 @@ async def lock_datastore(db: DbConnection, name: str) -> RegisteredDatastore:
     if row := await queries.datastores.get_and_lock(db, name=name):
         return datastore_from_row(row)
     raise NotFound(
-        f"no datastore is named {name!r}; register it with POST /api/v1/datastores or `headwater datastore add`"
+        f"no datastore is named {name!r}",
+        api_advice="register it with POST /api/v1/datastores or `headwater datastore add`",
     )
 
 
@@ -74,10 +75,11 @@ async def register(db: DbConnection, registration: Registration, actor: Actor, l
     existing = await load_datastores(db)
     if "/" in registration.name or registration.name.strip(". ") == "" or not registration.name.isprintable():
         raise Invalid(
-            f"name: {registration.name!r} cannot be part of an address; leave out slashes and control characters"
+            f"name: {registration.name!r} cannot be part of an address; leave out slashes and control characters",
+            field="name",
         )
     if registration.name in existing.by_name:
-        raise Conflict(f"a datastore named {registration.name!r} exists already")
+        raise Conflict(f"a datastore named {registration.name!r} exists already", field="name")
     datastore = await _check_and_store(db, registration, existing, limits)
     await _queue_consequences(db, actor, existing, None, datastore)
     await audit(db, actor, "datastore.register", datastore.name, _as_registration(datastore))
@@ -137,7 +139,9 @@ async def _check_and_store(
     _refuse_rival_mappings(datastore, existing)
     for other in existing.by_name.values():
         if other.name != datastore.name and (shared := datastore.namespace_with_same_scope(other)):
-            raise Conflict(f"the datastore {other.name!r} has this very scope in {shared}; narrow one of them")
+            raise Conflict(
+                f"the datastore {other.name!r} has this very scope in {shared}; narrow one of them", field="namespaces"
+            )
     store = queries.datastores.update if datastore.name in existing.by_name else queries.datastores.add
     await store(
         db,

@@ -41,9 +41,10 @@ def may_be_too_long(name: str, limits: Limits) -> bool:
 def check_name(name: str, location: str, limits: Limits) -> None:
     """Refuse a name that is blank or too long."""
     if not name.strip():
-        raise Invalid(f"{location} is empty")
+        raise Invalid(f"{location} is empty", field=location, message="this cannot be empty")
     if may_be_too_long(name, limits) and len(name.encode()) > limits.name_bytes:
-        raise Invalid(f"{location} is longer than the limit of {limits.name_bytes:,} bytes")
+        fault = f"is longer than the limit of {limits.name_bytes:,} bytes"
+        raise Invalid(f"{location} {fault}", field=location, message=f"this {fault}")
 
 
 def check_ref(ref: Ref, location: str, limits: Limits) -> None:

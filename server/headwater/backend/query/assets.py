@@ -50,7 +50,7 @@ async def resolve_asset_id(db: DbConnection, id_text: str) -> int:
         await queries.assets.resolve_id(db, id=int(id_text)) if re.fullmatch("[0-9]{1,18}", id_text) else None
     )
     if resolved is None:
-        raise NotFound(f"no asset has the id {id_text[:100]!r}; find one with GET /api/v1/assets?q=NAME")
+        raise NotFound(f"no asset has the id {id_text[:100]!r}", api_advice="find one with GET /api/v1/assets?q=NAME")
     return resolved
 
 
@@ -88,7 +88,7 @@ async def datastore_named(db: DbConnection, name: str) -> RegisteredDatastore:
     """Return the datastore with this name, or raise `NotFound`."""
     if datastore := (await load_datastores(db)).by_name.get(name):
         return datastore
-    raise NotFound(f"no datastore is named {name[:200]!r}; GET /api/v1/datastores lists them")
+    raise NotFound(f"no datastore is named {name[:200]!r}", api_advice="GET /api/v1/datastores lists them")
 
 
 async def assets_by_id(db: DbConnection, ids: Iterable[int]) -> dict[int, Asset]:
@@ -181,7 +181,9 @@ async def list_assets(db: DbConnection, query: AssetQuery) -> Page[Asset]:
 async def asset_in_full(db: DbConnection, asset: int) -> AssetInFull:
     """Return an asset with its fields, quality checks and last run. Raises `NotFound` if it is not yet known."""
     if db.as_of and not await existing_assets(db, [asset]):
-        raise NotFound(f"nothing was known of the asset {asset} at {db.as_of.isoformat()}; try a later as_of")
+        raise NotFound(
+            f"nothing was known of the asset {asset} at {db.as_of.isoformat()}", api_advice="try a later as_of"
+        )
     summary, detail = (await assets_by_id(db, [asset]))[asset], (await details_by_id(db, [asset]))[asset]
     checks: dict[str, list[Check]] = {}
     for check in detail.checks:

@@ -22,7 +22,7 @@ async def find_job(db: DbConnection, id_text: str) -> tuple[bytes, JobNode]:
     """Return the key and the node of the job that has this id, or raise `NotFound`."""
     if re.fullmatch("[0-9a-f]{32}", id_text) and (nodes := await job_nodes(db, [key := bytes.fromhex(id_text)])):
         return key, nodes[key]
-    raise NotFound(f"no job has the id {id_text[:100]!r}; find one with GET /api/v1/jobs?q=NAME")
+    raise NotFound(f"no job has the id {id_text[:100]!r}", api_advice="find one with GET /api/v1/jobs?q=NAME")
 
 
 async def job_nodes(db: DbConnection, keys: Iterable[bytes], *, with_runs: bool = True) -> dict[bytes, JobNode]:

@@ -75,7 +75,9 @@ class AssetLocations(dict[int, Location]):
             return datastore.id
         if await self.count_assets([namespace := normalise_namespace(name)]):
             return namespace
-        raise NotFound(f"no datastore or outside namespace is named {name[:200]!r}; GET /api/v1/datastores lists them")
+        raise NotFound(
+            f"no datastore or outside namespace is named {name[:200]!r}", api_advice="GET /api/v1/datastores lists them"
+        )
 
 
 def _datastore_and_namespace(location: Location) -> tuple[int | None, str | None]:

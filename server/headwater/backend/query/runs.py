@@ -73,7 +73,8 @@ def parse_run_id(id_text: str) -> bytes:
     """Convert Headwater's id for a run to the run's key. Raises `NotFound` if the id is malformed."""
     if not re.fullmatch("[0-9a-f]{40}", id_text):
         raise NotFound(
-            f"no run has the id {id_text[:100]!r}; to find one by its producer's id, use GET /api/v1/runs?run_id="
+            f"no run has the id {id_text[:100]!r}",
+            api_advice="to find one by its producer's id, use GET /api/v1/runs?run_id=",
         )
     return bytes.fromhex(id_text)
 
@@ -145,12 +146,16 @@ async def list_runs(db: DbConnection, query: RunQuery, asset: int | None) -> Pag
     job = job_key(Ref(query.namespace, job_name)) if query.namespace and job_name else None
     if query.job_id is not None:
         if job_name or not re.fullmatch("[0-9a-f]{32}", query.job_id):
-            raise Invalid("job_id: give the `id` of a job from GET /api/v1/jobs, and leave out `job`")
+            raise Invalid(
+                "job_id: this is not the id of one job",
+                field="job_id",
+                api_advice="give the `id` of a job from GET /api/v1/jobs, and leave out `job`",
+            )
         job = bytes.fromhex(query.job_id)
     parent = parse_run_id(query.parent) if query.parent else None
     since, until = (time and time.replace(tzinfo=time.tzinfo or UTC) for time in (query.since, query.until))
     if since and until and until < since:
-        raise Invalid("until is earlier than since")
+        raise Invalid("until is earlier than since", message="the period ends before it begins")
 
     def still_matches(run: RunColumns) -> bool:
         touches_asset = asset is None or asset in (*run["inputs"], *run["outputs"], *_presumed_outputs(run))

@@ -65,7 +65,7 @@ async def list_tagged_fields(db: DbConnection, query: FieldQuery) -> TaggedField
     """Return one page of the fields that have or inherit a tag."""
     tag = query.tag and query.tag.strip()
     if not (tag or query.asset):
-        raise Invalid("give a tag, an asset's id, or both; GET /api/v1/tags lists the tags")
+        raise Invalid("give a tag, an asset's id, or both", api_advice="GET /api/v1/tags lists the tags")
     asset = await resolve_asset_id(db, query.asset) if query.asset else None
     reach = await _cached_reach(db, tag, asset, query.stale)
     fields, next_cursor = slice_page(reach.fields, query)

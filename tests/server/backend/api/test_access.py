@@ -16,7 +16,7 @@ ROLES = ("producer", "viewer", "manager", "admin")
 
 def allowed_roles(method, path):
     """Return the roles that may call a route. This restates the documented rules, to check each route's own list."""
-    if path in ("/status", "/datastores", "/datastores/{name}", "/publishers") and method == "GET":
+    if path in ("/status", "/revision", "/datastores", "/datastores/{name}", "/publishers") and method == "GET":
         return set(ROLES)
     if path.startswith(("/keys", "/rebuild", "/prune", "/purge")) or path in ("/datastores", "/datastores/{name}"):
         return {"admin"}

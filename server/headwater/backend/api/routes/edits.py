@@ -14,7 +14,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import replace
 
-from headwater.backend.api.connection_ends import ConnectionEnd, describe_unknown_field, ref_of_asset_id, resolve_end
+from headwater.backend.api.connection_ends import ConnectionEnd, find_unknown_field, ref_of_asset_id, resolve_end
 from headwater.backend.api.dataset_scopes import check_asset, check_dataset
 from headwater.backend.api.field_edits import FieldPatches, Labels, field_edits
 from headwater.backend.api.routing import RequestContext, Routes
@@ -86,25 +86,26 @@ async def add_connection(context: RequestContext, body: ManualConnection) -> Con
         await lock_graph(db)
         await check_dataset(db, context.actor, ends[1])
         known_ends = [next(iter(await assets_named(db, end)), None) for end in ends]
-        if reason := await describe_unknown_field(db, known_ends, body.fields):
-            raise Invalid(reason)
+        if error := await find_unknown_field(db, known_ends, body.fields):
+            raise error
         entry = ConnectionEntry(StatedConnection(ends[0], ends[1], body.fields), body.note)
         # The key is a hash of the person and the edit, so loading a file of edits twice adds no duplicate evidence.
         publisher = Publisher(digest_of("connection", context.actor.name, entry), "manual", context.actor.name)
         await _apply_edits(context, db, {publisher: [without_credentials(entry)]})
         assets_by_end = [await assets_named(db, end) for end in ends]
         if not all(assets_by_end):
-            raise Conflict("an exclusion matches one of the two ends; GET /api/v1/exclusions lists them")
+            raise Conflict("an exclusion matches one of the two ends", api_advice="GET /api/v1/exclusions lists them")
         pair = assets_by_end[0][0], assets_by_end[1][0]
         if pair[0] == pair[1] and not any(
             f.downstream and f.downstream.lower() != f.upstream.lower() for f in body.fields
         ):
             raise Invalid(
-                "upstream and downstream are one asset, so `fields` must connect one of its fields to another"
+                "upstream and downstream are one asset, so `fields` must connect one of its fields to another",
+                message="both ends are one asset, so the connection must lead from one of its fields to another",
             )
         connection = (await connections_by_pair(db, [pair], EvidenceFilter(), fields=True)).get(pair)
         if connection is None:
-            raise Conflict("this connection is excluded; undo that with DELETE /api/v1/exclusions/ID")
+            raise Conflict("this connection is excluded", api_advice="undo that with DELETE /api/v1/exclusions/ID")
         await audit(db, context.actor, "connection.add", connection.id, without_credentials(entry))
         return connection
 
@@ -233,6 +234,6 @@ def _choose_author(authors: set[str], selector: ManualSelector, actor: Actor, su
     if selector.created_by is None and actor.role == "admin" and len(authors) == 1:
         return min(authors)
     raise Conflict(
-        f"{subject} was added by {', '.join(map(repr, sorted(authors)[:10]))}, not by {author[:200]!r}; "
-        "to delete another person's evidence, name them with created_by"
+        f"{subject} was added by {', '.join(map(repr, sorted(authors)[:10]))}, not by {author[:200]!r}",
+        api_advice="to delete another person's evidence, name them with created_by",
     )

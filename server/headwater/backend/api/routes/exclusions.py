@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from headwater.backend.api.connection_ends import describe_unknown_field
+from headwater.backend.api.connection_ends import find_unknown_field
 from headwater.backend.api.dataset_scopes import check_asset, check_dataset, check_dataset_pattern
 from headwater.backend.api.routing import RequestContext, Routes
 from headwater.backend.ingest.aliases import refuse_if_joined_by_person
@@ -74,6 +74,8 @@ async def list_exclusions(context: RequestContext, query: Paging) -> Page[Exclus
 async def add_exclusion(context: RequestContext, body: NewExclusion) -> Exclusion:
     """Exclude a connection, field connection, gap or alias, or the datasets, jobs or folds that match a pattern."""
     body = without_credentials(body)
+    if not body.reason.strip():
+        raise Invalid("reason: say why this is excluded", field="reason")
     kinds = [kind for kind in _KINDS if getattr(body, kind) is not None]
     if len(kinds) != 1:
         raise Invalid(f"give exactly one of {', '.join(_KINDS)}; this has {' and '.join(kinds) or 'none'}")
@@ -95,7 +97,7 @@ async def add_exclusion(context: RequestContext, body: NewExclusion) -> Exclusio
             gap=gap,
             namespace=ref.namespace if ref else None,
             name=ref.name if ref else None,
-            reason=body.reason,
+            reason=body.reason.strip(),
             created_by=context.actor.name,
         )
         exclusion = await _find_exclusion(db, str(new_id))
@@ -159,8 +161,8 @@ async def _find_connection_ends(db: DbConnection, body: NewExclusion) -> tuple[i
         for field in (*(connection.fields or ()), *(connection.row_fields or ()))
     }:
         # The schemas are consulted only now, because a source may report a field that its table does not have.
-        unknown = await describe_unknown_field(db, pair, [FieldPair(body.upstream_field, body.downstream_field)])
-        raise NotFound(unknown or _describe_nearest(body, connection))
+        unknown = await find_unknown_field(db, pair, [FieldPair(body.upstream_field, body.downstream_field)])
+        raise NotFound(str(unknown) if unknown else _describe_nearest(body, connection))
     upstream, downstream = connection_id.split("-")
     return int(upstream), int(downstream)
 

@@ -1,4 +1,4 @@
-"""The route that reports the server's status."""
+"""The routes that report the server's status, and whether its data has changed."""
 
 from datetime import datetime
 from typing import Annotated
@@ -53,3 +53,16 @@ async def get_status(context: RequestContext, query: StatusQuery) -> Status:
         incomplete=status.incomplete,
         up_to_date=has_caught_up or not status.pending,
     )
+
+
+class Revision(Struct):
+    graph: str  # changes with assets, connections, gaps and people's edits, but not when a run only repeats
+    data: str  # changes whenever anything is stored, and may also change when nothing was
+
+
+@routes.add("GET", "/revision", ANY_ROLE)
+async def get_revision(context: RequestContext) -> Revision:
+    """Get two opaque texts that change when the server's data does. Poll this to learn when to read again."""
+    async with context.services.database.connect() as db:
+        ((graph, data),) = await queries.graph_stats.change_tokens(db)
+    return Revision(graph, data)

@@ -70,3 +70,15 @@ def status() -> str:
         FROM installation, graph_stats t,
             (SELECT coalesce(sum(events), 0) AS events, coalesce(sum(weight), 0) AS weight FROM work_queue) w
     """
+
+
+@fetch_rows
+def change_tokens() -> str:
+    """Return one row with a text that changes with the graph, and one that changes whenever anything is committed.
+
+    The second is a hash of the snapshot, so no writer has to maintain it and no kind of write can be missed.
+    """
+    return """
+        SELECT md5(concat(state, gaps, incomplete, (SELECT max(id) FROM audit))), md5(pg_current_snapshot()::text)
+        FROM graph_stats
+    """
