@@ -21,7 +21,7 @@ CREATE TABLE installation (
     -- An earlier release stored some of the input, and no rebuild has masked it yet. Answers are masked until one has.
     masking_due      boolean NOT NULL DEFAULT false
 );
-INSERT INTO installation (version) VALUES (14);
+INSERT INTO installation (version) VALUES (15);
 
 
 -- What people set up ---------------------------------------------------------------------------------------------
@@ -665,11 +665,16 @@ CREATE TABLE run (
     aggregate             bytea NOT NULL,     -- RunAggregate: its events so far, merged
     staging               bytea[],            -- the hashes of the names of the staging that it reads or writes, if any
     staged_by             bytea[],            -- the other runs whose data reaches its outputs through staging, if any
-    dbt_invocation        bigint              -- for a dbt model or test: a hash of its invocation, and who reported it
+    dbt_invocation        bigint,             -- for a dbt model or test: a hash of its invocation, and who reported it
+    -- These two are set if its SQL belongs to its parent and it has not failed. The index on them is not on `last_at`
+    -- itself, which would make the update of every run write to every index.
+    sql_hash              bigint,             -- equal for the runs that repeat one statement
+    sql_times             timestamptz[]       -- its start and `last_at`, which order the statements
 );
 CREATE INDEX run_newest ON run (first_at, key);
 CREATE INDEX run_job ON run (job, first_at, key);
 CREATE INDEX run_parent ON run (parent) WHERE parent IS NOT NULL;
+CREATE INDEX run_sql_child ON run (parent, sql_hash, sql_times, key) WHERE sql_hash IS NOT NULL;
 CREATE INDEX run_staging ON run USING gin (staging) WITH (fastupdate = off) WHERE staging IS NOT NULL;
 CREATE INDEX run_dbt_invocation ON run (dbt_invocation) WHERE dbt_invocation IS NOT NULL;
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from math import inf
+from typing import TypeVar
 
 import msgspec
 import xxhash
@@ -13,6 +14,7 @@ from headwater_parsers.routine_history import RoutineHistory, definitions_at
 from headwater_parsers.schema_history import SchemaChoice, SchemaVersion, choose_version, without_self_support
 from headwater_parsers.sql.script import VERSION, Analysis, KnownTable, Script
 
+T = TypeVar("T")
 _TableOptions = tuple[KnownTable, KnownTable | None]  # a table's most likely fields, and those that it may have had
 
 
@@ -35,6 +37,23 @@ class MissingContext(Exception):
 
     def __init__(self, refs: Iterable[Ref] = (), scripts: Mapping[bytes, Script] | None = None) -> None:
         self.refs, self.scripts = set(refs), dict(scripts or {})
+
+
+def call_together(parses: Iterable[Callable[[], T]]) -> list[T]:
+    """Return each function's result, or raise one `MissingContext` with all that they lack.
+
+    A parser starts again whenever it lacks something, so asking for one script at a time would take quadratic time.
+    """
+    results, lacking = [], MissingContext()
+    for parse in parses:
+        try:
+            results.append(parse())
+        except MissingContext as missing:
+            lacking.refs |= missing.refs
+            lacking.scripts |= missing.scripts
+    if lacking.refs or lacking.scripts:
+        raise lacking
+    return results
 
 
 def script_key(script: Script) -> bytes:

@@ -161,7 +161,7 @@ class _RunReader:
 
     def _claim_sql_lineage(self, outputs: list[RunDataset], children: Sequence[MergedContent]) -> list[RunDataset]:
         """Add the claims of the run's SQL, and return the outputs that the SQL does not explain."""
-        analyses = list(analyse_run(self.merged, children, self.context))
+        analyses = analyse_run(self.merged, children, self.context)
         decided = {fold_ref(d.ref) for d in self.outputs} - {fold_ref(d.ref) for d in outputs}
         scratch = {fold_ref(ref) for analysis in analyses for ref in analysis.scratch}
         permanent = {fold_ref(ref) for a in analyses for flow in a.flows for ref in (flow.upstream, flow.downstream)}

@@ -1,21 +1,21 @@
 """Analyse the SQL of a run and of its child runs, in the namespace of the run's datasets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from headwater_parsers.claims import Gap, Ref
 from headwater_parsers.lineage import defaults_of_table
 from headwater_parsers.names import is_table_name, normalise, normalise_namespace
+from headwater_parsers.openlineage.child_sql import shares_session
 from headwater_parsers.openlineage.merged_content import MergedContent
 from headwater_parsers.openlineage.producers import dbt, spark
-from headwater_parsers.parse_context import ParseContext
+from headwater_parsers.parse_context import ParseContext, call_together
 from headwater_parsers.platforms import platform_of, platform_of_dialect
 from headwater_parsers.sql.lexical import summarise
 from headwater_parsers.sql.script import Analysis, Defaults, Script, ScriptStep
 
-# The job types of a single statement: Airflow's per-query events, dbt's structured logs, and Spark's SQL executions.
-_STATEMENT_JOB_TYPES = frozenset({"QUERY", "SQL", "SQL_JOB"})
 _NO_NAMESPACE_GAP = Gap(
     "no_namespace",
     "The job ran SQL that writes, but named no table from which to tell the database system.",
@@ -23,27 +23,20 @@ _NO_NAMESPACE_GAP = Gap(
 )
 
 
-def analyse_run(merged: MergedContent, children: Sequence[MergedContent], context: ParseContext) -> Iterator[Analysis]:
-    """Yield one analysis of the run's own SQL, and one for each session in which its children's SQL ran."""
+def analyse_run(merged: MergedContent, children: Sequence[MergedContent], context: ParseContext) -> list[Analysis]:
+    """Return one analysis of the run's own SQL, and one for each session in which its children's SQL ran."""
+    analyses = []
     if merged.job.sql and merged.job.sql.query.strip():
         target = merged.outputs[0].ref if len(merged.outputs) == 1 else None
-        yield _analyse(merged, [merged], target, context)
+        analyses.append(partial(_analyse, merged, [merged], target, context))
+    has_work = bool(merged.inputs or merged.outputs or merged.job.sql)
     sessions: dict[str | int, list[MergedContent]] = {}
     for index, child in enumerate(children):
         if child.job.sql:
-            key = _external_query_namespace(child) if _uses_connection_of(merged, child) else index
-            sessions.setdefault(key, []).append(child)
-    for session in sessions.values():
-        yield _analyse(merged, session, None, context)
-
-
-def _uses_connection_of(parent: MergedContent, child: MergedContent) -> bool:
-    """Say whether a child run is one of its parent's statements, and not a task that opens its own connection."""
-    if parent.job_type == "DAG":
-        return False
-    if child.job_type:
-        return child.job_type in _STATEMENT_JOB_TYPES
-    return parent.job_type in ("TASK", "MODEL") or bool(parent.inputs or parent.outputs or parent.job.sql)
+            is_shared = shares_session(merged.job_type, child.job_type, parent_has_work=has_work)
+            sessions.setdefault(_external_query_namespace(child) if is_shared else index, []).append(child)
+    analyses += [partial(_analyse, merged, session, None, context) for session in sessions.values()]
+    return call_together(analyses)
 
 
 def _analyse(

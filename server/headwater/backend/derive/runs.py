@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from headwater.backend.derive.batch import Batch, Dirty
 from headwater.backend.derive.dbt_runs import remove_duplicates
 from headwater.backend.derive.jobs import RunOfJob, record_jobs
+from headwater.backend.derive.sql_children import SqlChildren, choose_sql_children, sql_for_parent, statement_hash
 from headwater.backend.derive.staged_runs import pair_again, staging_keys, staging_run, with_staging
 from headwater.backend.derive.templates import Occurrence, record_occurrences
 from headwater.backend.store import contents, queries
@@ -25,6 +26,7 @@ from headwater_parsers.sql.lexical import combine_constants, group_fingerprint
 from headwater_parsers.staging.names import is_staging
 from headwater_parsers.staging.pairing import Pairing, StagingRun, StagingUse, merge_uses
 
+_FAILED = ("FAIL", "ABORT")
 _MAX_CHILD_DEPTH = 3  # how many levels below a run a descendant's outputs still affect the run's own lineage
 
 
@@ -135,12 +137,14 @@ class _RunMerger:
             ancestors = {parent for run in stored.values() if (parent := run.aggregate.parent)}
         staging = [*former_staging, *self.staging_runs(affected)]
         may_stage = list({run.parent for run in staging if run.parent})
-        children = await queries.runs.sql_children(self._db, parents=affected, may_stage=may_stage)
-        pairings = await pair_again(self._db, self, staging, {parent for parent, child in children if child is None})
+        children = await queries.runs.ends_of_statements(self._db, parents=affected, may_stage=may_stage)
+        pairings = await pair_again(self._db, self, staging, {row["parent"] for row in children if not row["key"]})
         paired = {key: self.runs[key].name for key in pairings if key not in affected}
         affected |= paired
-        children += await queries.runs.sql_children(self._db, parents=paired)
-        sql_children = await self._by_ancestor(row for row in children if row["aggregate"])
+        children += await queries.runs.ends_of_statements(self._db, parents=paired)
+        ends = [row for row in children if row["key"]]
+        parents = {key: self._in_order(self.runs[key]) for key in self.runs.keys() & {row["parent"] for row in ends}}
+        sql_children = await choose_sql_children(self._db, ends, self.summaries, self.load_summaries, parents)
         with_datasets = [
             key for key in affected if key in self.runs and self._reads_and_writes(self.runs[key].aggregate)
         ]
@@ -149,7 +153,7 @@ class _RunMerger:
         )
         return {
             key: self._occurrence(
-                name.job, self.runs.get(key), sql_children.get(key, []), writers.get(key, []), pairings.get(key)
+                name.job, self.runs.get(key), sql_children.get(key), writers.get(key, []), pairings.get(key)
             )
             for key, name in affected.items()
         }
@@ -163,7 +167,7 @@ class _RunMerger:
 
     def _row(self, key: bytes, job: Ref, run: _LoadedRun) -> RunRow:
         aggregate, parent = run.aggregate, run.aggregate.parent
-        use = self._staging_use(aggregate)
+        use, sql = self._staging_use(aggregate), sql_for_parent(aggregate, self.summaries)
         return RunRow(
             key=key,
             job=job_key(job),
@@ -177,11 +181,12 @@ class _RunMerger:
             rows=aggregate.rows[2] if aggregate.rows else None,
             error=aggregate.error[1] if aggregate.error else None,
             query_id=aggregate.query_id[1] if aggregate.query_id else None,
-            sql_belongs_to_parent=self._sql_for_parent(aggregate) is not None,
+            sql_belongs_to_parent=sql is not None,
             has_outputs=any(summary.outputs for summary in self._summaries_of(aggregate)),
             aggregate=encode(aggregate),
             staging=(use and b"".join(staging_keys(use))) or None,
             dbt_invocation=aggregate.dbt_invocation,
+            sql_hash=statement_hash(self.summaries[sql]) if sql and aggregate.state not in _FAILED else None,
         )
 
     async def _by_ancestor(self, rows: Iterable[Row]) -> dict[bytes, list[RunAggregate]]:
@@ -197,17 +202,17 @@ class _RunMerger:
         self,
         job: Ref,
         run: _LoadedRun | None,
-        sql_children: list[RunAggregate],
+        sql_children: SqlChildren | None,
         writers: list[RunAggregate],
         pairing: Pairing | None,
     ) -> Occurrence | None:
         """Return a run's occurrence. A parent that has sent no event has one too, so its children's SQL is not lost."""
-        if run is None and not sql_children:
+        if not (parts := [run.aggregate] if run else sql_children and sql_children.runs):
             return None
         job = self._job_of(run) if run else self._folding.job(job)
         own_contents = run.aggregate.content_hashes() if run else []
         summaries = [self.summaries[content] for content in own_contents]
-        child_contents = [content for child in sql_children if (content := self._sql_for_parent(child))]
+        child_contents = sql_children.contents if sql_children else ()
         child_summaries = [self.summaries[content] for content in child_contents]
         child_sql = child_summaries and (
             group_fingerprint([summary.bare_sql for summary in child_summaries if summary.bare_sql]),
@@ -215,10 +220,9 @@ class _RunMerger:
         )
         child_outputs = {ref for child in writers for summary in self._summaries_of(child) for ref in summary.outputs}
         written_by_children = tuple(sorted(ref for ref in child_outputs if not is_staging(ref)))
-        sql_belongs_to_parent = run is not None and self._sql_for_parent(run.aggregate) is not None
-        parts = [run.aggregate] if run else sql_children
+        sql_belongs_to_parent = run is not None and sql_for_parent(run.aggregate, self.summaries) is not None
         is_streaming = any(summary.streaming for summary in summaries)
-        failed = run is not None and not is_streaming and run.aggregate.state in ("FAIL", "ABORT")
+        failed = run is not None and not is_streaming and run.aggregate.state in _FAILED
         origin, fingerprints = job_key(job), [summary.fingerprint for summary in summaries]
         lineage_hash = digest_of(origin, fingerprints, child_sql, written_by_children, sql_belongs_to_parent)
         input_ref = RunInput(tuple(own_contents), tuple(child_contents), written_by_children, sql_belongs_to_parent)
@@ -264,12 +268,3 @@ class _RunMerger:
     def _reads_and_writes(self, run: RunAggregate) -> bool:
         summaries = self._summaries_of(run)
         return any(summary.outputs for summary in summaries) and any(summary.has_inputs for summary in summaries)
-
-    def _sql_for_parent(self, run: RunAggregate) -> bytes | None:
-        """Return the hash of the content whose SQL counts as the parent's. Only a run with no datasets has one."""
-        if not run.latest_parent or any(summary.names_datasets for summary in self._summaries_of(run)):
-            return None
-        for content in reversed(run.content_hashes()):
-            if sql := self.summaries[content].bare_sql:
-                return None if sql.inert else content
-        return None

@@ -35,6 +35,7 @@ class RunRow(Struct):
     aggregate: bytes
     staging: bytes | None  # the hashes one after the other, because `unnest` cannot take an array of arrays
     dbt_invocation: int | None
+    sql_hash: int | None
 
 
 class EndedWrite(NamedTuple):
@@ -61,50 +62,73 @@ def upsert(*, runs: Rows[RunRow]) -> str:
     return """
         INSERT INTO run (
             key, job, run_id, state, first_at, last_at, started_at, ended_at, parent, rows, error, query_id,
-            sql_belongs_to_parent, has_outputs, aggregate, staging, dbt_invocation
+            sql_belongs_to_parent, has_outputs, aggregate, staging, dbt_invocation, sql_hash, sql_times
         )
         SELECT key, job, run_id, state, first_at, last_at, started_at, ended_at, parent, rows, error, query_id,
             sql_belongs_to_parent, has_outputs, aggregate, CASE WHEN staging IS NOT NULL THEN ARRAY(
                 SELECT substring(staging FROM start FOR 16) FROM generate_series(1, length(staging), 16) start
-            ) END, dbt_invocation
+            ) END, dbt_invocation, sql_hash,
+            CASE WHEN sql_hash IS NOT NULL THEN ARRAY[coalesce(started_at, first_at), last_at] END
         FROM unnest(
             $runs.key::bytea[], $runs.job::bytea[], $runs.run_id::text[], $runs.state::text[],
             $runs.first_at::timestamptz[], $runs.last_at::timestamptz[], $runs.started_at::timestamptz[],
             $runs.ended_at::timestamptz[], $runs.parent::bytea[], $runs.rows::bigint[], $runs.error::text[],
             $runs.query_id::text[], $runs.sql_belongs_to_parent::boolean[], $runs.has_outputs::boolean[],
-            $runs.aggregate::bytea[], $runs.staging::bytea[], $runs.dbt_invocation::bigint[]
+            $runs.aggregate::bytea[], $runs.staging::bytea[], $runs.dbt_invocation::bigint[], $runs.sql_hash::bigint[]
         ) given (
             key, job, run_id, state, first_at, last_at, started_at, ended_at, parent, rows, error, query_id,
-            sql_belongs_to_parent, has_outputs, aggregate, staging, dbt_invocation
+            sql_belongs_to_parent, has_outputs, aggregate, staging, dbt_invocation, sql_hash
         )
         ON CONFLICT (key) DO UPDATE SET (
             job, state, first_at, last_at, started_at, ended_at, parent, rows, error, query_id,
-            sql_belongs_to_parent, has_outputs, aggregate, staging, dbt_invocation
+            sql_belongs_to_parent, has_outputs, aggregate, staging, dbt_invocation, sql_hash, sql_times
         ) = (
             excluded.job, excluded.state, excluded.first_at, excluded.last_at, excluded.started_at, excluded.ended_at,
             excluded.parent, excluded.rows, excluded.error, excluded.query_id,
             excluded.sql_belongs_to_parent, excluded.has_outputs, excluded.aggregate, excluded.staging,
-            excluded.dbt_invocation
+            excluded.dbt_invocation, excluded.sql_hash, excluded.sql_times
         )
     """
 
 
 @fetch_rows
-def sql_children(*, parents: Keys[bytes], may_stage: Sequence[bytes] = ()) -> str:
-    """List the child runs whose SQL belongs to these parents, in the order in which they started.
+def sql_children(*, parents: Keys[bytes]) -> str:
+    """List the child runs whose SQL belongs to these parents, in the order in which they started."""
+    return """
+        SELECT parent, sql_hash, aggregate FROM run
+        WHERE parent = ANY ($parents::bytea[]) AND sql_hash IS NOT NULL ORDER BY sql_times, key
+    """
+
+
+@fetch_rows
+def ends_of_statements(*, parents: Keys[bytes], may_stage: Sequence[bytes] = ()) -> str:
+    """Do as `sql_children`, but list only the first and the last child that ran each statement.
 
     Each parent in `may_stage` that has a child which names staging gets a row with no aggregate. Asking that here
     spares the runs of Spark that use no staging a query of their own.
     """
     return """
-        (
-            SELECT parent, aggregate FROM run
-            WHERE parent = ANY ($parents::bytea[]) AND sql_belongs_to_parent AND state NOT IN ('FAIL', 'ABORT')
-            ORDER BY coalesce(started_at, first_at), last_at, key
+        WITH RECURSIVE earliest AS (
+            SELECT found.* FROM unnest($parents::bytea[]) given (key), LATERAL (
+                SELECT parent, sql_hash, sql_times, key, aggregate FROM run
+                WHERE parent = given.key AND sql_hash IS NOT NULL ORDER BY sql_hash, sql_times, key LIMIT 1
+            ) found
+            UNION ALL
+            SELECT found.* FROM earliest e, LATERAL (
+                SELECT parent, sql_hash, sql_times, key, aggregate FROM run
+                WHERE parent = e.parent AND sql_hash > e.sql_hash ORDER BY sql_hash, sql_times, key LIMIT 1
+            ) found
         )
+        SELECT * FROM earliest
         UNION ALL
-        SELECT p.key, NULL FROM unnest($may_stage::bytea[]) p (key)
+        SELECT latest.* FROM earliest e, LATERAL (
+            SELECT parent, sql_hash, sql_times, key, aggregate FROM run
+            WHERE parent = e.parent AND sql_hash = e.sql_hash ORDER BY sql_times DESC, key DESC LIMIT 1
+        ) latest WHERE latest.key <> e.key
+        UNION ALL
+        SELECT p.key, NULL, NULL, NULL, NULL FROM unnest($may_stage::bytea[]) p (key)
         WHERE EXISTS (SELECT FROM run WHERE parent = p.key AND staging IS NOT NULL OFFSET 0)
+        ORDER BY sql_times, key
     """
 
 
