@@ -19,7 +19,7 @@ from headwater_parsers.folding import Folding
 from headwater_parsers.json_documents import BadDocument, decode
 from headwater_parsers.names import join_name, normalise, split_name
 from headwater_parsers.openlineage.content_cleaner import ContentCleaner
-from headwater_parsers.openlineage.content_summary import summarise_content
+from headwater_parsers.openlineage.content_summary import ContentSummariser
 from headwater_parsers.openlineage.event import decode_event, join_event, read_stored_header, split_event
 from headwater_parsers.openlineage.merged_content import merge_contents
 from headwater_parsers.openlineage.run import read_run
@@ -82,7 +82,7 @@ def events(data):
     assert read_stored_header(content, envelope).time == header.time
     assert join_event(content, envelope) == decode(data) or may_hold_credentials(orjson.dumps(decode(data)))
     if header.run:
-        summarise_content(content, Folding())
+        ContentSummariser(Folding()).summarise(content)
         normalise_claims(
             parse_without_schemas(
                 lambda context: read_run(merge_contents([orjson.loads(content)]), context, header.run.job)

@@ -1,16 +1,19 @@
 """Summarise an event's content, so that runs with the same lineage can share a template without being parsed."""
 
 import re
+from typing import NamedTuple
 
 import msgspec
 import orjson
 import xxhash
+from cachetools import LRUCache
 from msgspec import Struct
 from msgspec.structs import replace
 
 from headwater_parsers.claims import Ref
 from headwater_parsers.folding import Folding
-from headwater_parsers.openlineage.folded_content import fold_content, fold_job
+from headwater_parsers.openlineage.event import split_sql
+from headwater_parsers.openlineage.folded_content import fold_job, fold_sql, folded_names, with_folded_names
 from headwater_parsers.openlineage.merged_content import MergedContent, merge_contents
 from headwater_parsers.openlineage.producers import producer_of
 from headwater_parsers.openlineage.staging_use import staging_use
@@ -24,6 +27,7 @@ from headwater_parsers.staging.pairing import StagingUse
 # patterns begin with something that is quick to find.
 _NUMBER = re.compile(r"[0-9](?:(?<!\w[0-9])\w*+|[0-9]{3}[0-9_]*+)")
 _UUID_MIDDLE = re.compile(r"-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-", re.IGNORECASE)
+_CACHED_OUTPUTS, _CACHED_TEXTS = 20_000, 5000
 
 
 class ContentSummary(Struct, frozen=True):
@@ -44,46 +48,86 @@ class ContentSummary(Struct, frozen=True):
     sql_version: int = 0  # equal for contents that have the same version of their SQL; 0 if it has none
 
 
-def summarise_content(content: bytes, folding: Folding) -> ContentSummary:
-    """Summarise the stored content of one event."""
-    summary = _summarise(content, folding)
-    if not (summary.staging and (summary.staging.reads or summary.staging.writes)):
-        return summary
-    ids: dict[str, int] = {}
-    numbered = _summarise(number_staging(content.decode(), ids).encode(), folding)
-    staging = replace(summary.staging, ids=tuple(ids))
-    return replace(summary, fingerprint=numbered.fingerprint, sql_version=numbered.sql_version, staging=staging)
+class _Outline(NamedTuple):
+    """The summary of a content whose SQL has been taken out, and what is needed to add that of the SQL."""
+
+    summary: ContentSummary
+    has_sql: bool
+    dialect: str | None
+    renamed: dict[Ref, Ref] | None
 
 
-def _summarise(content: bytes, folding: Folding) -> ContentSummary:
+class _SqlSummary(NamedTuple):
+    statement: StatementSummary
+    constants: Constants
+    version: int
+
+
+class ContentSummariser:
+    """Summarises the stored contents of events.
+
+    A job's SQL often has a new date or number in every run, while its datasets stay as they were. The two are therefore
+    summarised apart, and the recent results for each are remembered.
+    """
+
+    def __init__(self, folding: Folding) -> None:
+        self._folding = folding
+        self._outlines: LRUCache[bytes, _Outline] = LRUCache(_CACHED_OUTPUTS, lambda one: 1 + len(one.summary.outputs))
+        self._sql: LRUCache[bytes, _SqlSummary] = LRUCache(_CACHED_TEXTS)
+
+    def summarise(self, content: bytes) -> ContentSummary:
+        """Summarise one content."""
+        summary = self._summarise(content)
+        if not (summary.staging and (summary.staging.reads or summary.staging.writes)):
+            return summary
+        ids: dict[str, int] = {}
+        numbered = self._summarise(number_staging(content.decode(), ids).encode())
+        staging = replace(summary.staging, ids=tuple(ids))
+        return replace(summary, fingerprint=numbered.fingerprint, sql_version=numbered.sql_version, staging=staging)
+
+    def _summarise(self, content: bytes) -> ContentSummary:
+        rest, query = split_sql(content)
+        if (outline := self._outlines.get(key := xxhash.xxh3_128_digest(rest))) is None:
+            outline = _outline(rest, self._folding)
+            if len(outline.summary.outputs) < _CACHED_OUTPUTS:
+                self._outlines[key] = outline
+        if query is None or not outline.has_sql:
+            return outline.summary
+        query = fold_sql(query, outline.renamed) if outline.renamed else query
+        if (sql := self._sql.get(key := _hash((query, outline.dialect)))) is None:
+            constants = constants_of(query, outline.dialect, statement := summarise(query, outline.dialect))
+            sql = self._sql[key] = _SqlSummary(statement, constants, _sql_version(query, constants))
+        return replace(
+            outline.summary,
+            fingerprint=xxhash.xxh3_128_digest(outline.summary.fingerprint + sql.statement.fingerprint),
+            bare_sql=None if outline.summary.names_datasets else sql.statement,
+            constants=sql.constants,
+            sql_version=sql.version,
+        )
+
+
+def _outline(content: bytes, folding: Folding) -> _Outline:
     sent = orjson.loads(content)
-    merged = merge_contents([fold_content(sent, folding)])
-    job, sql = merged.job, merged.job.sql
-    names_datasets = bool(merged.inputs or merged.outputs or job.lineage)
-    dialect = _dialect(merged)
-    summary = summarise(sql.query, dialect) if sql else None
-    fingerprinted = (
-        replace(merged, producer=producer_of(merged).name, job=replace(job, sql=None, documentation=None)),
-        sql and summary and (summary.fingerprint, sql.dialect),
-        _deleted_facets_hash(content),
-    )
+    renamed = folded_names([sent], folding)
+    merged = merge_contents([sent if renamed is None else with_folded_names(sent, renamed, folding)])
+    job = merged.job
+    fingerprinted = replace(merged, producer=producer_of(merged).name, job=replace(job, documentation=None))
     processing = ((job.job_type and job.job_type.processing_type) or "").upper()
-    constants = constants_of(sql.query, dialect, summary) if sql and summary else Constants()
-    return ContentSummary(
-        _hash(fingerprinted),
-        fold_job(sent, folding),
-        tuple(dataset.ref for dataset in merged.outputs),
-        names_datasets,
-        bool(merged.inputs),
-        None if names_datasets else summary,
-        merged.run.external_query.source if merged.run.external_query else None,
-        merged.job_type,
-        processing in ("STREAMING", "SERVICE"),
-        job.dbt_node.unique_id if job.dbt_node else None,
-        constants,
-        staging_use(merged),
-        _sql_version(sql.query, constants) if sql else 0,
+    summary = ContentSummary(
+        fingerprint=_hash((fingerprinted, _deleted_facets_hash(content))),
+        job=fold_job(sent, folding),
+        outputs=tuple(dataset.ref for dataset in merged.outputs),
+        names_datasets=bool(merged.inputs or merged.outputs or job.lineage),
+        has_inputs=bool(merged.inputs),
+        bare_sql=None,
+        queried=merged.run.external_query.source if merged.run.external_query else None,
+        job_type=merged.job_type,
+        streaming=processing in ("STREAMING", "SERVICE"),
+        dbt_node=job.dbt_node.unique_id if job.dbt_node else None,
+        constants=Constants(),
+        staging=staging_use(merged),
     )
+    return _Outline(summary, job.sql is not None, _dialect(merged), renamed)
 
 
 def _sql_version(sql: str, constants: Constants) -> int:

@@ -100,6 +100,16 @@ def split_event(event: Any, max_depth: int, max_name: int) -> tuple[EventHeader,
         raise too_deep_error(max_depth) from None
 
 
+def split_sql(content: bytes) -> tuple[bytes, str | None]:
+    """Return a content with an empty text in place of its job's SQL, and that SQL. Without any, it stays as it is."""
+    document = decode_event(content)
+    facet = _get_path(document, "job", "facets", "sql")
+    if not isinstance(query := _get_path(facet, "query"), str):
+        return content, None
+    facet["query"] = ""
+    return msgspec.json.encode(document), query
+
+
 def scrub_content(content: bytes) -> bytes:
     """Remove the credentials from a stored content, exactly as `ContentCleaner` does."""
     document = orjson.loads(content)

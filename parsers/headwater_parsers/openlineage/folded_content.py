@@ -26,17 +26,27 @@ def fold_content(content: Json, folding: Folding) -> Json:
 
 def fold_contents(contents: Sequence[Json], folding: Folding) -> Sequence[Json]:
     """Fold the contents of one run, given oldest first. They are folded alike, even if only one has the symlinks."""
+    renamed = folded_names(contents, folding)
+    return contents if renamed is None else [with_folded_names(content, renamed, folding) for content in contents]
+
+
+def folded_names(contents: Sequence[Json], folding: Folding) -> dict[Ref, Ref] | None:
+    """Return what each dataset's name in one run's contents becomes, or None if there is nothing to fold."""
     if all(folding.dataset(ref) == ref for content in contents for ref in _names_in(content)):
-        return contents
+        return None
     merged = merge_contents(contents)
     datasets = sorted((*merged.inputs, *merged.outputs), key=lambda dataset: len(dataset.names))  # the last one decides
-    renamed = {
+    return {
         name: folded
         for dataset in datasets
         for name in dataset.names
         if (folded := _folded_name(name, dataset, folding)) != name
     }
-    return [_renamed_content(content, renamed, folding) for content in contents]
+
+
+def fold_sql(sql: str, renamed: dict[Ref, Ref]) -> str:
+    """Replace the URLs in some SQL that are among the `folded_names` of its run."""
+    return _URL.sub(lambda url: _fold_url(url[0], renamed), sql)
 
 
 def fold_job(content: Json, folding: Folding) -> Ref | None:
@@ -99,7 +109,8 @@ def _folded_name(name: Ref, dataset: RunDataset, folding: Folding) -> Ref:
     return folded if all(found) else table
 
 
-def _renamed_content(content: Json, renamed: dict[Ref, Ref], folding: Folding) -> Json:
+def with_folded_names(content: Json, renamed: dict[Ref, Ref], folding: Folding) -> Json:
+    """Return a copy of a content that has the `folded_names` of its run."""
     sides = {
         side: [_without_partial_removal(dataset, renamed, folding) for dataset in content[side]]
         for side in ("inputs", "outputs")
@@ -108,7 +119,7 @@ def _renamed_content(content: Json, renamed: dict[Ref, Ref], folding: Folding) -
     result: Json = content | _rename({**sides, "job": content.get("job")}, renamed)
     sql = _facet(result.get("job"), "sql")
     if isinstance(sql.get("query"), str):
-        sql["query"] = _URL.sub(lambda url: _fold_url(url[0], renamed), sql["query"])
+        sql["query"] = fold_sql(sql["query"], renamed)
     return result
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from headwater_parsers.claims import Ref
 from headwater_parsers.folding import Folding
-from headwater_parsers.openlineage.content_summary import summarise_content
+from headwater_parsers.openlineage.content_summary import ContentSummariser
 from headwater_parsers.openlineage.folded_content import fold_content
 from tests.support.events import dataset, derived, event
 
@@ -35,6 +35,6 @@ def test_a_member_of_the_wrong_type_does_not_stop_folding(wrong):
         sent = orjson.dumps(content)
         fold_content(content, Folding())
         assert orjson.dumps(content) == sent
-        summary = summarise_content(sent, Folding())
+        summary = ContentSummariser(Folding()).summarise(sent)
         assert summary.job.name == "load_*"
         assert Ref("s3://lake", "out/2026-02-03") not in summary.outputs

@@ -23,7 +23,9 @@ from headwater.model.exclusions import Exclusions
 from headwater.model.settings import Limits
 from headwater_parsers.claims import Field
 from headwater_parsers.folding import Folding
-from headwater_parsers.openlineage.content_summary import ContentSummary
+from headwater_parsers.openlineage.content_summary import ContentSummariser, ContentSummary
+
+SummaryCache = WeightedCache[bytes, ContentSummary]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,12 +65,12 @@ class WriterCache:
     """What a writer keeps between batches. Each key is a hash of its value's source, so nothing here can go stale."""
 
     field_lists: WeightedCache[bytes, tuple[Field, ...]] = field(default_factory=lambda: WeightedCache(200_000))
-    _summaries: dict[Folding, WeightedCache[bytes, ContentSummary]] = field(default_factory=dict)
+    _summaries: dict[Folding, tuple[ContentSummariser, SummaryCache]] = field(default_factory=dict)
 
-    def content_summaries(self, folding: Folding) -> WeightedCache[bytes, ContentSummary]:
-        """Return the summaries that were made with this folding, and forget any others."""
+    def content_summaries(self, folding: Folding) -> tuple[ContentSummariser, SummaryCache]:
+        """Return the summariser for this folding and its summaries by content, and forget any others."""
         if folding not in self._summaries:
-            self._summaries = {folding: WeightedCache(100_000)}
+            self._summaries = {folding: (ContentSummariser(folding), WeightedCache(100_000))}
         return self._summaries[folding]
 
     def put_field_list(self, key: bytes, fields: tuple[Field, ...]) -> None:

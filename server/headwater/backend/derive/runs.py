@@ -20,7 +20,7 @@ from headwater.backend.store.queries.templates import TemplateIdentity
 from headwater.backend.store.row_keys import job_key, run_key
 from headwater.backend.store.run_aggregate import RunAggregate, decode_run_aggregate
 from headwater_parsers.claims import Ref
-from headwater_parsers.openlineage.content_summary import ContentSummary, summarise_content
+from headwater_parsers.openlineage.content_summary import ContentSummary
 from headwater_parsers.openlineage.event import EventHeader, RunKey
 from headwater_parsers.sql.lexical import combine_constants, group_fingerprint
 from headwater_parsers.staging.names import is_staging
@@ -88,10 +88,11 @@ class _RunMerger:
         )
 
     async def load_summaries(self, hashes: Iterable[bytes]) -> None:
-        wanted, cache = set(hashes) - self.summaries.keys(), self._batch.cache.content_summaries(self._folding)
+        summariser, cache = self._batch.cache.content_summaries(self._folding)
+        wanted = set(hashes) - self.summaries.keys()
         self.summaries |= cache.get_many(wanted)
         async for key, body in contents.stream(self._db, wanted - self.summaries.keys()):
-            self.summaries[key] = summary = summarise_content(body, self._folding)
+            self.summaries[key] = summary = summariser.summarise(body)
             cache.put(key, summary, 1 + len(summary.outputs) + (len(body) // 500 if summary.bare_sql else 0))
 
     async def add_events(self, events: Sequence[tuple[EventHeader, bytes]]) -> None:

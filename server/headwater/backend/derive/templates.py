@@ -38,7 +38,7 @@ async def add_templates(batch: Batch, templates: Sequence[TemplateRow]) -> dict[
     """Store new templates and queue them for parsing. Returns their ids by hash."""
     ids = {row["hash"]: row["id"] for row in await queries.templates.add(batch.db, templates=templates)}
     unfinished = {ids[identity.hash] for identity, dates in templates if identity.observed and not dates.effective_at}
-    await queries.parse_queue.add_unfinished(batch.db, templates=unfinished)
+    await queries.parse_queue.add_unhurried(batch.db, templates=unfinished)
     await queries.parse_queue.add(batch.db, templates=set(ids.values()) - unfinished)
     return ids
 
@@ -51,7 +51,7 @@ async def set_dates(batch: Batch, dates: Mapping[int, TemplateDates], *, is_larg
     if outdated and is_large_load:
         await parse_after_load(db, outdated)
     else:
-        await queries.parse_queue.add(db, templates=outdated)
+        await queries.parse_queue.add_unhurried(db, templates=outdated)
     retired_or_revived = (row["id"] for row in rows if row["liveness_changed"])
     claimed = dirtied_by(batch, await queries.claims.everything_claimed(db, templates=retired_or_revived))
     return claimed | Dirty(names={name for row in rows for name in row["located"]}, redated_templates=set(dates))

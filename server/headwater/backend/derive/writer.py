@@ -26,9 +26,9 @@ _MAX_BATCH_TEMPLATES = 500
 _POLL_SECONDS = 0.5  # between checks for work that other servers queued
 # While writes keep arriving, the writer waits for a quiet moment, because a larger batch costs less for each event.
 _QUIET_SECONDS, _MAX_GATHER_SECONDS = 0.005, 0.25
-# Under load, the writer waits this long before parsing a new template whose run has not completed, because the final
-# event often replaces it.
-_UNFINISHED_RUN_DELAY_SECONDS = 5
+# Under load, the writer waits this long before parsing a template that the next event may well change again: one whose
+# run has not completed, or one that has new constants.
+_UNHURRIED_DELAY_SECONDS = 5
 
 
 class Writer:
@@ -113,7 +113,7 @@ class Writer:
         if retry_batch is not None:
             return await queries.parse_queue.take(db, limit=_MAX_BATCH_TEMPLATES, retry_batch=retry_batch)
         is_busy = bool(work) and (self._woken.is_set() or _is_full(work))
-        min_age_seconds = _UNFINISHED_RUN_DELAY_SECONDS if is_busy else 0
+        min_age_seconds = _UNHURRIED_DELAY_SECONDS if is_busy else 0
         return await queries.parse_queue.take(db, limit=_MAX_BATCH_TEMPLATES, min_age_seconds=min_age_seconds)
 
     async def _wait_for_work(self, seconds: float) -> None:

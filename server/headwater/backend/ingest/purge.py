@@ -33,7 +33,7 @@ from headwater_parsers.credentials import without_credentials
 from headwater_parsers.entries import DefinitionEntry
 from headwater_parsers.folding import Folding
 from headwater_parsers.inputs import Name
-from headwater_parsers.openlineage.content_summary import summarise_content
+from headwater_parsers.openlineage.content_summary import ContentSummariser
 from headwater_parsers.openlineage.event import read_stored_header
 from headwater_parsers.openlineage.folded_content import fold_job
 
@@ -158,10 +158,11 @@ async def _underived_sql_children(db: DbConnection, folding: Folding, is_parent:
     hashes = await _event_contents(
         db, lambda event: "job" in event and not (event.get("inputs") or event.get("outputs"))
     )
+    summariser = ContentSummariser(folding)
     with_sql = {
         key: body
         async for key, body in contents.stream(db, hashes)
-        if (sql := summarise_content(body, folding).bare_sql) and not sql.inert
+        if (sql := summariser.summarise(body).bare_sql) and not sql.inert
     }
     children = {
         row["subject"]

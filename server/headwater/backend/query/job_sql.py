@@ -12,7 +12,7 @@ from headwater.backend.store.registry import load_datastores
 from headwater.backend.store.run_aggregate import MAX_SQL_VERSIONS, decode_run_aggregate
 from headwater.model.jobs import SqlVersion
 from headwater_parsers.folding import Folding
-from headwater_parsers.openlineage.content_summary import summarise_content
+from headwater_parsers.openlineage.content_summary import ContentSummariser
 from headwater_parsers.openlineage.merged_content import merge_contents
 
 _MAX_STATEMENTS = 100  # of one run
@@ -61,11 +61,12 @@ async def _read(db: DbConnection, folding: Folding, parts: Iterable[tuple[bytes,
     facets = {key: merge_contents([orjson.loads(body)]).job.sql for key, body in bodies.items()}
     found: dict[bytes, _Sql] = {}
     versions: dict[bytes, int] = {}
+    summariser = ContentSummariser(folding)
     for key, of_part in hashes:
         for content in reversed(of_part):
             if facet := facets[content]:
                 if content not in versions:
-                    versions[content] = summarise_content(bodies[content], folding).sql_version
+                    versions[content] = summariser.summarise(bodies[content]).sql_version
                 earlier = found.get(key)
                 found[key] = (
                     _Sql(_joined(earlier.text, facet.query), (*earlier.version, versions[content]))

@@ -113,7 +113,7 @@ class Connector:
             # asyncpg must be told beforehand whether to prepare statements, so a wrong guess costs a second connection.
             while True:
                 expected_pooler = self._expects_pooler
-                connection = await self._open(statement_cache_size=0 if expected_pooler else 100)
+                connection = await self._open(statement_cache_size=0 if expected_pooler else 500)
                 self._expects_pooler = connection.is_pooled
                 if expected_pooler or not connection.is_pooled:
                     return connection

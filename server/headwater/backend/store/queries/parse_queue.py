@@ -12,7 +12,7 @@ def add(*, templates: Keys[int]) -> str:
 
 
 @execute
-def add_unfinished(*, templates: Keys[int]) -> str:
+def add_unhurried(*, templates: Keys[int]) -> str:
     """Queue templates with the current time, so that a busy writer can leave them for a while. See `take`."""
     return "INSERT INTO parse_queue SELECT unnest($templates::bigint[]), now() ON CONFLICT DO NOTHING"
 
