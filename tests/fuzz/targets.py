@@ -33,7 +33,7 @@ from headwater_parsers.sql.lexical import group_statements, summarise
 from headwater_parsers.sql.lexical.clients import sent_sql
 from headwater_parsers.sql.lexical.literals import find_plain_literals
 from headwater_parsers.sql.lexical.states import SessionState, state_after
-from headwater_parsers.sql.lexical.summaries import _summarise_tokens
+from headwater_parsers.sql.lexical.summaries import summarise_tokens
 from headwater_parsers.sql.lexical.tokens import tokenise
 from headwater_parsers.sql.script import Defaults, Script, ScriptStep
 from headwater_parsers.warehouses.catalog import CatalogFilter
@@ -128,7 +128,7 @@ def scripts(data):
     analysis = analyse(Script((ScriptStep(sql, Defaults("d", "s")),), dialect, "x://h"))
     assert not any("could not be analysed" in gap.detail for gap in analysis.gaps)
     summary, tokens = summarise(sql, dialect), tokenise(sent_sql(sql, dialect), dialect)
-    assert replace(summary, is_script=False) == _summarise_tokens(tokens, find_plain_literals(tokens))
+    assert replace(summary, is_script=False) == summarise_tokens(tokens, find_plain_literals(tokens))
     assert not (summary.inert and analysis.flows)
     group_statements([summary, summary])
     state_after(sql, dialect, SessionState("d", "s"))

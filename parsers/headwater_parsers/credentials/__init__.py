@@ -3,7 +3,8 @@
 docs/explanation/security.md has the rules. `documents` walks JSON and decides how each value is treated, and `text`
 masks one text. The other modules each find one kind of secret: `urls`, `sql_credentials` and `client_commands` by
 its position, `assignments` by its name, `commands` by its flag, and `token_forms` by its own form. `encodings` lets
-them read text whose punctuation is encoded, and `prose` tells a sentence from a value. `field_lists` is a fast path.
+them read text whose punctuation is encoded, and `prose` tells a sentence from a value. `field_lists` and
+`clean_sql` are fast paths.
 """
 
 from headwater_parsers.credentials.documents import may_hold_credentials, scrub_json, without_credentials

@@ -22,6 +22,11 @@ _COMMAND = re.compile(
 )
 
 
+def has_client_command(script: str) -> bool:
+    """Say whether a script has a command that can hold a password."""
+    return _COMMAND.search("\n" + script) is not None
+
+
 def client_password_spans(script: str) -> Iterator[Span]:
     """Yield the passwords of logons, and the values of variables that are named like secrets."""
     for match in _COMMAND.finditer("\n" + script):

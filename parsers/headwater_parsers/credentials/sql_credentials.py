@@ -43,7 +43,7 @@ _LOGIN_ROUTINE = re.compile(
     FLAGS | re.VERBOSE,
 )
 _ROUTINE_ARGUMENT = re.compile(r"\s*+(?:n?(?P<string>'(?:[^']++|'')*+')|[@:]?\w++)\s*+(?P<comma>,)?", FLAGS)
-_POSITIONAL_FUNCTIONS = ("sql", "s3", "mongodb", "storage", "redis", "gcs", "oss", "cosn", "iceberg", "lake", "hudi")
+_POSITIONAL_FUNCTIONS = ("sql", r"s\d", "mongodb", "storage", "redis", "gcs", "oss", "cosn", "iceberg", "lake", "hudi")
 _POSITIONAL_CALL = re.compile(r"\((?:" + "|".join(rf"(?<={name}\()" for name in _POSITIONAL_FUNCTIONS) + ")")
 _POSITIONAL_WORDS = ("remote", "openrowset", "login", "approle", "hmac", "sp_add", "set_external", ";key=")
 _AWS_KEY_ID = re.compile(r"A[KS]IA[A-Z0-9]{16}")
@@ -89,7 +89,7 @@ def mask_sql_credentials(text: str, scrub_text: ScrubText) -> str:
 
     alter role r password 'hunter2'  ->  alter role r password 'REDACTED'
     """
-    return _scrub_sql_tokens(text, scrub_text) if _has_secret_hint(text) or _has_token(text) else text
+    return _scrub_sql_tokens(text, scrub_text) if has_secret_hint(text) or _has_token(text) else text
 
 
 def _has_token(text: str) -> bool:
@@ -100,7 +100,8 @@ def _has_token(text: str) -> bool:
     return any(token_spans(" ".join(text.split('"')[1::2]) if has_only_names else text))
 
 
-def _has_secret_hint(text: str) -> bool:
+def has_secret_hint(text: str) -> bool:
+    """Test quickly for SQL that needs a closer look. Which digits it has makes no difference."""
     lowered = text.lower()
     for hint in _HINTS:
         if hint(lowered):
@@ -213,7 +214,7 @@ def _secret_keywords_before(text: str, position: int) -> str:
     """The words just before a literal if they introduce a secret, such as `password =`. Otherwise empty."""
     before = text[max(0, position - _LOOK_BACK_CHARACTERS) : position]
     last = before.rstrip()[-1:]
-    if last in ("", ",", "(") or not _has_secret_hint(before):
+    if last in ("", ",", "(") or not has_secret_hint(before):
         return ""
     if match := _BEFORE_SECRET.search(before):
         return match[0]

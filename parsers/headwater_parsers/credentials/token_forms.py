@@ -65,10 +65,18 @@ _HEX_WITH_AFFIX = re.compile(r"[a-z]{0,12}[0-9a-f]{12,}|[0-9A-F]+")
 _MAX_RANDOM_PIECE = 2.7  # Random text changes between cases and digits about every two characters. Words take longer.
 
 
+def may_have_token(text: str) -> bool:
+    """Say whether `token_spans` could find something in a text, or in one that differs from it only in digits."""
+    return _has_long_word(text) or "hook" in text or "-----BEGIN" in text
+
+
+def _has_long_word(text: str) -> bool:
+    return b"a" * 20 in text.encode("utf-8", "surrogatepass").translate(_WORD_CHARACTERS_TO_A)
+
+
 def token_spans(text: str) -> Iterator[Span]:
     """Find issued tokens and private keys."""
-    has_long_word = b"a" * 20 in text.encode("utf-8", "surrogatepass").translate(_WORD_CHARACTERS_TO_A)
-    for word in _LONG_WORD.finditer(text) if has_long_word else ():
+    for word in _LONG_WORD.finditer(text) if _has_long_word(text) else ():
         if not _NOT_ONLY_LOWER_CASE.search(word[0]):
             continue
         for match in _ISSUED_TOKEN.finditer(text, *word.span()):

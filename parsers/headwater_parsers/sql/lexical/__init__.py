@@ -3,12 +3,8 @@
 from headwater_parsers.sql.lexical.comments import dbt_node
 from headwater_parsers.sql.lexical.constants import Constants, combine_constants
 from headwater_parsers.sql.lexical.sessions import group_statements
-from headwater_parsers.sql.lexical.summaries import (
-    StatementSummary,
-    constants_of,
-    group_fingerprint,
-    summarise,
-)
+from headwater_parsers.sql.lexical.summaries import StatementSummary, group_fingerprint
+from headwater_parsers.sql.lexical.summary_cache import constants_of, summarise
 
 __all__ = [
     "Constants",

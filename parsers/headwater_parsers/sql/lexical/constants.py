@@ -40,6 +40,8 @@ _DATE_TIME_OR_UUID = re.compile(
     ),
     re.IGNORECASE,
 )
+# Each of those has one of these in it, and this pattern is many times as fast.
+_MAY_HAVE_DATE = re.compile(r"[-:]|(?:19|20)\d\d[/._]?[01]|[/.](?:19|20)\d\d|[\da-fA-F]{10}")
 _MAX_DATES = 64
 
 
@@ -127,7 +129,7 @@ def hash_constants(texts: Iterable[str]) -> Constants:
     """Hash the values of literals, in order."""
     if not (joined := "\0".join(texts)):
         return Constants()
-    if not _DATE_TIME_OR_UUID.search(joined):
+    if not (_MAY_HAVE_DATE.search(joined) and _DATE_TIME_OR_UUID.search(joined)):
         return Constants(exact := _hash(joined), exact)
     return Constants(_hash(joined), _hash(without_dates(joined)), " ".join(hash_dates(joined)[:_MAX_DATES]))
 

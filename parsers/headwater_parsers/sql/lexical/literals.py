@@ -76,7 +76,7 @@ class _BracketLevel:
 def find_plain_literals(tokens: LexedText) -> set[int]:
     """Return the indexes of the literals that cannot affect lineage.
 
-    Only a literal's position decides this, never its content. The caches in `summaries` rely on that.
+    Only a literal's position decides this, never its content. The caches in `summary_cache` rely on that.
     """
     keys = tokens.keys
     if not _DYNAMIC_SQL_KEYWORDS.isdisjoint(keys):

@@ -162,6 +162,12 @@ def lexer_for(dialect: str | None) -> Lexer:
     return Lexer(_LEXED_AS.get(name, name) or None)
 
 
+@lru_cache(maxsize=1)
+def split_once(lexer: Lexer, sql: str) -> list[str]:
+    """Split a text only once for its masking, its summary and its constants. The result must not be changed."""
+    return lexer.split(sql)
+
+
 def tokenise(sql: str, dialect: str | None) -> LexedText:
     """Return the tokens of a text. This never fails: an unclosed quote or comment becomes an `UNTERMINATED` token."""
     lexer = lexer_for(dialect)

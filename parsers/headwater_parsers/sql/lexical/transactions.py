@@ -6,6 +6,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from headwater_parsers.sql.dialects import dialect_rules, word_set
@@ -97,7 +98,10 @@ def steps_of_failure(steps: Sequence[TransactionStep], dialect: str | None) -> t
     return tuple(ran)
 
 
-def transaction_role(steps: Sequence[TransactionStep], dialect: str | None, *, failed: bool) -> TransactionRole | None:
+@lru_cache(maxsize=1024)
+def transaction_role(
+    steps: tuple[TransactionStep, ...], dialect: str | None, *, failed: bool
+) -> TransactionRole | None:
     """Return a text's role, or None if it can change nothing but its own outcome."""
     ran = steps_of_failure(steps, dialect) if failed else steps
     kinds = {step.action.kind for step in (*steps, *ran)}

@@ -6,6 +6,8 @@ call +44 20 7946 0958 before 2024-01-31  ->  call REDACTED before 2024-01-31
 import re
 from collections.abc import Callable
 
+from headwater_parsers.sql.lexical.layouts import DIGITS_TO_ZERO
+
 MASK = "REDACTED"  # valid in SQL as a bare word, and inside any string or comment
 
 # A path or a URL may name a dataset, as in abfss://box@account.dfs.core.windows.net or /Users/pat@example.com/a.
@@ -38,7 +40,6 @@ _NUMBER = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _STARTS_WITH_DATE = re.compile(r"\d\d[- ]\d\d[- ](?:19|20)\d\d(?!\d)|\d\d-\d\d-\d\d ")
-_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _DIGITS_THEN_LETTER = re.compile(rb"00(?:[A-Z]|0000(?: [A-D]|00-[A-Z])| 00 00 [A-D])")
 
 
@@ -58,7 +59,7 @@ def mask_personal_forms(text: str) -> str:
 
 def may_have_personal_number(text: str) -> bool:
     """Say whether a text has nine digits in a row, apart from dates and separators, or another part of `_NUMBER`."""
-    zeroed = text.encode("utf-8", "surrogatepass").translate(_DIGITS_TO_ZERO).replace(b"0000-00-00", b"/")
+    zeroed = text.encode("utf-8", "surrogatepass").translate(DIGITS_TO_ZERO).replace(b"0000-00-00", b"/")
     joined = zeroed.translate(None, b"-. ()")
     return b"000000000" in joined or b"+00000000" in joined or bool(_DIGITS_THEN_LETTER.search(zeroed))
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_128_digest
 
+from headwater_parsers.sql.lexical.layouts import DIGITS_TO_ZERO, has_numbered_tag, layout_hash
 from headwater_parsers.sql.lexical.tokens import (
     IN_LIST,
     NUMBER,
@@ -23,6 +24,7 @@ from headwater_parsers.sql.lexical.tokens import (
     LexedText,
     Lexer,
     lexer_for,
+    split_once,
 )
 from headwater_parsers.sql.masking.column_names import is_sensitive_name
 from headwater_parsers.sql.masking.inline_data import mask_inline_data, may_have_inline_data
@@ -40,7 +42,6 @@ _MAX_CACHED_PLANS, _MAX_CLEAN_TEXTS = 8192, 32_768
 _MAX_CACHED_CHARS = 50_000
 _MAX_TOKENISED_CHARS = 4 * 2**20  # twice the default limit of the analyser; tokens take 60 times the room of their text
 _QUOTED_MASK = f"'{MASK}'"
-_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 # Each byte becomes 0 for a digit, a for the rest of a word, ! if it may open a literal or a comment, or else a space.
 _CHARACTER_CLASSES = bytes(
     ord(
@@ -55,6 +56,7 @@ _CHARACTER_CLASSES = bytes(
     for byte in range(256)
 )
 _SIGN = re.compile(r"((?:[(,=]|\bselect)\s{0,8})[-+]\Z", re.IGNORECASE)
+_PERCENT_ESCAPE = re.compile(r"%\d\d")  # with other digits, it may be the %40 of an e-mail address
 _LIST_ITEM = re.compile(r"'[^']*+'|-?[\d.]++")
 _OPENING_QUOTE = re.compile(r"""\$\w*\$|'''(?!')|\"\"\"(?!")|.""", re.DOTALL)
 # These values stand for a missing one, or are only punctuation or one digit, so they say nothing about a person.
@@ -118,11 +120,11 @@ def mask_values(sql: str, dialect: str | None = None) -> str:
     if _has_only_names(sql, dialect):
         return sql
     # Most statements have nothing to mask, and come again with other digits. Only a value's form depends on its digits.
-    is_clean = _clean_cache(_hash_without_digits(sql), dialect)
+    is_clean = _clean_cache(layout_hash(sql), dialect)
     if is_clean:
         return sql
     masked = _mask_text(sql, dialect, 0)
-    if masked == sql and not may_have_personal_number(sql):
+    if masked == sql and not (may_have_personal_number(sql) or _PERCENT_ESCAPE.search(sql) or has_numbered_tag(sql)):
         is_clean.append(True)
     return masked
 
@@ -139,10 +141,6 @@ def _has_only_names(sql: str, dialect: str | None) -> bool:
     lexer, pieces = lexer_for(dialect), sql.split('"')
     are_names = not lexer.has_double_quoted_strings if lexer.dialect else _has_double_quoted_name(sql)
     return are_names and len(pieces) % 2 == 1 and '""' not in sql and not may_have_personal_form(" ".join(pieces[1::2]))
-
-
-def _hash_without_digits(text: str) -> bytes:
-    return xxh3_128_digest(text.encode("utf-8", "surrogatepass").translate(_DIGITS_TO_ZERO))
 
 
 @lru_cache(maxsize=_MAX_CLEAN_TEXTS)
@@ -172,7 +170,7 @@ def _mask_text(sql: str, dialect: str | None, nesting: int) -> str:
     if is_guess := lexer.dialect is None:
         lexer = _guess_lexer(sql)
         is_guess = lexer.dialect != "snowflake"  # Only it has // comments, so its double quotes surely enclose names.
-    parts = lexer.split(sql)
+    parts = lexer.split(sql) if nesting else split_once(lexer, sql).copy()
     plan = _plan_for(sql, parts, lexer, is_guess and '"' in sql and not _has_double_quoted_name(sql))
     matches = "\n".join(map(str.__add__, parts[1::PARTS_PER_MATCH], parts[2::PARTS_PER_MATCH]))
     inspects_all = may_have_personal_form(matches) or _may_hold_code(parts)
@@ -245,7 +243,7 @@ def _plan_cache(code_hash: bytes, dialect: str | None, quotes_may_be_strings: bo
 
 def _plan_for(sql: str, parts: list[str], lexer: Lexer, quotes_may_be_strings: bool) -> _Plan:
     code = "\0".join(parts[::PARTS_PER_MATCH]) + "\0" + "".join(parts[1::PARTS_PER_MATCH])
-    code_hash = _hash_without_digits(code)
+    code_hash = xxh3_128_digest(code.encode("utf-8", "surrogatepass").translate(DIGITS_TO_ZERO))
     cached = _plan_cache(code_hash, lexer.dialect, quotes_may_be_strings) if len(sql) <= _MAX_CACHED_CHARS else []
     for plan in cached:
         if not plan.get_names or hash(plan.get_names(parts)) == plan.names_hash:

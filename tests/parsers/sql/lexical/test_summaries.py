@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from headwater_parsers.sql.lexical import dbt_node, group_fingerprint, summarise
 from headwater_parsers.sql.lexical.clients import sent_sql
 from headwater_parsers.sql.lexical.literals import find_plain_literals
-from headwater_parsers.sql.lexical.summaries import _summarise_tokens
+from headwater_parsers.sql.lexical.summaries import summarise_tokens
 from headwater_parsers.sql.lexical.tokens import tokenise
 
 
@@ -144,4 +144,4 @@ def test_a_summary_adapted_from_the_cache_equals_one_built_from_scratch(file):
             )
             tokens = tokenise(sent_sql(text, file.stem), file.stem)
             summary = replace(summarise(text, file.stem), is_script=False)
-            assert summary == _summarise_tokens(tokens, find_plain_literals(tokens)), text
+            assert summary == summarise_tokens(tokens, find_plain_literals(tokens)), text

@@ -5,8 +5,8 @@ r"""Turn a script for a command-line client into the SQL that the client would s
     -> INSERT INTO signups SELECT * FROM signups_raw ;
 
 `reader.py` goes through a script and substitutes its variables, and `commands.py` lists its subclass for each client.
-A command that affects lineage becomes SQL. Both the analyser and `summaries.py` read the result, so they see the
-same statements.
+A command that affects lineage becomes SQL. Both the analyser and `summary_cache.py` read the result, so they see
+the same statements.
 """
 
 from headwater_parsers.sql.dialects import dialect_rules
