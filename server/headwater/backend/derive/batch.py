@@ -88,3 +88,4 @@ class Batch:
     datastores: Datastores  # `apply_declarations` reloads them when an inventory's time changes
     exclusions: Exclusions
     changes: GraphChanges = field(default_factory=GraphChanges)
+    loads_history: bool = False  # it has so many statements that more are likely to follow

@@ -24,6 +24,7 @@ from headwater.backend.store.asset_details import decode_table_facts
 from headwater.backend.store.database import Row
 from headwater.backend.store.encoding import compress, decompress, encode
 from headwater.backend.store.row_keys import name_key
+from headwater.backend.store.tasks import parse_after_load
 from headwater_parsers.claims import Claim, Flow, Gap, Ref
 from headwater_parsers.missing_fields import missing_field_gaps
 from headwater_parsers.parse_context import MissingContext, ParseContext, TableFacts
@@ -63,6 +64,11 @@ async def parse_templates(
     varying = [
         template for template in parsed.values() if template.row["constants_vary"] and not template.row["failed"]
     ]
+    if batch.loads_history:  # their constants will probably change again before the load ends
+        later = {one.id for one in varying if one.row["source"] == "history" and not one.was_parsed_before}
+        if later:
+            await parse_after_load(db, later)
+        varying = [template for template in varying if template.id not in later]
     latest = await queries.versions.latest_inputs(db, templates=(template.id for template in varying))
     latest_parsers = await load_parsers(db, latest, batch.exclusions, batch.datastores.folding, batch.limits)
     latest_by_id = {row["id"]: parser for row, parser in zip(latest, latest_parsers, strict=True)}

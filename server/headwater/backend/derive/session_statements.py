@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from headwater.backend.compute.template_parsers import state_of
 from headwater.backend.cooperative import cooperative_iter
+from headwater.backend.derive.session_tails import SessionTail
 from headwater.backend.derive.transactions import Outcome, run_order
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection, Row
@@ -26,6 +27,8 @@ from headwater_parsers.sql.lexical.states import (
     state_to_store,
 )
 from headwater_parsers.sql.lexical.variables import reference_name
+
+_KEPT = Outcome()
 
 
 @dataclass(slots=True)
@@ -88,7 +91,7 @@ def state_identity(state: SessionState, uses: VariableUses = NO_USES) -> tuple[o
 
 def stored_outcome(row: Row) -> Outcome:
     """Return what is stored about a statement's rollback."""
-    return Outcome(row["undone"], row["kept_sql"])
+    return Outcome(row["undone"], row["kept_sql"]) if row["undone"] or row["kept_sql"] else _KEPT
 
 
 def stored_constants(row: Row) -> Constants:
@@ -99,33 +102,31 @@ def stored_constants(row: Row) -> Constants:
     return constants_of(sql, dialect, summarise(sql, dialect))
 
 
-async def with_earlier_statements(
+async def add_earlier_statements(
     db: DbConnection,
-    tails: Mapping[bytes, list[SessionStatement]],
-    since: Mapping[bytes, datetime],
+    sessions: Mapping[bytes, list[SessionStatement]],
+    tails: Mapping[bytes, SessionTail],
     cutoffs: Mapping[bytes, datetime | None],
-) -> dict[bytes, list[SessionStatement]]:
-    """Return each session's tail in order, after its last change of state and the groups that the tail may join.
+) -> None:
+    """Add to each tail its session's last change of state and the groups that it may join, and put them all in order.
 
     A statement from before a session's cut-off by a prune keeps its stored state.
     """
-    sessions = {session: list(tail) for session, tail in tails.items()}
-    names = {session: {STATE_CHANGE}.union(*(s.summary.mentions for s in tail)) for session, tail in tails.items()}
-    own_groups = {key for tail in tails.values() for statement in tail if (key := statement.row["group_key"])}
-    await _add_groups(db, sessions, since, own_groups | await _latest_groups(db, names, since))
+    partial = {session: sessions[session] for session, tail in tails.items() if not tail.is_whole}
+    since = {session: tails[session].since for session in partial}
+    names = {session: {STATE_CHANGE}.union(*(s.summary.mentions for s in tail)) for session, tail in partial.items()}
+    own_groups = {key for tail in partial.values() for statement in tail if (key := statement.row["group_key"])}
+    await _add_groups(db, partial, since, own_groups | await _latest_groups(db, names, since))
     async for session, statements in cooperative_iter(sessions.items()):
-        _follow(statements, since[session], cutoffs[session])
+        _follow(statements, tails[session].since, cutoffs[session])
 
     # What else is needed is known only now, and most sessions need nothing.
-    names = {
-        session: found for session, loaded in sessions.items() if (found := _further_names(loaded, since[session]))
-    }
+    names = {session: found for session, loaded in partial.items() if (found := _further_names(loaded, since[session]))}
     groups = await _latest_groups(db, names, since) if names else set()
-    if local := [(session, since[session]) for session, loaded in sessions.items() if any(map(_has_local, loaded))]:
+    if local := [(session, since[session]) for session, loaded in partial.items() if any(map(_has_local, loaded))]:
         groups.update(await queries.statements.open_transaction_commands(db, sessions=local))
-    for session in await _add_groups(db, sessions, since, groups) if groups else ():
-        _follow(sessions[session], since[session], cutoffs[session])
-    return sessions
+    for session in await _add_groups(db, partial, since, groups) if groups else ():
+        _follow(partial[session], since[session], cutoffs[session])
 
 
 async def _latest_groups(
@@ -144,7 +145,7 @@ async def _add_groups(
     """Add the statements of these groups that are before their session's tail, and return the sessions that grew."""
     loaded, grown = {s.row["key"] for statements in sessions.values() for s in statements}, set()
     for row in await queries.statements.get_groups(db, group_keys=group_keys):
-        if row["time"] < since[row["session"]] and row["key"] not in loaded:
+        if row["time"] < since.get(row["session"], row["time"]) and row["key"] not in loaded:
             sessions[row["session"]].append(SessionStatement.from_row(row))
             grown.add(row["session"])
     return grown

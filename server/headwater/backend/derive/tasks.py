@@ -50,7 +50,7 @@ async def run_tasks(batch: Batch, work: Sequence[Task]) -> Dirty:
             case tasks.ResumeParsing() if any(isinstance(other, tasks.StatementsArrived) for other in work):
                 await tasks.parse_after_load(db, ())
             case tasks.ResumeParsing():
-                await queries.parse_queue.resume(db)
+                await tasks.resume_parsing(db)
             case tasks.RecountGaps():
                 batch.changes.gaps_changed = True
     if static_events := [(header, content) for header, content in events if header.kind != "run"]:

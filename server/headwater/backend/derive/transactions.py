@@ -24,6 +24,7 @@ from headwater_parsers.sql.lexical.transactions import (
 )
 from headwater_parsers.sql.transactions import Action
 
+UNDOING_ROLES = frozenset({"rollback", "undo", "failure"})  # a session with none of these has nothing undone
 RunOrder = tuple[datetime, int, bytes]
 _REPORTED_WORK = (TransactionStep(Action("work"), 0, 0),)  # a write that the warehouse reported, but no text shows
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from headwater.backend.ingest.read_defaults import reported_defaults
 from headwater.backend.ingest.read_requests import RequestReads
 from headwater.backend.ingest.reads import count_reads, recount_later_reads
 from headwater.backend.ingest.statement_storage import HistorySource, store_statements
@@ -32,6 +33,7 @@ from headwater_parsers.sql.lexical.transactions import sets_autocommit, transact
 from headwater_parsers.sql.masking import mask_values
 
 _MAX_INLINE_CHARACTERS = 20_000  # a request with more SQL is prepared in a thread, so it does not block the event loop
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)  # a time in UTC between this and now needs no check
 _STARTS_AS_QUERY = re.compile(r"(?:[\s(]++|--[^\n]*+|/\*(?:[^*]++|\*(?!/))*+\*/)*+(?:select|with)\b", re.IGNORECASE)
 
 
@@ -106,46 +108,46 @@ def _changes_of_state(rows: Sequence[StatementRow], prepared: _PreparedRequest) 
 def _prepare(datastore: RegisteredDatastore, statements: Sequence[Statement], limits: Limits) -> _PreparedRequest:
     namespace, now = datastore.namespaces[0], datetime.now(UTC)
     dialect = platform_of(namespace).dialect
-    prepared = _PreparedRequest({}, {}, {}, RequestReads(datastore, now))
+    rows, summaries, unmasked_keys, reads = prepared = _PreparedRequest({}, {}, {}, RequestReads(datastore, now))
     for index, statement in enumerate(statements):
-        time = statement.time and check_time(statement.time, f"statements[{index}].time", limits, now)
-        if may_be_too_long(
-            f"{statement.id}{statement.database}{statement.schema}{statement.session}{statement.user}", limits
-        ):
+        time, text, failed = statement.time, statement.sql, statement.failed
+        if time and not (time.tzinfo is UTC and _EPOCH <= time <= now):
+            time = check_time(time, f"statements[{index}].time", limits, now)
+        query_id = None if statement.id is None else str(statement.id) or None
+        session = None if statement.session is None else str(statement.session) or None
+        if may_be_too_long(f"{query_id}{statement.database}{statement.schema}{session}{statement.user}", limits):
             _check_names(statement, f"statements[{index}]", limits)
-        metadata = _encode_metadata(statement, f"statements[{index}]", limits)
-        database, schema = _defaults(statement, datastore)
-        may_be_read = not (metadata or statement.failed)
-        summary = summarise(statement.sql, dialect) if may_be_read and _STARTS_AS_QUERY.match(statement.sql) else None
+        has_metadata = statement.destination or statement.reported or statement.gap or statement.locations
+        metadata = _encode_metadata(statement, f"statements[{index}]", limits) if has_metadata else None
+        may_be_read = not (metadata or failed)
+        summary = summarise(text, dialect) if may_be_read and _STARTS_AS_QUERY.match(text) else None
         if summary and summary.inert:  # nothing of its text is stored, so it needs no masking
-            prepared.reads.add(statement, statement.sql, summary, time, index, database, schema)
+            reads.add(statement, text, summary, time, index, query_id, session)
             continue
-        with_values = scrub_sql_credentials(statement.sql)
+        with_values = scrub_sql_credentials(text)
         sql = mask_values(with_values, dialect)
-        summary = summary if summary and sql == statement.sql else summarise(sql, dialect)
+        summary = summary if summary and sql == text else summarise(sql, dialect)
         if may_be_read and not summary.writes:
-            prepared.reads.add(statement, sql, summary, time, index, database, schema)
-        query_id = None if statement.id in (None, "") else str(statement.id)
-        session = None if statement.session in (None, "") else str(statement.session)
-        role = transaction_role(summary.steps, dialect, failed=statement.failed) if session else None
+            reads.add(statement, sql, summary, time, index, query_id, session)
+        role = transaction_role(summary.steps, dialect, failed=failed) if session else None
         # A failed write gives no lineage, but shows that a cycle of loads was not whole. Anything else that failed is
         # stored if it has an id, since a copy without the failure may arrive before or after it, and must not count.
-        may_give_lineage = summary.writes or ((summary.sets_context or metadata) and (query_id or not statement.failed))
-        marks_failure = query_id and statement.failed and not sql
-        if not (may_give_lineage or marks_failure or role):
+        may_give_lineage = summary.writes or ((summary.sets_context or metadata) and (query_id or not failed))
+        if not (may_give_lineage or role or (query_id and failed and not sql)):
             continue
         if query_id:
             key = statement_key(namespace, query_id)
         else:
             key = _key_of_text(namespace, with_values, statement, session, time)
-            if with_values != statement.sql:
-                prepared.unmasked_keys[index] = _key_of_text(namespace, statement.sql, statement, session, time)
+            if with_values != text:
+                unmasked_keys[index] = _key_of_text(namespace, text, statement, session, time)
+        database, schema = reported_defaults(statement, datastore)
         constants = constants_of(sql, dialect, summary)
-        row = prepared.rows[index] = StatementRow(
+        row = rows[index] = StatementRow(
             key=key,
             time=time or now,
             position=index if statement.position is None else statement.position,
-            failed=statement.failed,
+            failed=failed,
             writes=summary.writes or metadata is not None,
             has_session_ddl=bool(session and (summary.ddl_tables or summary.sets_context)),
             session=digest_of(namespace, session) if session else key,
@@ -168,7 +170,7 @@ def _prepare(datastore: RegisteredDatastore, statements: Sequence[Statement], li
             text_hash=None if sql == with_values else text_hash(with_values.encode()),
             ran_by=encode_ran_by(statement.ran_by) if statement.ran_by else None,
         )
-        prepared.summaries[row.sql] = summary
+        summaries[row.sql] = summary
     return prepared
 
 
@@ -176,14 +178,6 @@ def _check_names(statement: Statement, location: str, limits: Limits) -> None:
     for field in ("id", "database", "schema", "session", "user"):
         if isinstance(name := getattr(statement, field), str) and may_be_too_long(name, limits):
             check_name(name, f"{location}.{field}", limits)
-
-
-def _defaults(statement: Statement, datastore: RegisteredDatastore) -> tuple[str | None, str | None]:
-    """Return the database and schema in which a statement's partial names are resolved."""
-    if statement.own_defaults:
-        return statement.database or None, statement.schema or None
-    in_own_database = not statement.database or statement.database.lower() == (datastore.database or "").lower()
-    return statement.database or datastore.database, statement.schema or (datastore.schema if in_own_database else None)
 
 
 def _key_of_text(namespace: str, sql: str, statement: Statement, session: str | None, time: datetime | None) -> bytes:
@@ -201,9 +195,7 @@ async def _match_unmasked(db: DbConnection, prepared: _PreparedRequest) -> None:
         await mask_statements(db, [row.key for row in prepared.rows.values()])
 
 
-def _encode_metadata(statement: Statement, location: str, limits: Limits) -> bytes | None:
-    if not (statement.destination or statement.reported or statement.gap or statement.locations):
-        return None
+def _encode_metadata(statement: Statement, location: str, limits: Limits) -> bytes:
     destination = statement.destination or None
     if destination:
         check_name(destination, f"{location}.destination", limits)

@@ -12,6 +12,8 @@ from headwater.backend.cooperative import cooperative_iter
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.encoding import decompress
+from headwater.model.datastores import RegisteredDatastore
+from headwater_parsers.inputs import Statement
 from headwater_parsers.platforms import platform_of
 from headwater_parsers.sql.lexical.states import SessionState, state_after
 from headwater_parsers.sql.script import Defaults
@@ -25,6 +27,14 @@ class _StateChange(NamedTuple):
     reported: tuple[str | None, str | None]  # the database and schema that history gave for the statement
     state: SessionState
     transaction_end: _Place | None
+
+
+def reported_defaults(statement: Statement, datastore: RegisteredDatastore) -> tuple[str | None, str | None]:
+    """Return the database and schema in which a statement's partial names are resolved."""
+    if statement.own_defaults:
+        return statement.database or None, statement.schema or None
+    in_own_database = not statement.database or statement.database.lower() == (datastore.database or "").lower()
+    return statement.database or datastore.database, statement.schema or (datastore.schema if in_own_database else None)
 
 
 class SessionDefaults:

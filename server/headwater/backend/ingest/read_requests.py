@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 
+from headwater.backend.ingest.read_defaults import reported_defaults
 from headwater.backend.ingest.reads import PlainRead, ReadPattern
 from headwater.backend.store.encoding import digest_int64, digest_of, encode
 from headwater.backend.store.row_keys import STATE_CHANGE, read_key, session_table_hash, text_hash
@@ -18,6 +19,7 @@ class RequestReads:
 
     def __init__(self, datastore: RegisteredDatastore, now: datetime) -> None:
         self._namespace, self._readers, self._now = datastore.namespaces[0], datastore.history.readers, now
+        self._datastore = datastore
         self._counts_user: dict[str | None, bool] = {}
         self._reads: list[PlainRead] = []
 
@@ -28,8 +30,8 @@ class RequestReads:
         summary: StatementSummary,
         time: datetime | None,
         index: int,
-        database: str | None,
-        schema: str | None,
+        query_id: str | None,
+        session: str | None,
     ) -> None:
         """Add a statement that succeeded and wrote nothing, if it read a table. `summary` is that of `sql`."""
         namespace, user = self._namespace, statement.user or None
@@ -37,25 +39,23 @@ class RequestReads:
             counts = self._counts_user[user] = self._readers.matches(user or "")
         if not (counts and (shape := shape_of_read(sql, summary.fingerprint, namespace)).tables):
             return
-        session = None if statement.session in (None, "") else str(statement.session)
         # Some systems reuse ids, so the text is part of a read's identity too.
         text = text_hash(statement.sql.encode())
-        if statement.id in (None, ""):
+        if query_id is None:
             identity = encode((namespace, text, statement.database, statement.schema, session, time, user))
         else:
-            identity = encode((namespace, text, str(statement.id)))
+            identity = encode((namespace, text, query_id))
         day = (time or self._now).date()
         key = read_key(time and day, digest_int64(identity))
         is_test = "node_id" in sql and (dbt_node(sql)[0] or "").startswith(("test.", "source."))
         place: tuple[int | None, datetime | None, int | None] = None, None, None
-        if not shape.needs_defaults:
-            pattern = ReadPattern(shape.tables, user, is_test, None, None)
-        elif summary.sets_context:
+        database, schema = reported_defaults(statement, self._datastore) if shape.needs_defaults else (None, None)
+        if shape.needs_defaults and summary.sets_context:
             state = state_after(sql, platform_of(namespace).dialect, SessionState(database, schema))
             pattern = ReadPattern(shape.tables, user, is_test, database, schema, state.defaults)
         else:
             pattern = ReadPattern(shape.tables, user, is_test, database, schema)
-            if session:
+            if session and shape.needs_defaults:
                 position = index if statement.position is None else statement.position
                 place = session_table_hash(digest_of(namespace, session), STATE_CHANGE), time or self._now, position
         self._reads.append(PlainRead(key, pattern, day, statement.calls, *place))

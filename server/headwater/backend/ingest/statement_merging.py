@@ -53,7 +53,12 @@ class StatementMerger:
                 self._keys_by_position[row.key, row.position] = self._add(row, self._copy_at_position(row))
         places = self._places = await self._load_places(unplaced)
         for instant, sent in unplaced.items():
-            await self._place(places.get(instant, []), self._add_in_order(places.get(instant, []), sent), sent[0])
+            if stored := places.get(instant):
+                await self._place(stored, self._add_in_order(stored, sent), sent[0])
+            elif len(sent) == 1:
+                self._add(sent[0])
+            else:  # they keep the request's positions
+                self._add_in_order((), sent)
 
     def overlap(self, rows: Sequence[StatementRow]) -> tuple[list[StatementRow], set[bytes]]:
         """After `merge`, return the rows that overlap another key's history, and the stored statements around them.
@@ -87,7 +92,7 @@ class StatementMerger:
             if not row.position_stated:
                 self._without_position.setdefault(row.identity, []).append(row.key)
         self._ordered_sessions = {row.session for row in rows if row.has_session_ddl or row.transaction_role}
-        undecided = {row.session for row in rows if row.has_session and not row.query_id} - self._ordered_sessions
+        undecided = {row.session for row in rows if not row.query_id and row.has_session} - self._ordered_sessions
         self._ordered_sessions.update(await queries.statements.ordered_sessions(self._db, sessions=undecided))
 
     def _remember(self, found: Row) -> StatementRow:
@@ -100,9 +105,12 @@ class StatementMerger:
     async def _load_places(self, unplaced: dict[_Instant, list[StatementRow]]) -> dict[_Instant, list[StatementPlace]]:
         periods = []
         for (session, time), sent in unplaced.items():
-            first_keys = () if time else {row.key for row in sent}
-            undated = (copy.time for key in first_keys for copy in self._copies(key) if not copy.time_stated)
-            periods.append((session, min(undated, default=sent[0].time), time or _END_OF_TIME))
+            if time:
+                periods.append((session, time, time))
+            else:
+                copies = (copy for key in {row.key for row in sent} for copy in self._copies(key))
+                since = min((copy.time for copy in copies if not copy.time_stated), default=sent[0].time)
+                periods.append((session, since, _END_OF_TIME))
         instants, places = list(unplaced), dict[_Instant, list[StatementPlace]]()
         for number, *place, is_shared in await self._get_places(self._db, periods=periods, api_key=self._api_key):
             if is_shared:
@@ -129,6 +137,11 @@ class StatementMerger:
         `repeated` is the copy of a row that neither its id nor its text identifies.
         """
         first_key, keys = row.key, self._keys_by_first.setdefault(row.key, [])
+        if not (keys or repeated):
+            keys.append(first_key)
+            self.merged[first_key] = row
+            self.destinations.append((row, first_key))
+            return first_key
         if row.query_id and keys:
             if first_key not in self._same_id:
                 self._same_id[first_key] = SameIdStatements(self._copies(first_key))
@@ -142,9 +155,8 @@ class StatementMerger:
         if earlier:
             row = merge_copies(earlier, row.with_key(earlier.key, earlier.first_key))
         else:
-            if keys:
-                free = (later_statement_key(first_key, row.time, number) for number in count(len(keys)))
-                row = row.with_key(next(key for key in free if key not in self.merged), first_key)
+            free = (later_statement_key(first_key, row.time, number) for number in count(len(keys)))
+            row = row.with_key(next(key for key in free if key not in self.merged), first_key)
             keys.append(row.key)
         if same_id := self._same_id.get(first_key):
             same_id.put(row, replacing=earlier)
@@ -154,8 +166,6 @@ class StatementMerger:
 
     def _add_in_order(self, places: Sequence[StatementPlace], sent: Sequence[StatementRow]) -> list[bytes]:
         """Add the statements of one session and time, and return their keys."""
-        if len(sent) == 1 and not places:
-            return [self._add(sent[0])]
         # A statement that directly follows itself is sent twice, unless it opens or closes a nested transaction.
         sent = [
             row
@@ -166,9 +176,7 @@ class StatementMerger:
         return list(dict.fromkeys(self._add(row, repeats.get(index)) for index, row in enumerate(sent)))
 
     async def _place(self, places: Sequence[StatementPlace], keys: Sequence[bytes], first: StatementRow) -> None:
-        """Give the statements of one session and time their positions. Without `places`, they keep the request's."""
-        if not places:
-            return
+        """Give the statements of one session and time their positions among the stored ones."""
         stored = {place.key: place for place in places}
         instant = first.session, first.time
         keys = [key for key in keys if key in stored or (self.merged[key].session, self.merged[key].time) == instant]

@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
+from math import ceil
 from operator import attrgetter
 
 from headwater.backend.ingest.scopes import check_scope
@@ -27,6 +28,10 @@ from headwater.model.actors import Actor
 from headwater_parsers.platforms import platform_of
 from headwater_parsers.sql.lexical import StatementSummary, summarise
 from headwater_parsers.sql.lexical.transactions import transaction_role
+
+# The writer does about as much for this many statements as for one event. A writer that is behind thus takes several
+# full requests at once, and updates each template once for all of them.
+_STATEMENTS_PER_EVENT = 4
 
 
 @dataclass(frozen=True)
@@ -55,15 +60,18 @@ async def store_statements(
     await merger.merge(rows)
     stored, new, changed, session_ddl = merger.stored, list[StatementRow](), list[StatementRow](), []
     for key, row in merger.merged.items():
-        if row == stored.get(key):
+        if (old := stored.get(key)) and row == old:
             continue
-        summary = summaries.get(row.sql) or summarise(decompress(row.sql).decode(), dialect)
-        if row.failed and row.has_session:  # the text and the failure may come from different copies
-            row = row._replace(transaction_role=transaction_role(summary.steps, dialect, failed=True))
-        if row.has_session_ddl:
-            session_ddl += _session_ddl(row, summary)
-        if row != stored.get(key):
-            (changed if key in stored else new).append(row)
+        if row.failed or row.has_session_ddl:
+            summary = summaries.get(row.sql) or summarise(decompress(row.sql).decode(), dialect)
+            if row.failed and row.has_session:  # the text and the failure may come from different copies
+                row = row._replace(transaction_role=transaction_role(summary.steps, dialect, failed=True))
+            if row.has_session_ddl:
+                session_ddl += _session_ddl(row, summary)
+        if not old:
+            new.append(row)
+        elif row != old:
+            changed.append(row)
     fuller = [row for row in changed if row._replace(position=stored[row.key].position) != stored[row.key]]
     shared = await _store_own_copies(db, source, rows, merger, pruned_before) if merger.shared else ()
     await queries.statements.add(
@@ -77,9 +85,11 @@ async def store_statements(
     await queries.statements.add_session_ddl(db, entries=session_ddl)
     sessions: dict[bytes, datetime] = {}
     for row in (*new, *changed, *(stored[row.key] for row in changed)):
-        sessions[row.session] = min(sessions.get(row.session, row.time), row.time)
+        if row.time < sessions.setdefault(row.session, row.time):
+            sessions[row.session] = row.time
     if sessions:
-        await enqueue(db, StatementsArrived(list(sessions.items())), len(new) + len(changed))
+        weight = ceil((len(new) + len(changed)) / _STATEMENTS_PER_EVENT)
+        await enqueue(db, StatementsArrived(list(sessions.items())), weight)
     return len(new) + len(fuller)
 
 

@@ -18,7 +18,8 @@ from headwater_parsers.openlineage.event import EventHeader
 
 # A long task handles this many rows and then queues its next step, so that new input does not wait for all of it.
 STEP_SIZE = 2000
-_LOAD_PAUSE_SECONDS = 2
+_LOAD_PAUSE_SECONDS = 1
+_RESUMED_TEMPLATES = 500  # as many as one batch parses
 
 
 class EventsArrived(Struct, array_like=True, tag=1):
@@ -157,6 +158,12 @@ async def parse_after_load(db: DbConnection, templates: Collection[int]) -> None
     """Queue templates for when a large load pauses, so that a changing constant does not cost a parse in each batch."""
     await queries.parse_queue.add_for_later(db, templates=templates)
     await queries.work_queue.replace_delayed(db, task=encode(ResumeParsing()), seconds=_LOAD_PAUSE_SECONDS)
+
+
+async def resume_parsing(db: DbConnection) -> None:
+    """Release one batch of those templates. If the load goes on after all, the rest wait for its next pause."""
+    if await queries.parse_queue.resume(db, limit=_RESUMED_TEMPLATES) == _RESUMED_TEMPLATES:
+        await enqueue(db, ResumeParsing())
 
 
 async def start_rebuild(db: DbConnection) -> None:

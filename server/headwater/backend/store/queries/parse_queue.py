@@ -26,10 +26,16 @@ def add_for_later(*, templates: Keys[int]) -> str:
     """
 
 
-@execute
-def resume() -> str:
-    """Make the templates from `add_for_later` due."""
-    return "UPDATE parse_queue SET not_before = '-infinity' WHERE not_before > now() AND retry_batch IS NULL"
+@fetch_value
+def resume(*, limit: int) -> str:
+    """Make some of the templates from `add_for_later` due, and return their number."""
+    return """
+        WITH resumed AS (
+            UPDATE parse_queue SET not_before = '-infinity' WHERE template = ANY (ARRAY(
+                SELECT template FROM parse_queue WHERE not_before > now() AND retry_batch IS NULL LIMIT $limit
+            )) RETURNING 1
+        ) SELECT count(*) FROM resumed
+    """
 
 
 @execute

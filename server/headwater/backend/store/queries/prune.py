@@ -288,11 +288,10 @@ def old_groups(*, before: datetime, after_key: bytes, limit: int) -> str:
     """
     return """
         SELECT s.key, s.session, later.found AS session_continues,
-            later.found AND s.group_key IS NOT NULL AND EXISTS (
-                SELECT FROM statement WHERE group_key = s.key AND time >= $before
-            ) AS group_continues
+            later.found AND EXISTS (SELECT FROM statement WHERE group_key = s.key AND time >= $before)
+                AS group_continues
         FROM (
-            SELECT key, session, group_key FROM statement
+            SELECT key, session FROM statement
             WHERE time < $before AND key > $after_key AND key = coalesce(group_key, key) AND NOT kept_whole
                 AND NOT EXISTS (SELECT FROM failed_work WHERE subject = session)
             ORDER BY key LIMIT $limit

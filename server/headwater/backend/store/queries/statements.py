@@ -239,28 +239,26 @@ def unsettled_transactions(*, sessions: Rows[tuple[bytes, datetime]]) -> str:
 
 
 @fetch_rows
-def session_tails(*, sessions: Rows[tuple[bytes, datetime, bool]]) -> str:
-    """Fetch each session's statements from a given time on. The third value says that its transactions are replayed.
+def session_tails(*, sessions: Rows[tuple[bytes, datetime]], with_long_sql: bool = False) -> str:
+    """Fetch each session's statements from a given time on. A long text is left out unless it may be needed.
 
-    Unless they are, or the session has DDL or a USE, no statement depends on another. `needs_replay` is then false, and
-    the SQL text is left out if possible. `starts_session` marks a tail with DDL, no rollback and nothing before it.
+    `is_whole` says that the session has no earlier statement. Otherwise, `has_ddl` says whether it has DDL or a USE.
     """
     return """
-        SELECT s.key, s.session, s.time, s.position, s.failed, s.writes, s.fingerprint, s.namespace, s.datastore,
-            s.database, s.schema, s.username, s.metadata, s.group_key, s.defaults, s.constants, s.undated_constants,
-            s.dates, s.transaction_role, s.undone, s.kept_sql, s.kept_whole,
-            t.needs_replay OR s.kept_sql IS NOT NULL AS needs_replay,
-            t.starts_session,
-            CASE WHEN t.needs_replay OR s.constants IS NULL THEN s.sql END AS sql
+        SELECT s.key, s.session, s.time, s.position, s.failed, s.writes, s.has_session_ddl, s.fingerprint, s.namespace,
+            s.datastore, s.database, s.schema, s.username, s.metadata, s.group_key, s.defaults, s.constants,
+            s.undated_constants, s.dates, s.transaction_role, s.undone, s.kept_sql, s.kept_whole, t.is_whole, t.has_ddl,
+            CASE WHEN $with_long_sql OR t.has_ddl OR s.has_session_ddl OR s.constants IS NULL
+                OR octet_length(s.sql) <= 1000 THEN s.sql
+            END AS sql
         FROM (
-            SELECT session, since, has_rollback OR has_ddl AS needs_replay, CASE WHEN has_ddl AND NOT has_rollback
-                THEN NOT EXISTS (SELECT FROM statement m WHERE m.session = given.session AND m.time < given.since)
-                ELSE false
-            END AS starts_session
+            SELECT *, NOT is_whole AND EXISTS (
+                SELECT FROM statement WHERE session = given.session AND has_session_ddl
+            ) AS has_ddl
             FROM (
-                SELECT *, EXISTS (SELECT FROM statement WHERE session = sent.session AND has_session_ddl) AS has_ddl
-                FROM unnest($sessions.0::bytea[], $sessions.1::timestamptz[], $sessions.2::boolean[])
-                    sent (session, since, has_rollback) OFFSET 0
+                SELECT *,
+                    NOT EXISTS (SELECT FROM statement WHERE session = sent.session AND time < sent.since) AS is_whole
+                FROM unnest($sessions.0::bytea[], $sessions.1::timestamptz[]) sent (session, since) OFFSET 0
             ) given OFFSET 0
         ) t JOIN statement s ON s.session = t.session AND s.time >= t.since
     """
