@@ -6,8 +6,10 @@ page that the user has open, would extend that to strangers.
 
 import asyncio
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from typing import Any
 from urllib.parse import urlsplit
 
 import psutil
@@ -54,17 +56,28 @@ def _sign_of_nginx_process(client_port: int, server_port: int) -> str | None:
 
     Another user's sockets are hidden, and nginx usually runs as another user. An unknown program is therefore refused.
     """
-    for pid in reversed(psutil.pids()):  # A command such as curl has only just started.
-        with suppress(psutil.Error):
-            process = psutil.Process(pid)
-            ports = ((one.laddr.port, one.raddr.port) for one in process.net_connections("tcp") if one.raddr)
-            if (client_port, server_port) in ports:
-                is_nginx = _NGINX_PROGRAM.match(process.name())
+    for pid, local, remote in _tcp_connections():
+        if pid and remote and (local.port, remote.port) == (client_port, server_port):
+            with suppress(psutil.Error):
+                is_nginx = _NGINX_PROGRAM.match(psutil.Process(pid).name())
                 return "the request came through the nginx proxy" if is_nginx else None
     return (
         "this write has no body and comes from another user's program, which may be the nginx proxy. "
         "If it is not, add the header `Connection: keep-alive`"
     )
+
+
+def _tcp_connections() -> Iterator[tuple[int | None, Any, Any]]:
+    """Yield the process, the local address and the remote address of each socket.
+
+    Asking each process in turn is the last resort, because Linux would read the machine's whole table for each.
+    """
+    try:
+        yield from ((one.pid, one.laddr, one.raddr) for one in psutil.net_connections("tcp"))
+    except psutil.AccessDenied:  # macOS gives the whole table only to root.
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                yield from ((process.pid, one.laddr, one.raddr) for one in process.net_connections("tcp"))
 
 
 def explain_refusal(scope: Scope, reason: str) -> str:

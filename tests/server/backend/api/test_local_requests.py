@@ -4,6 +4,7 @@ import http.client
 import json
 import socket
 
+import psutil
 import pytest
 
 from headwater.backend.api.local_requests import check_is_local
@@ -73,3 +74,20 @@ async def test_a_write_with_no_body_from_an_unknown_program_needs_a_header_that_
     with pytest.raises(Forbidden, match="Connection: keep-alive"):
         await check_is_local(scope, {b"host": b"127.0.0.1"}, ())
     await check_is_local(scope, {b"host": b"127.0.0.1", b"connection": b"keep-alive"}, ())
+
+
+@pytest.mark.parametrize("has_whole_table", [True, False])
+async def test_a_writes_program_is_found_in_one_reading_of_the_sockets_where_that_is_allowed(
+    monkeypatch, has_whole_table
+):
+    def deny(*_):
+        raise psutil.AccessDenied
+
+    monkeypatch.setattr(psutil.Process if has_whole_table else psutil, "net_connections", deny)
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()) as client:
+        ends = {"client": client.getsockname(), "server": server.getsockname()}
+        scope = {"http_version": "1.1", "method": "DELETE", **ends}
+        await check_is_local(scope, {b"host": b"127.0.0.1"}, ())
+        monkeypatch.setattr(psutil.Process, "name", lambda _: "nginx")
+        with pytest.raises(Forbidden, match="came through the nginx proxy"):
+            await check_is_local(scope, {b"host": b"127.0.0.1"}, ())
