@@ -1,5 +1,7 @@
 """The entry point of `headwater`. It imports a command's module only when that command is needed."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from typing import Any
@@ -75,6 +77,13 @@ EXPECTED_ERRORS = (
 
 class _LazyGroup(click.Group):
     """A group that imports its commands on demand, and prints expected errors as plain messages."""
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        # Imports create many objects and no garbage. Searching them for some, at the default rate and again on exit,
+        # would take a fifth of a short command's time.
+        gc.set_threshold(50_000, 20, 100)
+        atexit.register(gc.freeze)
+        return super().__call__(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

@@ -1,13 +1,13 @@
 """The flags of `headwater serve` that configure single sign-on."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from headwater.cli.options import CommandFunction
 from headwater.cli.server_options import server_option
 from headwater.model.actors import Role
 from headwater.model.server_urls import PublicUrl, is_encrypted_or_loopback
@@ -72,7 +72,7 @@ _OPTIONS = (
 )
 
 
-def with_sign_on(command: CommandFunction) -> CommandFunction:
+def with_sign_on(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the --oidc-... flags to a command that has --public-url. It receives a `sign_on` argument in their place."""
 
     @functools.wraps(command)

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from headwater_parsers.platforms import UNKNOWN_PLATFORM, platform_of, platform_of_dialect
 from headwater_parsers.sql.dialects import DialectRules
 from headwater_parsers.sql.lexical.defaults import CURRENT_SCHEMA, after_transaction
 from headwater_parsers.sql.script import Defaults, Script
-from headwater_parsers.sql.text.tokens import NamePart
+
+if TYPE_CHECKING:  # The processes that answer requests use this module, and do not import sqlglot.
+    from headwater_parsers.sql.text.tokens import NamePart
 
 QualifiedName = tuple[str, ...]
 
@@ -37,7 +40,7 @@ class NameResolver:
         keeps_case = quoted and (self.rules.quoted_names_keep_case or "/" in text)  # with a slash, it is a path
         return text if keeps_case else self.platform.in_display_case(text)
 
-    def normalise_name(self, parts: Sequence[NamePart]) -> QualifiedName:
+    def normalise_name(self, parts: Sequence["NamePart"]) -> QualifiedName:
         """Normalise each part of a dotted name."""
         return tuple(self.normalise(*part) for part in parts)
 
