@@ -1,6 +1,7 @@
 """Fixtures for every test: a Postgres for each test process, a shared server on it, and empty servers on request."""
 
 import asyncio
+import gc
 import shutil
 import tempfile
 import uuid
@@ -10,9 +11,19 @@ from pathlib import Path
 import asyncpg
 import pytest
 
+from headwater.backend.serving.process_setup import collect_garbage_seldom
 from headwater.local.postgres import PrivatePostgres
 from tests.support.events import dataset
 from tests.support.server import Server
+
+
+def pytest_configure():
+    """With every library imported, the default rate of garbage collection wastes much of a test process's time."""
+    collect_garbage_seldom()
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

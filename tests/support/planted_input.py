@@ -172,6 +172,7 @@ def every_answer(server, headers=None):
     def listed(path, key="items"):
         return get(f"{path}?limit=1000")[1][key]
 
+    server.get("/incidents", limit=1)  # waits until they are up to date
     assets, runs = listed("/assets"), listed("/runs")
     assets = [one for one in assets if one["namespace"] == NAMESPACE] + assets[::10]
     runs = [one for one in runs if one["state"] == "FAIL"] + runs[::10]

@@ -4,12 +4,13 @@ import time
 from pathlib import Path
 
 
-def until(condition, explain=str):
-    """Poll `condition` and return its first true result. After 90 seconds, fail with the message from `explain`."""
-    deadline = time.monotonic() + 90
+def until(condition, explain=str, seconds=90):
+    """Poll `condition` and return its first true result. After `seconds`, fail with the message from `explain`."""
+    started = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, explain()
-        time.sleep(0.02)
+        waited = time.monotonic() - started
+        assert waited < seconds, explain()
+        time.sleep(min(0.02 + waited / 10, 0.25))  # Polling takes the CPU from whatever is being waited for.
     return result
 
 

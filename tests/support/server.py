@@ -12,6 +12,9 @@ import time
 from pathlib import Path
 from urllib.parse import urlencode
 
+from tests.support.forking import ForkedCommand
+from tests.support.processes import until
+
 COMMAND = [sys.executable, "-m", "headwater.cli.main"]
 ENVIRONMENT = {
     name: value
@@ -27,12 +30,34 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def headwater(*arguments, env=None, **options):
-    """Run a `headwater` command and return the completed process."""
-    command = [*COMMAND, *map(str, arguments)]
-    return subprocess.run(
-        command, capture_output=True, text=True, timeout=180, env=ENVIRONMENT | (env or {}), **options
-    )
+def _interpreter_settings(env):
+    """Return the variables that Python reads only as it starts."""
+    return {name: value for name, value in env.items() if name.startswith(("PYTHON", "LANG", "LC_", "TZ"))}
+
+
+_USUAL_SETTINGS = _interpreter_settings(ENVIRONMENT)
+
+
+def start_command(arguments, stdout, stderr, *, stdin=os.devnull, env=None, cwd=None):
+    """Start a command whose streams are the files at these paths, and return its process."""
+    arguments, env = list(map(str, arguments)), ENVIRONMENT | (env or {})
+    if _interpreter_settings(env) == _USUAL_SETTINGS:
+        return ForkedCommand(arguments, (stdin, stdout, stderr), env, cwd or Path.cwd())
+    with Path(stdin).open("rb") as source, Path(stdout).open("ab") as output, Path(stderr).open("ab") as errors:
+        return subprocess.Popen([*COMMAND, *arguments], stdin=source, stdout=output, stderr=errors, env=env, cwd=cwd)
+
+
+def headwater(*arguments, input="", **options):
+    """Run a command and return the completed process. The options are `env` and `cwd`."""
+    with tempfile.TemporaryDirectory() as folder:
+        stdin, stdout, stderr = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
+        stdin.write_text(input)
+        process = start_command(arguments, stdout, stderr, stdin=stdin, **options)
+        try:
+            process.wait(180)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout.read_text(), stderr.read_text())
 
 
 class Server:
@@ -60,8 +85,7 @@ class Server:
         return Path(self._log.name).read_text()
 
     def start(self):
-        command = [*COMMAND, "serve", "--port", str(self.port), *self.flags]
-        self.process = subprocess.Popen(command, stdout=self._log, stderr=self._log, env=ENVIRONMENT)
+        self.process = start_command(["serve", "--port", self.port, *self.flags], self._log.name, self._log.name)
         deadline = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
@@ -79,7 +103,7 @@ class Server:
     def exchange(self, method, path, body=None, headers=None, prefix="/api/v1"):
         """Send a request, and return the response's status, headers and decoded body."""
         raw = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        default_headers = {"Content-Type": "application/json"} | (
+        default_headers = {"Content-Type": "application/json", "Connection": "keep-alive"} | (
             {"Authorization": f"Bearer {self.key}"} if self.key else {}
         )
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
@@ -105,15 +129,23 @@ class Server:
 
     def settle(self, seconds=120):
         """Wait until the server has no pending work."""
-        deadline = time.monotonic() + seconds
-        while self.write("GET", "/status")["pending"]:
-            assert time.monotonic() < deadline and "Traceback" not in self.output, f"work is pending:\n{self.output}"
-            time.sleep(0.02)
+
+        def is_settled():
+            pending = self.write("GET", "/status")["pending"]
+            assert not (pending and "Traceback" in self.output), f"work is pending:\n{self.output}"
+            return not pending
+
+        until(is_settled, lambda: f"work is pending:\n{self.output}", seconds)
 
     def get(self, path, **query):
-        """Wait for pending work to finish, then GET `path` and return the decoded body."""
+        """GET `path` and return the decoded body, once the answer reflects all the input so far."""
         self.settle()
-        return self.write("GET", f"{path}?{urlencode(query)}")
+
+        def current_answer():
+            answer = self.write("GET", f"{path}?{urlencode(query)}")
+            return None if isinstance(answer, dict) and answer.get("updating") else [answer]
+
+        return until(current_answer, lambda: f"{path} is still updating:\n{self.output}")[0]
 
     def pages(self, path, **query):
         page = self.get(path, **query)

@@ -9,7 +9,6 @@ from headwater.local.demo import SHOP_EVENT_FILES, SHOP_FOLDER, SHOP_NAMESPACES,
 from headwater.local.demo.warehouse.models import models
 from headwater.local.demo.warehouse.tables import SNOWFLAKE, source_tables
 from headwater.local.postgres import running_url
-from tests.support.processes import until
 from tests.support.server import Server, field_pairs, label, sources
 from tests.support.shop import DATA, against_truth
 
@@ -98,7 +97,6 @@ def test_one_flow_is_red_and_the_root_causes_are_a_failure_a_late_table_and_anom
 
 
 def test_there_is_an_incident_for_each_reason_and_root_cause_names_the_recent_changes(demo):
-    until(lambda: not demo.get("/incidents", limit=1)["updating"])  # `pending` does not count a large review.
     incidents = [item for item in demo.items("/incidents", state="open") if _is_in_warehouse(item["asset"])]
     assert {(item["reason"], label(item["asset"])) for item in incidents if item["reason"] != "anomaly"} == {
         ("failed", "bronze.payments.refunds"),

@@ -11,7 +11,6 @@ from headwater.cli.main import main
 from tests.support.answers import short
 from tests.support.catalog import execute
 from tests.support.events import checked, dataset, day, event, parent
-from tests.support.processes import until
 
 
 def run(inputs, outputs, state, job, number, minute=0, **more):
@@ -202,7 +201,6 @@ async def test_an_assets_incidents_are_current_even_while_a_large_change_waits(h
 @pytest.mark.slow
 def test_the_writers_process_works_through_a_large_change(hw, t, me):
     send(hw, run([], [t(f"t{n}") for n in range(600)], "FAIL", me, 0))
-    until(lambda: not hw.get("/incidents")["updating"])
     assert [item["problem_count"] for item in incidents(hw, me)] == [600]
 
 
