@@ -9,6 +9,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name -c '$(CHECK_PYTHON_VERSION)' 2>/dev/null && echo $$name && break; done)
 # The build hook would build the web app during the install, out of sight. `make web` builds it as a separate step.
 PIP_INSTALL := HATCH_BUILD_NO_HOOKS=true $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+UV_INSTALL := HATCH_BUILD_NO_HOOKS=true $(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt
 ALL_EXTRAS = $(shell $(BIN)/python -c \
 	'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"], sep=",")')
 WEB := $(BIN)/python scripts/web_app.py
@@ -16,7 +17,7 @@ CHROMIUM ?= chromium
 # Tests start hundreds of processes, and without cached bytecode each would compile every library anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help run install web chromium test test-install e2e fuzz lint lint-python lint-web docs bench lock
+.PHONY: help run install web chromium bytecode test test-install e2e fuzz lint lint-python lint-web docs bench lock
 # Two installs into one environment at once would corrupt it.
 .NOTPARALLEL:
 
@@ -42,6 +43,11 @@ web: .venv/.runtime
 
 chromium:
 	@scripts/install_chromium.sh
+
+# Collects the tests once, which caches their bytecode and that of the libraries. Otherwise, in a new environment, every
+# test process compiles them all at the same time.
+bytecode: .venv/.everything
+	$(BIN)/python -m pytest --collect-only > /dev/null
 
 # The tests of one file run in one process, so their shared fixtures are set up once. Tests spend much of their time
 # waiting, so three processes run at once.
@@ -96,8 +102,10 @@ $(VENV):
 	$(PIP_INSTALL) -e .
 	@touch $@
 
-# Most modules of the vendors' libraries are never imported, so compiling them all would waste half the time.
+# uv takes a fifth of pip's time, but does not read pip's settings. pip takes over where only they lead to an index.
+# Most modules of the vendors' libraries are never imported, so neither installer compiles them.
 .venv/.everything: $(INSTALLED_FROM) | $(VENV)
 	@echo 'Installing Headwater, its extras and its development tools into .venv'
-	$(PIP_INSTALL) --no-compile -e '.[$(ALL_EXTRAS)]'
+	$(PIP_INSTALL) --no-compile uv
+	$(UV_INSTALL) -e '.[$(ALL_EXTRAS)]' || $(PIP_INSTALL) --no-compile -e '.[$(ALL_EXTRAS)]'
 	@touch $@ .venv/.runtime
