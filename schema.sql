@@ -21,7 +21,7 @@ CREATE TABLE installation (
     -- An earlier release stored some of the input, and no rebuild has masked it yet. Answers are masked until one has.
     masking_due      boolean NOT NULL DEFAULT false
 );
-INSERT INTO installation (version) VALUES (15);
+INSERT INTO installation (version) VALUES (16);
 
 
 -- What people set up ---------------------------------------------------------------------------------------------
@@ -142,10 +142,12 @@ CREATE TABLE event (
     content  bytea NOT NULL,
     envelope bytea NOT NULL,   -- compressed JSON: everything that is not in the content, such as the run and the time
     senders  integer[],
+    arrived_at timestamptz DEFAULT now(),  -- null if an earlier release stored it
     PRIMARY KEY (time, hash)
 ) PARTITION BY RANGE (time);
 ALTER TABLE event ALTER envelope SET STORAGE EXTERNAL;
 CREATE INDEX event_subject ON event (subject);
+CREATE INDEX event_arrival ON event (arrived_at) WHERE arrived_at IS NOT NULL;
 
 -- The latest refused events, so that someone who is setting up a producer can see what is wrong.
 CREATE TABLE refusal (

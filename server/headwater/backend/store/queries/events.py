@@ -89,15 +89,44 @@ def add_month(*, table: str, first_day: date) -> str:
     return "SELECT add_month($table, $first_day)"
 
 
+_LISTED = """
+    SELECT e.arrived_at, e.time, e.hash, e.subject, e.content, e.envelope, k.name AS key
+    FROM event e LEFT JOIN api_key k ON k.id = e.api_key
+    WHERE ($run_key::bytea IS NULL OR e.subject = $run_key)
+"""
+
+
 @fetch_rows
 def list_page(
-    *, before_time: datetime | None = None, before_hash: int | None = None, run_key: bytes | None = None, limit: int
+    *,
+    before_time: datetime | None = None,
+    before_hash: int | None = None,
+    run_key: bytes | None = None,
+    without_arrival: bool = False,
+    limit: int,
 ) -> str:
-    """List events, newest first, each with the name of the API key that sent it."""
-    return """
-        SELECT e.time, e.hash, e.subject, e.content, e.envelope, k.name AS key
-        FROM event e LEFT JOIN api_key k ON k.id = e.api_key
-        WHERE ($before_time::timestamptz IS NULL OR (e.time, e.hash) < ($before_time, $before_hash::bigint))
-            AND ($run_key::bytea IS NULL OR e.subject = $run_key)
+    """List events by their own times, newest first, each with the name of the API key that sent it."""
+    return f"""
+        {_LISTED} AND (NOT $without_arrival OR e.arrived_at IS NULL)
+            AND ($before_time::timestamptz IS NULL OR (e.time, e.hash) < ($before_time, $before_hash::bigint))
         ORDER BY e.time DESC, e.hash DESC LIMIT $limit
+    """
+
+
+@fetch_rows
+def list_arrivals(
+    *,
+    before_arrival: datetime | None,
+    before_time: datetime | None,
+    before_hash: int | None,
+    run_key: bytes | None,
+    limit: int,
+) -> str:
+    """List the events whose time of arrival is known, latest first."""
+    return f"""
+        {_LISTED} AND e.arrived_at IS NOT NULL AND (
+            $before_arrival::timestamptz IS NULL OR e.arrived_at <= $before_arrival
+                AND (e.arrived_at, e.time, e.hash) < ($before_arrival, $before_time::timestamptz, $before_hash::bigint)
+        )
+        ORDER BY e.arrived_at DESC, e.time DESC, e.hash DESC LIMIT $limit
     """

@@ -120,15 +120,16 @@ def replace_events(*, events: Rows[MaskedEventRow]) -> str:
         ),
         gone AS (
             DELETE FROM event e USING given g WHERE (e.time, e.hash) = (g.time, g.old_hash)
-            RETURNING g.*, e.api_key, senders_of(e.api_key, e.senders) AS senders
+            RETURNING g.*, e.api_key, senders_of(e.api_key, e.senders) AS senders, e.arrived_at
         ),
         merged AS (
-            SELECT time, hash, min(api_key) AS api_key, subject, content, envelope,
+            SELECT time, hash, min(api_key) AS api_key, subject, content, envelope, min(arrived_at) AS arrived_at,
                 array_agg(DISTINCT sender ORDER BY sender) AS senders
             FROM gone, unnest(senders) sender GROUP BY time, hash, subject, content, envelope
         )
-        INSERT INTO event AS stored (time, hash, api_key, subject, content, envelope, senders)
-        SELECT time, hash, api_key, subject, content, envelope, CASE WHEN cardinality(senders) > 1 THEN senders END
+        INSERT INTO event AS stored (time, hash, api_key, subject, content, envelope, arrived_at, senders)
+        SELECT time, hash, api_key, subject, content, envelope, arrived_at,
+            CASE WHEN cardinality(senders) > 1 THEN senders END
         FROM merged
         ON CONFLICT (time, hash) DO UPDATE SET senders = ARRAY(
             SELECT DISTINCT unnest(
