@@ -64,6 +64,7 @@ class EvidenceReader:
         self._sibling_flows: dict[int, list[dict[Pair, FieldFlows]]] = {}
         self._cycles: dict[int, set[int]] = {}
         self.proofs = StalenessProofs()
+        self._asked_before = 0  # how many questions were unanswered when `for_each` came to the current pair
         self._writers: dict[int, TableWriters] = {}
 
     @classmethod
@@ -87,9 +88,9 @@ class EvidenceReader:
         while pairs:
             unsettled = []
             for pair in pairs:
-                asked = len(questions.unanswered)
+                self._asked_before = len(questions.unanswered)
                 results[pair] = describe(pair)
-                if len(questions.unanswered) > asked:
+                if len(questions.unanswered) > self._asked_before:
                     unsettled.append(pair)
             if pairs := unsettled:
                 await questions.answer(self._db, self._as_of)
@@ -127,6 +128,8 @@ class EvidenceReader:
         self, pair: Pair, shown: Sequence[DatedEvidence], evidence: Sequence[DatedEvidence]
     ) -> list[FieldConnection]:
         """Return the field connections that some of a pair's evidence gives."""
+        if len(self.proofs.unanswered) > self._asked_before:  # `for_each` will describe this pair again
+            return []
         return merge_field_connections(shown, evidence, self._writers_of(pair[1]))
 
     def connection(self, pair: Pair) -> Connection | None:

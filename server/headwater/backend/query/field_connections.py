@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from headwater.backend.query.incoming_evidence import FieldFlows, FieldPair
-from headwater.backend.query.table_writers import TableWriters, writer_of
+from headwater.backend.query.table_writers import TableWriters, Writer, writer_of
 from headwater.backend.store.database import Row
 from headwater.model.documents import FieldConnection, Source
 from headwater_parsers.claims import ROWS, FieldFlow
@@ -84,20 +85,27 @@ def merge_field_connections(
     """
     comparable = {item.template["id"] for item in evidence if item.fields}
     evidence = [item for item in evidence if not writers.builds_other_version(item.template["id"])]
-    supporting: dict[FieldPair, list[Row]] = {}
-    for item in evidence_for_fields(evidence):
+    supporting: dict[FieldPair, dict[int, Row]] = {}
+    by_writer: dict[tuple[FieldPair, Writer], list[Row]] = {}
+    for item in evidence_for_fields(evidence) if len(comparable) > 1 else ():
+        writer = writer_of(item.template)
         for key in item.fields:
-            supporting.setdefault(key, []).append(item.template)
+            supporting.setdefault(key, {})[item.template["id"]] = item.template
+            by_writer.setdefault((key, writer), []).append(item.template)
+
+    @cache
+    def is_stale_for(key: FieldPair, writer: Writer) -> bool:
+        return writers.is_stale(by_writer[key, writer], supporting[key], comparable)
 
     def is_stale(item: DatedEvidence, key: FieldPair) -> bool:
-        rows = supporting.get(key, [])
-        own = [row for row in rows if writer_of(row) == writer_of(item.template)] or [item.template]
-        return item.stale or writers.is_stale(own, {row["id"] for row in rows}, comparable)
+        if (key, writer := writer_of(item.template)) in by_writer:
+            return is_stale_for(key, writer)
+        return writers.is_stale([item.template], supporting.get(key, ()), comparable)
 
     candidates: dict[FieldPair, list[_Candidate]] = {}
     for item in shown:
         for key, flow in item.fields.items():
-            stale = (len(comparable) > 1 and is_stale(item, key)) or item.stale
+            stale = item.stale or (len(comparable) > 1 and is_stale(item, key))
             is_current = not (stale or (key[1] and writers.has_newer_formula(item.template, key[1])))
             candidates.setdefault(key, []).append(_Candidate(item, flow, stale, is_current))
     return [merged for key in sorted(candidates, key=_display_order) for merged in _by_formula(key, candidates[key])]

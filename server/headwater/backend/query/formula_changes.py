@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from headwater.backend.query.field_writers import is_same_load
 from headwater.backend.query.incoming_evidence import FieldFlows, IncomingEvidence, Pair, incoming_evidence
 from headwater.backend.query.past_claims import past_field_flows
-from headwater.backend.query.table_writers import is_same_load, writer_of
+from headwater.backend.query.table_writers import writer_of
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection, Row
 from headwater.backend.store.queries.versions import TemplateVersion

@@ -1,17 +1,21 @@
 """The templates that write one table, and which of them outdate which. docs/time.md states the rules."""
 
+from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence, Set
 from datetime import datetime
 from functools import cached_property
 
 from msgspec import Struct
 
+from headwater.backend.query.field_writers import FieldWriters
 from headwater.backend.query.incoming_evidence import DefinitionClaimValue, IncomingEvidence
 from headwater.backend.query.model_versions import promoted_version
 from headwater.backend.query.staleness import StalenessProofs, StalenessQuestion
+from headwater.backend.query.template_timeline import TemplateTimeline
 from headwater.backend.store.database import Row
 
 SOURCES_THAT_GO_STALE = ("openlineage", "history")
+Writer = tuple[bytes, str]  # an origin and a source type
 
 
 class LineageDefinition(Struct, frozen=True):
@@ -43,7 +47,15 @@ class TableWriters:
         self._version = promoted_version(incoming, templates)
         claims = [(templates[t], claim) for t, claim in incoming.definitions if self._is_confirmed(t)]
         self._replacing = {row["id"] for row, claim in claims if claim.scope == "table"}
-        self._definitions = list(_definitions(claims))
+        self._declared: list[LineageDefinition] = []
+        self._observed: dict[bytes | None, dict[int, list[LineageDefinition]]] = {}  # by `job`, and then by template
+        for definition in _definitions(claims):
+            if definition.declared:
+                self._declared.append(definition)
+            else:
+                self._observed.setdefault(definition.job, {}).setdefault(definition.template, []).append(definition)
+        self._timelines = {job: self._timeline(of_job) for job, of_job in self._observed.items()}
+        self._field_writers: dict[tuple[str, Writer], FieldWriters] = {}
 
     def builds_other_version(self, template: int) -> bool:
         """Say whether a template describes a version of a SQLMesh model that production does not show."""
@@ -56,6 +68,7 @@ class TableWriters:
         that have any field lineage between the same two tables, since the others say nothing about its fields.
         """
         newest = max(evidence, key=lambda row: row["last_seen"])
+        life = min(row["first_seen"] for row in evidence), newest["last_seen"]
 
         def lacks_it(template: int) -> bool:
             return template not in supporting and (comparable is None or template in comparable)
@@ -67,7 +80,7 @@ class TableWriters:
             return True
 
         rivals, truncations = [], []
-        for definition in self._able_to_outdate(newest):
+        for definition in self._able_to_outdate(newest, *life):
             if not (definition.declared or definition.template in self._loads):
                 truncations.append(definition)
             elif lacks_it(definition.template) and (definition.fields or comparable is None):
@@ -76,15 +89,17 @@ class TableWriters:
             rivals += (
                 update for update in self._updates if update.job == newest["origin"] and lacks_it(update.template)
             )
-        updates = {update.template for update in self._updates} if comparable is not None else set()
-        loads = sorted(filter(lacks_it, self._loads | updates)) if truncations else []
+        loads = []
+        if truncations:
+            updates = {update.template for update in self._updates} if comparable is not None else set()
+            loads = sorted(filter(lacks_it, self._load_timeline.around(*life) | updates))
         newer = [d for d in (*rivals, *(truncations if loads else ())) if d.time > newest["last_seen"]]
         if not newer or any(definition.declared for definition in newer):
             return bool(newer)
         return self._proofs.is_stale(
             StalenessQuestion(
                 written=self._table,
-                first_seen=min(row["first_seen"] for row in evidence),
+                first_seen=life[0],
                 last_seen=newest["last_seen"],
                 support=tuple(sorted({row["id"] for row in evidence})),
                 rivals=tuple(sorted({definition.template for definition in rivals if not definition.declared})),
@@ -95,39 +110,51 @@ class TableWriters:
 
     def has_newer_formula(self, template: Row, field: str) -> bool:
         """Say whether this template's formula for a field has given way to later work."""
-        writers = self._writers_by_field.get(field, {})
         if (time := template["effective_at"]) is None:
-            return bool(writers)
+            return field in self._upstreams_by_field
         if not template["observed"]:
             return False
-        for definition in self._able_to_outdate(template):
-            replaced_table = definition.job is None and (definition.declared or definition.template in self._loads)
-            if replaced_table and definition.time > time:
-                return True
-        peers = self._cycles.get(template["id"], set())
-        later = {
-            other_id: upstreams
-            for other_id, upstreams in writers.items()
-            if writer_of(other := self._templates[other_id]) == writer_of(template) and other["effective_at"] > time
-            if other_id not in peers
-        }
-        if any(is_same_load(upstreams, writers.get(template["id"], set())) for upstreams in later.values()):
+        if template["source"] in SOURCES_THAT_GO_STALE and any(
+            definition.time > time and self._applies_to(definition, template) for definition in self._replacements
+        ):
+            return True
+        if (key := (field, writer_of(template))) not in self._field_writers:
+            upstreams = self._upstreams_by_field.get(field, {}).get(key[1], {})
+            self._field_writers[key] = FieldWriters(upstreams, self._templates)
+        writers, peers = self._field_writers[key], self._cycles.get(template["id"], set())
+        if writers.has_later_version(template, peers):
             return True
         # A job may run several loads side by side, so one from other tables takes over only with a whole cycle. With
         # no time between `first_seen` and `last_seen`, the question ignores earlier absences.
-        rivals = tuple(sorted(other_id for other_id, upstreams in later.items() if upstreams != {self._table}))
-        question = StalenessQuestion(self._table, time, time, (template["id"],), rivals, (), ())
-        return bool(rivals) and template["source"] != "history" and self._proofs.is_stale(question)
+        rivals = () if template["source"] == "history" else tuple(writers.later_loads(template, peers, self._table))
+        return bool(rivals) and self._proofs.is_stale(
+            StalenessQuestion(self._table, time, time, (template["id"],), rivals, (), ())
+        )
 
-    def _able_to_outdate(self, evidence: Row) -> list[LineageDefinition]:
+    def _able_to_outdate(self, evidence: Row, first_seen: datetime, last_seen: datetime) -> list[LineageDefinition]:
         if evidence["source"] not in SOURCES_THAT_GO_STALE:
             return []
-        return [
-            definition
-            for definition in self._definitions
-            if definition.job in (None, evidence["origin"])
-            and (not definition.is_original or evidence["id"] in self._replacing)
-        ]
+        definitions = [definition for definition in self._declared if self._applies_to(definition, evidence)]
+        for job in (None, evidence["origin"]):
+            for template in self._timelines[job].around(first_seen, last_seen) if job in self._timelines else ():
+                definitions += self._observed[job][template]
+        return definitions
+
+    def _applies_to(self, definition: LineageDefinition, evidence: Row) -> bool:
+        return not definition.is_original or evidence["id"] in self._replacing
+
+    def _timeline(self, templates: Iterable[int]) -> TemplateTimeline:
+        return TemplateTimeline(map(self._templates.__getitem__, templates))
+
+    @cached_property
+    def _replacements(self) -> list[LineageDefinition]:
+        """The declared definitions, and the latest statement that refilled the whole table from other tables."""
+        refills = (d for template, own in self._observed.get(None, {}).items() if template in self._loads for d in own)
+        return [*self._declared, *sorted(refills, key=lambda definition: definition.time)[-1:]]
+
+    @cached_property
+    def _load_timeline(self) -> TemplateTimeline:
+        return self._timeline(self._loads)
 
     @cached_property
     def _loads(self) -> set[int]:
@@ -151,36 +178,31 @@ class TableWriters:
         ]
 
     @cached_property
-    def _writers_by_field(self) -> dict[str | None, dict[int, set[int]]]:
-        """For each field of the table, the confirmed templates that write it, and the assets from which they do."""
-        writers: dict[str | None, dict[int, set[int]]] = {}
+    def _upstreams_by_field(self) -> dict[str | None, dict[Writer, dict[int, set[int]]]]:
+        """For each field and writer, the confirmed templates that write it, and the assets from which they do."""
+        by_field: dict[str | None, dict[Writer, dict[int, set[int]]]] = defaultdict(lambda: defaultdict(dict))
+        all_upstreams: dict[int, set[int]] = {}
         for upstream, evidence in self._incoming.by_upstream.items():
             for claim in evidence.claims:
-                if self._is_confirmed(claim.template) and self._templates[claim.template]["live"]:
+                all_upstreams.setdefault(claim.template, set()).add(upstream)
+                if self._is_confirmed(claim.template) and (row := self._templates[claim.template])["live"]:
+                    writer = writer_of(row)
                     for _, field in claim.fields:
-                        writers.setdefault(field, {}).setdefault(claim.template, set()).add(upstream)
+                        by_field[field][writer].setdefault(claim.template, set()).add(upstream)
         for template, fields in self._incoming.constant_fields:
-            if self._is_confirmed(template):
-                upstreams = {
-                    up for up, e in self._incoming.by_upstream.items() for c in e.claims if c.template == template
-                }
-                for field in fields:
-                    writers.setdefault(field, {}).setdefault(template, upstreams)
-        return writers
+            for field in fields if self._is_confirmed(template) else ():
+                of_writer = by_field[field][writer_of(self._templates[template])]
+                of_writer.setdefault(template, all_upstreams.get(template, set()))
+        return dict(by_field)
 
     def _is_confirmed(self, template: int) -> bool:
         row = self._templates.get(template)
         return row is not None and row["effective_at"] is not None and not self.builds_other_version(template)
 
 
-def writer_of(template: Row) -> tuple[bytes, str]:
+def writer_of(template: Row) -> Writer:
     """Identify who a template came from. A job's runs and its static events share an origin, but not a source type."""
     return template["origin"], template["source"]
-
-
-def is_same_load(first: Set[object], second: Set[object]) -> bool:
-    """Say whether two statements fill a field from the same tables, apart from a join that one of them adds."""
-    return bool(first and second) and (first <= second or second <= first)
 
 
 def jobs_with_several_templates(templates: Iterable[Row]) -> set[int]:

@@ -186,3 +186,10 @@ def test_a_views_changed_constant_ends_the_formula_of_the_statement_that_created
     for n, rate in ((1, 2), (2, 3)):
         hw.inventory(me, {"d.s.b": "tax"}, {"d.s.b": f"select net * {rate} as tax from d.s.a"}, time=day(n))
     assert list(formulas(hw, me)) == ["net * 3"]
+
+
+def test_one_load_among_many_replaces_only_its_own_formula(hw, me, pg):
+    loads = [f"insert into d.s.b (tax) select x{n} * 2 from d.s.a{n}" for n in range(50)]
+    loads.insert(25, "insert into d.s.b (tax) select a0.x0 * r.rate from d.s.a0 join d.s.r on true")
+    hw.history(hw.register(me, pg), *({"sql": sql, "time": day(0, n)} for n, sql in enumerate(loads)))
+    assert set(formulas(hw, me)) == {"a0.x0 * r.rate", *(f"x{n} * 2" for n in range(1, 50))}

@@ -143,3 +143,18 @@ def test_a_step_within_a_table_goes_stale_when_its_job_computes_the_field_otherw
         hw.emit(task(f"update d.s.b set gross = {column} * 2", [t("b")], t("b"), me, day(n)))
     (connection,) = hw.about(t("b"), "trace", field="gross")["connections"]
     assert {field["upstream"]: field["stale"] for field in connection["fields"]} == {"net": True, "tax": False}
+
+
+def test_among_many_inputs_used_once_a_weekly_one_stays_until_it_is_overdue(hw, t, me):
+    def nights(numbers):
+        inputs = ([t(f"batch_{n}"), *([t("weekly")] if n % 7 == 0 and n < 50 else [])] for n in numbers)
+        return [event(read, [t("b")], job=me, eventTime=day(n)) for n, read in zip(numbers, inputs, strict=True)]
+
+    def current(**query):
+        return {up for (up, _), connection in hw.connections(me, **query).items() if not connection["stale"]}
+
+    hw.write("POST", "/lineage/batch", nights(range(56)))
+    assert current() == {"d.s.batch_55", "d.s.weekly"}
+    hw.write("POST", "/lineage/batch", nights(range(56, 80)))
+    assert current() == {"d.s.batch_79"}
+    assert current(as_of=day(33, 1)) == {"d.s.batch_33", "d.s.weekly"}

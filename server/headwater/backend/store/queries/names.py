@@ -95,10 +95,10 @@ def related(*, ids: Keys[int]) -> str:
             ) AS links,
             EXISTS (SELECT FROM gap WHERE name = n.id AND template IS NULL) AS has_gap
         FROM name n WHERE n.id = ANY (ARRAY(
-            SELECT r.id FROM name given JOIN name r ON r.match_key = given.match_key
-            WHERE given.id = ANY ($ids::bigint[])
+            SELECT id FROM name
+            WHERE match_key = ANY (ARRAY(SELECT match_key FROM name WHERE id = ANY ($ids::bigint[])))
             UNION
-            SELECT r.id FROM name given JOIN name r ON r.asset = given.asset WHERE given.id = ANY ($ids)
+            SELECT id FROM name WHERE asset = ANY (ARRAY(SELECT asset FROM name WHERE id = ANY ($ids)))
         ))
     """
 
