@@ -10,6 +10,7 @@ BENCHMARKS = (
     "history",
     "manifest",
     "growth",
+    "shapes",
     "constants",
     "scale",
     "limits",

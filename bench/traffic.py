@@ -63,11 +63,11 @@ async def send_all(server: RunningServer, requests: Iterator[bytes], connections
     await asyncio.gather(*(send() for _ in range(connections)))
 
 
-async def settle(server: RunningServer) -> None:
+async def settle(server: RunningServer, pause_seconds: float = 0.02) -> None:
     """Wait until the server has no pending work."""
     async with HttpConnection(server) as connection:
         while orjson.loads(await connection.exchange(get("/status")))["pending"]:
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(pause_seconds)
 
 
 def wait_until_idle(server: RunningServer) -> None:
