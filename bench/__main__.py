@@ -14,6 +14,8 @@ BENCHMARKS = (
     "constants",
     "scale",
     "limits",
+    "overload",
+    "upgrade",
     "web",
 )
 WITH_OWN_INPUT = ("sql_corpus",)  # these need arguments, so they run only when they are named

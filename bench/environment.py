@@ -42,6 +42,11 @@ class BenchEnvironment:
         """Run the Headwater server of another commit, with the libraries that are installed now."""
         return self._server("headwater.cli.main", "serve", PYTHONPATH=self.python_path_at(commit))
 
+    def headwater_in(self, folder: Path, commit: str | None = None) -> contextlib.AbstractContextManager[RunningServer]:
+        """Run the server of this checkout or of another commit, with a private Postgres in a data folder."""
+        variables = {"PYTHONPATH": self.python_path_at(commit)} if commit else {}
+        return self._process(["headwater.cli.main", "serve", "--data-dir", str(folder)], "", variables)
+
     def python_path_at(self, commit: str) -> str:
         """Return the `PYTHONPATH` that runs the code of another commit."""
         return unpack_commit(commit, self.folder)
@@ -55,13 +60,18 @@ class BenchEnvironment:
         self._postgres.ensure_database(name := "bench_" + uuid.uuid4().hex)
         return self._postgres.url(name)
 
-    @contextlib.contextmanager
-    def _server(self, *command: str, database_url: str | None = None, **variables: str) -> Iterator[RunningServer]:
+    def _server(
+        self, *command: str, database_url: str | None = None, **variables: str
+    ) -> contextlib.AbstractContextManager[RunningServer]:
         database_url = database_url or self.database()
+        return self._process([*command, "--database-url", database_url], database_url, variables)
+
+    @contextlib.contextmanager
+    def _process(self, command: list[str], database_url: str, variables: dict[str, str]) -> Iterator[RunningServer]:
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
-        flags = ["--port", str(port), "--database-url", database_url]
+        flags = ["--port", str(port)]
         log = self.folder / f"{port}.log"
         with log.open("w") as output:
             process = subprocess.Popen(
@@ -110,7 +120,7 @@ def peak_megabytes(pid: int) -> float:
 
 
 def _wait_until_listening(port: int, process: subprocess.Popen[bytes], log: Path) -> None:
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 600  # An upgrade migrates the database first.
     while process.poll() is None and time.monotonic() < deadline:
         with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as connection:
             connection.sendall(b"GET /readyz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n")

@@ -6,7 +6,6 @@ import json
 import shlex
 import statistics
 import subprocess
-from collections import Counter
 
 import asyncpg
 
@@ -36,8 +35,8 @@ def main(arguments: list[str]) -> None:
 
 def hub_read(client: Client, workload: Workload, *, fields: bool) -> bytes:
     """Return a request for the downstream graph, to depth 10, of the table with the most readers."""
-    (namespace, name), _ = Counter((up.namespace, up.name) for up, _ in workload.table_pairs()).most_common(1)[0]
-    (hub,) = client.get("/assets", namespace=namespace, name=name)["items"]
+    table, _ = workload.hub()
+    (hub,) = client.get("/assets", namespace=table.namespace, name=table.name)["items"]
     return traffic.get(f"/assets/{hub['id']}/graph", direction="downstream", depth=10, limit=100_000, fields=fields)
 
 

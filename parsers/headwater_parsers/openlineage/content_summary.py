@@ -1,6 +1,7 @@
 """Summarise an event's content, so that runs with the same lineage can share a template without being parsed."""
 
 import re
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -27,7 +28,7 @@ from headwater_parsers.staging.pairing import StagingUse
 # patterns begin with something that is quick to find.
 _NUMBER = re.compile(r"[0-9](?:(?<!\w[0-9])\w*+|[0-9]{3}[0-9_]*+)")
 _UUID_MIDDLE = re.compile(r"-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-", re.IGNORECASE)
-_CACHED_OUTPUTS, _CACHED_TEXTS = 20_000, 5000
+_CACHED_OUTPUTS, _CACHED_SQL_KB = 20_000, 5000
 
 
 class ContentSummary(Struct, frozen=True):
@@ -61,6 +62,7 @@ class _SqlSummary(NamedTuple):
     statement: StatementSummary
     constants: Constants
     version: int
+    weight: int
 
 
 class ContentSummariser:
@@ -73,7 +75,7 @@ class ContentSummariser:
     def __init__(self, folding: Folding) -> None:
         self._folding = folding
         self._outlines: LRUCache[bytes, _Outline] = LRUCache(_CACHED_OUTPUTS, lambda one: 1 + len(one.summary.outputs))
-        self._sql: LRUCache[bytes, _SqlSummary] = LRUCache(_CACHED_TEXTS)
+        self._sql: LRUCache[bytes, _SqlSummary] = LRUCache(_CACHED_SQL_KB, attrgetter("weight"))
 
     def summarise(self, content: bytes) -> ContentSummary:
         """Summarise one content."""
@@ -96,7 +98,8 @@ class ContentSummariser:
         query = fold_sql(query, outline.renamed) if outline.renamed else query
         if (sql := self._sql.get(key := _hash((query, outline.dialect)))) is None:
             constants = constants_of(query, outline.dialect, statement := summarise(query, outline.dialect))
-            sql = self._sql[key] = _SqlSummary(statement, constants, _sql_version(query, constants))
+            weight = min(1 + len(query) // 1000, _CACHED_SQL_KB)
+            sql = self._sql[key] = _SqlSummary(statement, constants, _sql_version(query, constants), weight)
         return replace(
             outline.summary,
             fingerprint=xxhash.xxh3_128_digest(outline.summary.fingerprint + sql.statement.fingerprint),
