@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterable
 
-import orjson
 from msgspec.structs import replace
 
+from headwater.backend.query.declared_entries import declared_job_events
 from headwater.backend.query.runs import runs_by_key
-from headwater.backend.store import contents, queries
+from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
-from headwater.backend.store.input_refs import EntryInput, decode_input_ref
 from headwater.model.errors import NotFound
 from headwater.model.jobs import JobNode
-from headwater_parsers.entries import EventEntry
 from headwater_parsers.json_documents import Json
 from headwater_parsers.names import replace_nul
 from headwater_parsers.openlineage.merged_content import merge_contents
@@ -44,12 +42,7 @@ async def job_nodes(db: DbConnection, keys: Iterable[bytes], *, with_runs: bool 
 
 async def job_events(db: DbConnection, keys: Iterable[bytes]) -> dict[bytes, list[Json]]:
     """Return the contents of the job events that are in force for each of these jobs, oldest first."""
-    input_refs = [(key, decode_input_ref(ref)) for key, ref in await queries.jobs.declarations(db, keys=keys)]
-    hashes = [(key, ref.entry) for key, ref in input_refs if isinstance(ref, EntryInput)]
-    bodies = await contents.fetch(db, (entry for _, entry in hashes))
     events: dict[bytes, list[Json]] = {}
-    for key, entry_hash in hashes:
-        entry = contents.decode_entry(bodies[entry_hash])
-        if isinstance(entry, EventEntry) and (content := orjson.loads(entry.content)).get("job"):
-            events.setdefault(key, []).append(content)
+    for row, event in await declared_job_events(db, await queries.jobs.declarations(db, keys=keys)):
+        events.setdefault(row["origin"], []).append(event)
     return events

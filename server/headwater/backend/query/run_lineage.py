@@ -1,25 +1,23 @@
 """Walk from a run to the runs whose output it read, or that read its output."""
 
 from collections.abc import Collection, Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from headwater.backend.query.assets import assets_by_id
 from headwater.backend.query.job_hierarchy import MAX_DEPTH
-from headwater.backend.query.run_links import VIEW_TYPES, RunLinks
+from headwater.backend.query.run_links import RunLinks
+from headwater.backend.query.run_readers import links_to_readers
 from headwater.backend.query.runs import parse_run_id, run_from_row, run_not_found
 from headwater.backend.query.walk import Direction
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
-from headwater.backend.store.queries.run_lineage import AssetAt, AssetDuring
 from headwater.model.documents import Run
 from headwater.model.jobs import LinkedRun, RunLineage, RunLink
 
 _MAX_RUNS_IN_A_STEP = 20_000
-# After the next write, this many more runs of each reader are tried. They may have begun earlier, or name a version.
-_LATER_READERS = 20
 
 
 class RunLineageQuery(Struct, frozen=True):
@@ -111,83 +109,7 @@ class _RunWalk:
         return links
 
     async def downstream(self, runs: Collection[bytes]) -> list[RunLink]:
-        """Link the outputs of these runs to their readers, by finding the writers of every run that may be one.
-
-        A task and the engine that it starts may both report one write, so a link to the task counts for the engine too.
-        The instances of a mapped task share one write, so a link to the last of them counts for all.
-        """
-        writing = [key for key in runs if self.links.runs[key]["outputs"]]
-        same_write = {key: {key} for key in writing}
-        for key, ancestor in await queries.run_lineage.ancestors(self._db, runs=writing, max_depth=MAX_DEPTH):
-            same_write[key].add(ancestor)
-        ends = {key: self.links.runs[key]["last_at"] for key in writing}
-        for instances in await self._overlapping_instances(writing):
-            last_end = max(instances.values())
-            for key in instances.keys() & same_write.keys():
-                same_write[key].update(instances)
-                ends[key] = last_end
-        periods = await self._periods_as_last_write(ends, same_write)
-        candidates = await queries.run_lineage.readers(
-            self._db, periods=periods, later=_LATER_READERS, limit=_MAX_RUNS_IN_A_STEP
-        )
-        self.truncated |= len(candidates) == _MAX_RUNS_IN_A_STEP
-        streaming = set(await queries.run_lineage.streaming(self._db, runs=writing))
-        writes = {
-            (reporter.hex(), str(asset))
-            for key in writing
-            if key in streaming or self.links.runs[key]["state"] == "COMPLETE"
-            for reporter in same_write[key]
-            for asset in self.links.runs[key]["outputs"]
-        }
-        links, _ = await self.links.writers(await self.links.load(candidates))
-        return [link for link in links if (link.upstream, link.asset) in writes]
-
-    async def _overlapping_instances(self, runs: Collection[bytes]) -> list[dict[bytes, datetime]]:
-        """Group the runs of these tasks that overlap in one DAG run, and give each one's end. A rerun overlaps none."""
-        groups: list[dict[bytes, datetime]] = []
-        current: tuple[bytes, bytes] | None = None
-        busy_until = datetime.min.replace(tzinfo=UTC)
-        for parent, job, key, first_at, last_at in await queries.run_lineage.task_instances(self._db, runs=runs):
-            if (parent, job) != current or first_at >= busy_until:
-                groups.append({})
-                current, busy_until = (parent, job), last_at
-            groups[-1][key], busy_until = last_at, max(last_at, busy_until)
-        return [group for group in groups if len(group) > 1]
-
-    async def _periods_as_last_write(
-        self, ends: dict[bytes, datetime], same_write: dict[bytes, set[bytes]]
-    ) -> set[AssetDuring]:
-        """Return, for each output and each view of it, the time from the run's start until another run wrote it."""
-        writes = [(key, AssetAt(asset, end)) for key, end in ends.items() for asset in self.links.runs[key]["outputs"]]
-        later: dict[AssetAt, list[tuple[bytes, datetime]]] = {}
-        moments = {moment for _, moment in writes}
-        for asset, time, key, last_at in await queries.run_lineage.writers_after(
-            self._db, moments=moments, limit=MAX_DEPTH + 1
-        ):
-            later.setdefault(AssetAt(asset, time), []).append((key, last_at))
-        views = await self._views_at_any_time({moment.asset for moment in moments})
-        periods = set()
-        for key, moment in writes:
-            until = next((time for other, time in later.get(moment, ()) if other not in same_write[key]), None)
-            periods |= {AssetDuring(asset, self.links.runs[key]["first_at"], until) for asset in views[moment.asset]}
-        return periods
-
-    async def _views_at_any_time(self, assets: Collection[int]) -> dict[int, set[int]]:
-        """Return each asset with the views that have ever selected from it, directly or not."""
-        readers: dict[int, list[int]] = {}
-        level = set(assets)
-        while level:
-            readers |= {asset: [] for asset in level}
-            pairs = await queries.run_lineage.ever_downstream(self._db, assets=level)
-            described = await assets_by_id(self._db, (down for _, down in pairs))
-            for up, down in pairs:
-                if down in described and described[down].type in VIEW_TYPES:
-                    readers[up].append(down)
-            level = {view for asset in level for view in readers[asset]} - readers.keys()
-        found = {}
-        for asset in assets:
-            found[asset], queue = {asset}, [asset]
-            for near in queue:
-                queue += (new := set(readers[near]) - found[asset])
-                found[asset] |= new
-        return found
+        """Link the outputs of these runs to their readers."""
+        links, truncated = await links_to_readers(self._db, self.links, runs, _MAX_RUNS_IN_A_STEP)
+        self.truncated |= truncated
+        return links

@@ -5,20 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-import orjson
-
-from headwater.backend.api.marquez.declarations import fetch_entries, fetch_notes
+from headwater.backend.api.marquez.declarations import fetch_notes
 from headwater.backend.api.marquez.documents import Facets, MarquezJob, MarquezPaging
-from headwater.backend.api.marquez.facets import latest_facets, text_at, value_at
+from headwater.backend.api.marquez.facets import latest_facets, text_at
 from headwater.backend.api.marquez.runs import MARQUEZ_RUN_STATES, job_facets_of, job_version, runs_by_key
 from headwater.backend.query.assets import assets_by_id
+from headwater.backend.query.declared_entries import declared_job_events
 from headwater.backend.store import queries
-from headwater.backend.store.database import DbConnection, Row
+from headwater.backend.store.database import DbConnection
 from headwater.backend.store.registry import load_datastores
 from headwater.backend.store.row_keys import job_key
 from headwater.model.errors import Invalid, NotFound
 from headwater_parsers.claims import Ref
-from headwater_parsers.entries import EventEntry
 from headwater_parsers.json_documents import Json
 from headwater_parsers.names import replace_nul
 from headwater_parsers.openlineage.facets import JobFacets, read_facets
@@ -47,8 +45,8 @@ async def all_jobs(db: DbConnection, namespace: str | None = None) -> dict[Ref, 
     """Return every job, or those of one namespace, with the times when each was first and last seen."""
     rows = await queries.marquez.jobs_that_ran(db, namespace=namespace)
     jobs = {Ref(row["namespace"], row["name"]): (row["created"], row["updated"]) for row in rows}
-    for row, job in await _declared_jobs(db, await queries.marquez.declared_jobs(db)):
-        if namespace in (None, (ref := _job_ref(job)).namespace):
+    for row, event in await declared_job_events(db, await queries.marquez.declared_jobs(db)):
+        if namespace in (None, (ref := _job_ref(event["job"])).namespace):
             created, updated = jobs.get(ref, (row["created"], row["updated"]))
             jobs[ref] = min(created, row["created"]), max(updated, row["updated"])
     return jobs
@@ -57,7 +55,7 @@ async def all_jobs(db: DbConnection, namespace: str | None = None) -> dict[Ref, 
 async def job_summaries(db: DbConnection, keys: Iterable[bytes]) -> dict[bytes, JobSummary]:
     """Return the summary of each job by its key. Keys that belong to no job are left out."""
     rows = await queries.marquez.jobs(db, keys=keys)
-    declared = {row["key"]: job for row, job in await _declared_jobs(db, rows)}
+    declared = {row["key"]: event["job"] for row, event in await declared_job_events(db, rows)}
     return {
         row["key"]: JobSummary(
             Ref(row["namespace"], row["name"]) if row["observed"] else _job_ref(declared[row["key"]]),
@@ -133,13 +131,6 @@ async def describe_jobs(db: DbConnection, jobs: Sequence[JobSummary], *, brief: 
         )
 
     return list(map(build_job, jobs))
-
-
-async def _declared_jobs(db: DbConnection, templates: Sequence[Row]) -> list[tuple[Row, Json]]:
-    """Return the templates that come from job events, each with the event's `job` object."""
-    entries = await fetch_entries(db, templates)
-    events = ((row, orjson.loads(entry.content)) for row, entry in entries if isinstance(entry, EventEntry))
-    return [(row, job) for row, event in events if (job := value_at(event, "job"))]
 
 
 def _job_ref(job: Json) -> Ref:
