@@ -13,7 +13,7 @@ export default defineConfig({
     assetsDir: "",
     // The content security policy takes no font from a data: address.
     assetsInlineLimit: 0,
-    chunkSizeWarningLimit: 800,
+    chunkSizeWarningLimit: 1000,
     rolldownOptions: { checks: { moduleLevelDirective: false } },
   },
   // A server without keys refuses what looks like a proxy, so the Host stays the page's own and connections stay open.

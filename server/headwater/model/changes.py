@@ -27,6 +27,14 @@ class FormulaChange(Struct):
     job: Ref | None
 
 
+class FormulaHistory(Struct):
+    """One page of the changes to an asset's formulas, newest first."""
+
+    items: list[FormulaChange]
+    next: str | None
+    truncated: bool  # the asset has more versions than can be compared; `as_of` reaches the earlier ones
+
+
 class ConnectionChange(Struct):
     """The net change to one connection over a period, and every change to its formulas."""
 

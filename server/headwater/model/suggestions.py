@@ -4,7 +4,20 @@ from typing import Literal
 
 from msgspec import Struct
 
+from headwater.model.aliases import NewAlias
+from headwater.model.mappings import NameMapping
+
 SuggestionKind = Literal["register", "namespace", "mapping", "alias"]
+
+
+class SuggestedEdit(Struct, frozen=True):
+    """What a suggested command would do, for a client that makes the requests itself."""
+
+    datastore: str  # the one to register or change, or that has the alias's `same_as`
+    namespaces: tuple[str, ...] = ()  # those of a new datastore, or one to add
+    database: str | None = None  # of a new datastore
+    mapping: NameMapping | None = None
+    alias: NewAlias | None = None
 
 
 class SuggestedCommand(Struct, frozen=True):
@@ -14,6 +27,7 @@ class SuggestedCommand(Struct, frozen=True):
     command: str  # quoted for a POSIX shell
     names: int  # how many external references support it
     examples: tuple[str, ...]  # a few of those, each with the container that it would become, if there is one
+    edit: SuggestedEdit
 
 
 class Suggestion(Struct, frozen=True):

@@ -3,10 +3,11 @@ import { Link } from "wouter";
 import { usePages } from "../api/queries";
 import type { ConnectionChange, FormulaChange } from "../api/types";
 import { AssetLink } from "../assets/AssetName";
+import { FormulaDiff } from "../changes/FormulaDiff";
 import { nameOf } from "../lineage/FieldConnections";
 import { SourceNames } from "../lineage/StepInputs";
-import { assetUrl, setQuery, useQueryString } from "../shell/urls";
-import { Code } from "../ui/Code";
+import { assetUrl } from "../shell/urls";
+import { DayRange, useDayRange } from "../ui/DayRange";
 import { Empty } from "../ui/Empty";
 import { LoadedList } from "../ui/Loaded";
 import { Time } from "../ui/Time";
@@ -14,15 +15,6 @@ import { Time } from "../ui/Time";
 const DEFAULT_PERIOD_MS = 7 * 86_400_000;
 const MAX_FIELDS = 12;
 const BADGES = { added: "good", retired: "bad", changed: "warn" };
-
-function DayField({ label, name, day }: { label: string; name: string; day: string }) {
-  return (
-    <label className="as-of" title="A whole day, in UTC">
-      {label}
-      <input type="date" max="9999-12-31" value={day} onChange={(event) => setQuery({ [name]: event.target.value })} />
-    </label>
-  );
-}
 
 function FieldChanges({ label, fields }: { label: string; fields: ConnectionChange["fields_added"] }) {
   if (!fields.length) return null;
@@ -45,12 +37,7 @@ function Formula({ asset, formula }: { asset: string; formula: FormulaChange }) 
         <Time at={time} exact />
         <SourceNames sources={[source]} />
       </div>
-      <div className="before-after">
-        <span className="muted">Before</span>
-        <Code text={before} sql />
-        <span className="muted">After</span>
-        <Code text={after} sql />
-      </div>
+      <FormulaDiff before={before} after={after} />
     </div>
   );
 }
@@ -89,14 +76,12 @@ function Change({ change }: { change: ConnectionChange }) {
 /** Lists the connections, fields and formulas that changed between two days. */
 export function ChangeList() {
   const [weekAgo] = useState(() => new Date(Date.now() - DEFAULT_PERIOD_MS).toISOString().slice(0, 10));
-  const { since = weekAgo, until = "" } = useQueryString();
-  const period = { since: `${since}T00:00:00Z`, until: until ? `${until}T23:59:59.999Z` : undefined };
-  const pages = usePages("/changes", { ...period, limit: 100 });
+  const { since = weekAgo, until } = useDayRange(weekAgo);
+  const pages = usePages("/changes", { since, until, limit: 100 }, { keyOf: (change) => change.connection });
   return (
     <>
       <div className="row">
-        <DayField label="From" name="since" day={since} />
-        <DayField label="To" name="until" day={until} />
+        <DayRange defaultSince={weekAgo} />
       </div>
       <LoadedList pages={pages} empty={<Empty title="Nothing changed in this period" />}>
         {(changes) => (

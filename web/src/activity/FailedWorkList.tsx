@@ -1,27 +1,31 @@
 import { write } from "../api/client";
-import { useEdit } from "../api/edits";
+import { applyEdit } from "../api/edits";
 import { usePages } from "../api/queries";
 import { usePermissions } from "../shell/permissions";
+import { Restricted } from "../shell/Restricted";
+import { ActionButton } from "../ui/ActionButton";
 import { Empty } from "../ui/Empty";
-import { MutationError } from "../ui/ErrorMessages";
 import { LoadedList } from "../ui/Loaded";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 
 export function FailedWorkList() {
   const permissions = usePermissions();
-  const pages = usePages("/failed-work", {}, { refetchIntervalMs: 10_000 });
-  const retry = useEdit((id: string) => write("post", "/failed-work/{id}/retry", { id }));
   const empty = (
     <Empty title="No work has failed">
       Input that the server cannot apply to the graph is set aside, and is listed here with the reason.
     </Empty>
   );
   return (
-    <>
-      <MutationError reason={retry.error?.message} />
-      <LoadedList pages={pages} empty={empty}>
-        {(rows) => (
+    <LoadedList pages={usePages("/failed-work", {})} empty={empty}>
+      {(rows) => (
+        <>
+          <div className="heading">
+            <p className="muted">This input is stored, but the graph lacks its lineage until a retry succeeds.</p>
+            <Restricted needs="administer" to="retry it">
+              <ActionButton act={() => applyEdit(write("post", "/failed-work/retry", {}))}>Retry all</ActionButton>
+            </Restricted>
+          </div>
           <Table
             rows={rows}
             id={(row) => row.id}
@@ -32,21 +36,16 @@ export function FailedWorkList() {
               permissions.administer && {
                 title: "",
                 kind: "tight",
-                cell: (row) => (
-                  <button
-                    type="button"
-                    className="button"
-                    disabled={retry.isPending}
-                    onClick={() => retry.mutate(row.id)}
-                  >
+                cell: ({ id }) => (
+                  <ActionButton act={() => applyEdit(write("post", "/failed-work/{id}/retry", { id }))}>
                     Retry
-                  </button>
+                  </ActionButton>
                 ),
               },
             ]}
           />
-        )}
-      </LoadedList>
-    </>
+        </>
+      )}
+    </LoadedList>
   );
 }

@@ -1,7 +1,8 @@
 import { usePages } from "../api/queries";
 import type { Run } from "../api/types";
-import { setQuery, useQueryString } from "../shell/urls";
-import { AsOf, endOfDay, useAsOf, useRefreshInterval } from "../ui/AsOf";
+import { useQueryString } from "../shell/urls";
+import { AsOf, useAsOf, useRefreshInterval } from "../ui/AsOf";
+import { DayRange, useDayRange } from "../ui/DayRange";
 import { Empty } from "../ui/Empty";
 import { FilterChip } from "../ui/FilterChip";
 import { LoadedList } from "../ui/Loaded";
@@ -10,26 +11,15 @@ import { StateSelect } from "./RunState";
 import { RunTable } from "./RunTable";
 import { SetupInstructions } from "./SetupInstructions";
 
-function DayFilter({ label, name }: { label: string; name: string }) {
-  const day = useQueryString()[name]?.slice(0, 10) ?? "";
-  return (
-    <label className="as-of" title="The day on which a run began, in UTC">
-      {label}
-      <input type="date" max="9999-12-31" value={day} onChange={(event) => setQuery({ [name]: event.target.value })} />
-    </label>
-  );
-}
-
 /** Lists the latest runs, or those of one job, or those that read or wrote one asset. */
 export function RunList({ asset, jobId }: { asset?: string; jobId?: string }) {
-  const { state, namespace, job, parent, since, until } = useQueryString();
+  const { state, namespace, job, parent } = useQueryString();
   const filters = {
     state: state as Run["state"],
     namespace,
     job,
     parent,
-    since: since?.length === 10 ? `${since}T00:00:00Z` : since,
-    until: endOfDay(until),
+    ...useDayRange(),
     as_of: useAsOf(),
   };
   const pages = usePages(
@@ -46,8 +36,7 @@ export function RunList({ asset, jobId }: { asset?: string; jobId?: string }) {
     <>
       <div className="row">
         <StateSelect />
-        <DayFilter label="From" name="since" />
-        <DayFilter label="To" name="until" />
+        <DayRange title="The day on which a run began, in UTC" />
         <FilterChip text={job ?? namespace} clears={["job", "namespace"]} />
         <FilterChip text={parent && "Under one parent run"} clears={["parent"]} />
         {!jobId && filters.as_of && <AsOf />}

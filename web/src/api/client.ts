@@ -4,7 +4,7 @@ import { storedKey } from "./key";
 import type { paths } from "./schema";
 import type { Sent } from "./types";
 
-type Method = "get" | "post" | "patch" | "delete";
+type Method = "get" | "post" | "put" | "patch" | "delete";
 export type Route<M extends Method = "get"> = {
   [P in keyof paths]: paths[P] extends Record<M, object> ? P : never;
 }[keyof paths];

@@ -1,5 +1,16 @@
 // Generated from the server's OpenAPI document by `npm run types`. Do not edit.
 export interface paths {
+    "/aliases": {
+        parameters: {
+        };
+        get: operations["list_aliases"];
+        post: operations["add_alias"];
+    };
+    "/aliases/{id}": {
+        parameters: {
+        };
+        delete: operations["delete_alias"];
+    };
     "/assets": {
         parameters: {
         };
@@ -10,6 +21,11 @@ export interface paths {
         };
         get: operations["get_asset"];
         patch: operations["change_asset"];
+    };
+    "/assets/{id}/formula-changes": {
+        parameters: {
+        };
+        get: operations["get_formula_changes"];
     };
     "/assets/{id}/graph": {
         parameters: {
@@ -46,6 +62,16 @@ export interface paths {
         parameters: {
         };
         get: operations["get_usage"];
+    };
+    "/assets/{id}/writes": {
+        parameters: {
+        };
+        get: operations["list_writes"];
+    };
+    "/audit": {
+        parameters: {
+        };
+        get: operations["list_audit"];
     };
     "/badges": {
         parameters: {
@@ -107,6 +133,17 @@ export interface paths {
         };
         get: operations["get_between"];
     };
+    "/datastores/{name}/computed": {
+        parameters: {
+        };
+        get: operations["list_computed"];
+    };
+    "/datastores/{name}/computed/{container}": {
+        parameters: {
+        };
+        put: operations["define_computed"];
+        delete: operations["retire_computed"];
+    };
     "/datastores/{name}/groups": {
         parameters: {
         };
@@ -122,6 +159,11 @@ export interface paths {
         };
         put: operations["report_sync"];
         post: operations["request_sync"];
+    };
+    "/datastores/{name}/unreported": {
+        parameters: {
+        };
+        get: operations["list_unreported_connections"];
     };
     "/events": {
         parameters: {
@@ -143,6 +185,11 @@ export interface paths {
         parameters: {
         };
         get: operations["list_failed_work"];
+    };
+    "/failed-work/retry": {
+        parameters: {
+        };
+        post: operations["retry_all_failed_work"];
     };
     "/failed-work/{id}/retry": {
         parameters: {
@@ -183,6 +230,43 @@ export interface paths {
         parameters: {
         };
         get: operations["get_job_graph"];
+    };
+    "/keys": {
+        parameters: {
+        };
+        get: operations["list_keys"];
+        post: operations["create_key"];
+    };
+    "/keys/{name}": {
+        parameters: {
+        };
+        delete: operations["revoke_key"];
+    };
+    "/prune": {
+        parameters: {
+        };
+        post: operations["prune"];
+    };
+    "/publications/{type}/{name}": {
+        parameters: {
+        };
+        get: operations["get_published_assets"];
+        put: operations["publish"];
+    };
+    "/publishers": {
+        parameters: {
+        };
+        get: operations["get_publishers"];
+    };
+    "/purge": {
+        parameters: {
+        };
+        post: operations["purge"];
+    };
+    "/rebuild": {
+        parameters: {
+        };
+        post: operations["rebuild"];
     };
     "/revision": {
         parameters: {
@@ -261,6 +345,18 @@ export interface components {
             members?: string[];
             reads?: number;
             readers?: components["schemas"]["Reader"][];
+        };
+        Alias: {
+            name: components["schemas"]["Ref"];
+            same_as: components["schemas"]["Ref"];
+            reason: string;
+            id: string;
+            created_by: string;
+            created_at: string;
+        };
+        AliasPage: {
+            items: components["schemas"]["Alias"][];
+            next?: string | null;
         };
         Asset: {
             id: string;
@@ -366,15 +462,38 @@ export interface components {
             views: components["schemas"]["ViewReads"][];
             days: components["schemas"]["DailyReads"][];
         };
+        AuditEntry: {
+            time: string;
+            actor: string;
+            action: string;
+            subject: string;
+            detail: Record<string, never>;
+        };
+        AuditEntryPage: {
+            items: components["schemas"]["AuditEntry"][];
+            next?: string | null;
+        };
         Badges: {
             asset: string;
             gaps: number;
             last_run: components["schemas"]["Run"] | null;
             fields: number;
+            field_names?: string[];
         };
         BadgesPage: {
             items: components["schemas"]["Badges"][];
             next?: string | null;
+        };
+        BiInput: {
+            namespace: string;
+            table?: string | null;
+            sql?: string | null;
+            fields?: components["schemas"]["FieldPair"][];
+            possible?: components["schemas"]["FieldPair"][];
+            contested?: components["schemas"]["FieldPair"][];
+            database?: string | null;
+            schema?: string | null;
+            inputs?: components["schemas"]["Ref"][];
         };
         BlastRadius: {
             asset: components["schemas"]["Asset"];
@@ -389,6 +508,17 @@ export interface components {
             name: string;
             field: string | null;
             passed: boolean;
+        };
+        ComputedContainer: {
+            name: string;
+            sql: string;
+        };
+        ComputedContainerPage: {
+            items: components["schemas"]["ComputedContainer"][];
+            next?: string | null;
+        };
+        ComputedDefinition: {
+            sql: string;
         };
         Connection: {
             id: string;
@@ -539,6 +669,33 @@ export interface components {
             items: components["schemas"]["Datastore"][];
             next?: string | null;
         };
+        DbtBuild: {
+            id: string;
+            place?: string[];
+            checksum?: string;
+            template?: string | null;
+            volatile?: string[];
+            uncompiled?: boolean;
+            includes?: string;
+            variables?: string | null;
+            reads_environment?: boolean;
+            branch_inputs?: components["schemas"]["Ref"][];
+        };
+        DeclarationReceipt: {
+            in_effect: boolean;
+        };
+        Erased: {
+            events: number;
+            statements: number;
+            declarations: number;
+            entries: number;
+            audit_entries: number;
+            exclusions: number;
+            aliases: number;
+            shared: number;
+            dry_run: boolean;
+            reads?: number;
+        };
         EventPage: {
             items: components["schemas"]["StoredEvent"][];
             next: string | null;
@@ -595,6 +752,14 @@ export interface components {
             items: components["schemas"]["FailedWork"][];
             next?: string | null;
         };
+        Field: {
+            name: string;
+            type?: string | null;
+            description?: string | null;
+            nested?: boolean;
+            expression?: string | null;
+            tags?: string[];
+        };
         FieldChange: {
             upstream: string;
             downstream: string | null;
@@ -631,6 +796,11 @@ export interface components {
             time: string;
             source: components["schemas"]["Source"];
             job: components["schemas"]["Ref"] | null;
+        };
+        FormulaHistory: {
+            items: components["schemas"]["FormulaChange"][];
+            next: string | null;
+            truncated: boolean;
         };
         GlobFilter: {
             include?: string[];
@@ -798,6 +968,22 @@ export interface components {
             next: string | null;
             declared: components["schemas"]["JobName"][];
         };
+        Key: {
+            name: string;
+            role: "admin" | "manager" | "producer" | "viewer";
+            created_at: string;
+            revoked_at: string | null;
+            scope: components["schemas"]["Scope"] | null;
+        };
+        KeyPage: {
+            items: components["schemas"]["Key"][];
+            next?: string | null;
+        };
+        KeyRequest: {
+            name: string;
+            role: "admin" | "manager" | "producer" | "viewer";
+            scope?: components["schemas"]["Scope"] | null;
+        };
         LinkedRun: {
             run: components["schemas"]["Run"];
             distance: number;
@@ -814,6 +1000,7 @@ export interface components {
             datastore: string | null;
             namespace: string;
             linked: number;
+            linked_on_side: number;
             total: number;
             via: string[];
             anomalies: number;
@@ -840,6 +1027,11 @@ export interface components {
             from: string;
             to: string;
         };
+        NewAlias: {
+            name: components["schemas"]["Ref"];
+            same_as: components["schemas"]["Ref"];
+            reason: string;
+        };
         NewExclusion: {
             reason: string;
             connection?: string | null;
@@ -851,6 +1043,14 @@ export interface components {
             jobs?: components["schemas"]["Ref"] | null;
             fold?: components["schemas"]["Ref"] | null;
             job_fold?: components["schemas"]["Ref"] | null;
+        };
+        NewKey: {
+            name: string;
+            role: "admin" | "manager" | "producer" | "viewer";
+            created_at: string;
+            revoked_at: string | null;
+            scope: components["schemas"]["Scope"] | null;
+            key: string;
         };
         OpenGap: {
             id: string;
@@ -885,6 +1085,72 @@ export interface components {
             message: string;
             field: string | null;
         };
+        PruneRequest: {
+            before: string;
+            writes_before?: string | null;
+            confirm?: boolean;
+        };
+        PublicationRequest: {
+            connections?: components["schemas"]["PublishedConnection"][];
+            assets?: components["schemas"]["PublishedAsset"][];
+            gaps?: components["schemas"]["StatedGap"][];
+            time?: string | null;
+            complete?: boolean;
+            part?: components["schemas"]["UploadPart"] | null;
+        };
+        PublishedAsset: {
+            namespace: string;
+            name: string;
+            type?: string | null;
+            fields?: components["schemas"]["Field"][];
+            fields_complete?: boolean;
+            definition?: string | null;
+            dialect?: string | null;
+            inputs?: components["schemas"]["Ref"][];
+            description?: string | null;
+            owners?: string[];
+            tags?: string[];
+            tier?: number | null;
+            domain?: string | null;
+            url?: string | null;
+            hierarchy?: [
+                string,
+                string
+            ][];
+            stands_for?: components["schemas"]["Ref"][] | null;
+            readings?: components["schemas"]["BiInput"][];
+            aliases?: components["schemas"]["Ref"][];
+            built_on?: components["schemas"]["Ref"] | null;
+            build?: components["schemas"]["DbtBuild"] | null;
+        };
+        PublishedAssets: {
+            items: components["schemas"]["PublishedAsset"][];
+            next: string | null;
+            time: string;
+        };
+        PublishedConnection: {
+            upstream: components["schemas"]["ConnectionEnd"];
+            downstream: components["schemas"]["ConnectionEnd"];
+            fields?: components["schemas"]["FieldPair"][];
+            inferred?: boolean;
+        };
+        PublisherStatus: {
+            type: string;
+            name: string;
+            published_at: string;
+            complete_at: string | null;
+        };
+        PublisherStatusPage: {
+            items: components["schemas"]["PublisherStatus"][];
+            next?: string | null;
+        };
+        Purge: {
+            namespace?: string | null;
+            job?: string | null;
+            publisher?: string | null;
+            sent_by?: string | null;
+            dry_run?: boolean;
+        };
         Quality: {
             score: number;
             checks: components["schemas"]["Check"][];
@@ -906,6 +1172,9 @@ export interface components {
             user: string | null;
             reads: number;
             last_read: string;
+        };
+        RebuildStarted: {
+            status: "started";
         };
         Ref: {
             namespace: string;
@@ -941,6 +1210,10 @@ export interface components {
             name: string;
             tree: "domain" | "publisher" | "storage";
             asset?: components["schemas"]["Asset"] | null;
+        };
+        Retention: {
+            before: string;
+            writes_before?: string | null;
         };
         RetryStarted: {
             retried: number;
@@ -1067,6 +1340,11 @@ export interface components {
             items: components["schemas"]["SchemaChange"][];
             next?: string | null;
         };
+        Scope: {
+            publishers?: string[];
+            datastores?: string[];
+            namespaces?: string[];
+        };
         Source: {
             type: "bi" | "catalog" | "computed" | "dbt" | "history" | "job" | "manual" | "openlineage" | "scan" | "view";
             name: string;
@@ -1098,6 +1376,12 @@ export interface components {
             items: components["schemas"]["SqlView"][];
             behind_since: string | null;
         };
+        StatedGap: {
+            cause: string;
+            detail: string;
+            remedy?: string;
+            asset?: components["schemas"]["Ref"] | null;
+        };
         Status: {
             version: string;
             pending: number;
@@ -1120,6 +1404,7 @@ export interface components {
             run: string | null;
             key: string | null;
             event: Record<string, never>;
+            arrived_at: string | null;
         };
         StoredStatement: {
             id: string | null;
@@ -1135,6 +1420,14 @@ export interface components {
             command: string;
             names: number;
             examples: string[];
+            edit: components["schemas"]["SuggestedEdit"];
+        };
+        SuggestedEdit: {
+            datastore: string;
+            namespaces?: string[];
+            database?: string | null;
+            mapping?: components["schemas"]["NameMapping"] | null;
+            alias?: components["schemas"]["NewAlias"] | null;
         };
         Suggestion: {
             kind: "alias" | "mapping" | "namespace" | "register";
@@ -1224,6 +1517,18 @@ export interface components {
             note: string | null;
             ran_by?: components["schemas"]["RanBy"][];
         };
+        UnreportedConnection: {
+            upstream: components["schemas"]["Ref"];
+            downstream: components["schemas"]["Ref"];
+            first_seen: string;
+            last_seen: string;
+            count: number;
+            statement: components["schemas"]["StoredStatement"];
+        };
+        UnreportedConnectionPage: {
+            items: components["schemas"]["UnreportedConnection"][];
+            next?: string | null;
+        };
         UnusedTable: {
             asset: components["schemas"]["Asset"];
             last_read: string | null;
@@ -1236,6 +1541,11 @@ export interface components {
             undecided: number;
             next?: string | null;
             incomplete?: string | null;
+        };
+        UploadPart: {
+            upload: string;
+            number: number;
+            of: number;
         };
         UpstreamChange: {
             asset: components["schemas"]["Asset"];
@@ -1262,6 +1572,81 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
+    list_aliases: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AliasPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    add_alias: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewAlias"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alias"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    delete_alias: {
+        parameters: {
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     list_assets: {
         parameters: {
             query?: {
@@ -1347,6 +1732,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["AssetInFull"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_formula_changes: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                field?: string;
+                as_of?: string;
+            };
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FormulaHistory"];
                 };
             };
             default: {
@@ -1633,10 +2049,70 @@ export interface operations {
             };
         };
     };
+    list_writes: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                as_of?: string;
+            };
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_audit: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                since?: string;
+                until?: string;
+                actor?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AuditEntryPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     get_badges: {
         parameters: {
             query: {
                 assets: string;
+                field_names?: boolean;
                 as_of?: string;
             };
         };
@@ -2062,6 +2538,7 @@ export interface operations {
     get_between: {
         parameters: {
             query?: {
+                namespace?: boolean;
                 fields?: boolean;
                 limit?: number;
                 as_of?: string;
@@ -2082,6 +2559,86 @@ export interface operations {
                     "text/csv": string;
                     "text/vnd.mermaid": string;
                     "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_computed: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+            };
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ComputedContainerPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    define_computed: {
+        parameters: {
+            path: {
+                name: string;
+                container: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ComputedDefinition"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    retire_computed: {
+        parameters: {
+            path: {
+                name: string;
+                container: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
                 };
             };
             default: {
@@ -2218,12 +2775,42 @@ export interface operations {
             };
         };
     };
+    list_unreported_connections: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+            };
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["UnreportedConnectionPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     list_events: {
         parameters: {
             query?: {
                 limit?: number;
                 cursor?: string;
                 run?: string;
+                order?: "arrival" | "time";
             };
         };
         responses: {
@@ -2334,6 +2921,28 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["FailedWorkPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    retry_all_failed_work: {
+        parameters: {
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RetryStarted"];
                 };
             };
             default: {
@@ -2574,6 +3183,247 @@ export interface operations {
                     "text/csv": string;
                     "text/vnd.mermaid": string;
                     "text/vnd.graphviz": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_keys: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KeyPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    create_key: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["KeyRequest"];
+            };
+        };
+        responses: {
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewKey"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    revoke_key: {
+        parameters: {
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    prune: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PruneRequest"];
+            };
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Retention"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_published_assets: {
+        parameters: {
+            query?: {
+                datastore?: string;
+                limit?: number;
+                cursor?: string;
+            };
+            path: {
+                type: string;
+                name: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublishedAssets"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    publish: {
+        parameters: {
+            path: {
+                type: string;
+                name: string;
+            };
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PublicationRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeclarationReceipt"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_publishers: {
+        parameters: {
+            query?: {
+                type?: "bi" | "catalog" | "dbt";
+                prefix?: string;
+                limit?: number;
+                cursor?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PublisherStatusPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    purge: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Purge"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Erased"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    rebuild: {
+        parameters: {
+        };
+        responses: {
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RebuildStarted"];
                 };
             };
             default: {

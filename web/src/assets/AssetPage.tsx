@@ -2,11 +2,10 @@ import type { ComponentType } from "react";
 import { RunList } from "../activity/RunList";
 import { useRead } from "../api/queries";
 import type { AssetInFull } from "../api/types";
-import { SchemaChangesTab } from "../changes/SchemaChangesTab";
 import { RegisterButton } from "../datastores/RegisterButton";
-import { IncidentList } from "../incidents/IncidentList";
 import { AssetLineage } from "../lineage/AssetLineage";
 import { assetUrl, useQueryString } from "../shell/urls";
+import { TimelineTab } from "../timeline/TimelineTab";
 import { underscoresToSpaces } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { ScrollArea, useTitle } from "../ui/Page";
@@ -29,8 +28,7 @@ const TABS: [path: string, label: string, ComponentType<{ asset: AssetInFull }>?
   ["trace", "Trace", TraceTab],
   ["root-cause", "Root cause", RootCauseTab],
   ["usage", "Usage", UsageTab],
-  ["incidents", "Incidents", IncidentList],
-  ["schema-changes", "Schema changes", SchemaChangesTab],
+  ["timeline", "Timeline", TimelineTab],
   ["runs", "Runs", RunsTab],
   ["relationships", "Relationships", RelationshipsTab],
   ["details", "Details", DetailsTab],

@@ -50,7 +50,12 @@ function Fields({ asset, inherited }: { asset: AssetInFull; inherited: Map<strin
                 title: "",
                 kind: "tight",
                 cell: (field) => (
-                  <IconButton icon={Pencil} label={`Tag or describe ${field.name}`} onClick={() => setEditing(field)} />
+                  <IconButton
+                    aria-haspopup="dialog"
+                    icon={Pencil}
+                    label={`Tag or describe ${field.name}`}
+                    onClick={() => setEditing(field)}
+                  />
                 ),
               },
             ]}
@@ -67,7 +72,7 @@ export function DetailsTab({ asset }: { asset: AssetInFull }) {
   const { byField, possible } = useInheritedTags(asset);
   const gaps = usePages("/gaps", { asset: asset.id });
   const edit = usePermissions().edit && (
-    <button type="button" className="button" onClick={() => setEditing(true)}>
+    <button type="button" className="button" aria-haspopup="dialog" onClick={() => setEditing(true)}>
       <Pencil /> Edit tier and owners
     </button>
   );

@@ -1,7 +1,9 @@
+import { Printer } from "lucide-react";
 import { Link } from "wouter";
 import { RunLink } from "../activity/RunState";
 import { useRead } from "../api/queries";
 import type { Asset, AssetInFull, Trace } from "../api/types";
+import { FormulaHistory } from "../changes/FormulaHistory";
 import { isWithinTable, ROWS } from "../lineage/model";
 import { StepInputs } from "../lineage/StepInputs";
 import { flagsOf, sourceBadges } from "../lineage/sources";
@@ -10,8 +12,9 @@ import { assetUrl, useQueryString } from "../shell/urls";
 import { AsOf, useAsOf } from "../ui/AsOf";
 import { Code } from "../ui/Code";
 import { CsvButton } from "../ui/CsvButton";
+import { DownloadButton } from "../ui/DownloadButton";
 import { Empty } from "../ui/Empty";
-import { count } from "../ui/format";
+import { count, formatTimestamp } from "../ui/format";
 import { groupBy } from "../ui/groupBy";
 import { Loaded } from "../ui/Loaded";
 import { Section } from "../ui/Page";
@@ -91,14 +94,31 @@ function TraceSteps({ trace }: { trace: Trace }) {
 }
 
 export function TraceTab({ asset }: { asset: AssetInFull }) {
-  const params = { id: asset.id, field: useQueryString().field, as_of: useAsOf() };
+  const { field, as_of: day } = useQueryString();
+  const params = { id: asset.id, field, as_of: useAsOf() };
+  const subject = field ? `${asset.name}.${field}` : asset.name;
+  const file = {
+    route: "/assets/{id}/trace",
+    params,
+    name: `trace of ${subject}${day ? ` as of ${day}` : ""}`,
+  } as const;
   return (
     <>
-      <div className="row">
+      <p className="print-only">
+        The trace of <strong>{subject}</strong>, as of {day ?? formatTimestamp(new Date().toISOString())}.
+      </p>
+      <div className="row screen-only">
         <FieldSelect asset={asset} />
         <AsOf />
-        <span className="push" />
-        <CsvButton route="/assets/{id}/trace" params={params} name={`trace of ${asset.name}`} />
+        <span className="row push">
+          <button type="button" className="button" onClick={() => print()}>
+            <Printer /> Print
+          </button>
+          <DownloadButton {...file} format="html">
+            File for an auditor
+          </DownloadButton>
+          <CsvButton {...file} />
+        </span>
       </div>
       <Loaded query={useRead("/assets/{id}/trace", params)}>
         {(trace) => (
@@ -133,6 +153,7 @@ export function TraceTab({ asset }: { asset: AssetInFull }) {
           </>
         )}
       </Loaded>
+      {field && <FormulaHistory asset={asset} field={field} />}
     </>
   );
 }

@@ -1,11 +1,11 @@
 import type { ApiResponse } from "../api/client";
 import { AssetLink } from "../assets/AssetName";
 import { SourceNames } from "../lineage/StepInputs";
-import { Code } from "../ui/Code";
 import { count } from "../ui/format";
 import { Section } from "../ui/Page";
 import { Time } from "../ui/Time";
-import { ChangeBadge, TypeChange } from "./SchemaChangesTab";
+import { ChangeBadge, TypeChange } from "./ChangeBadge";
+import { FormulaDiff } from "./FormulaDiff";
 
 /** Lists the changes of schemas and formulas that a root cause answer names. */
 export function UpstreamChanges({ causes }: { causes: ApiResponse<"/assets/{id}/root-cause"> }) {
@@ -27,11 +27,8 @@ export function UpstreamChanges({ causes }: { causes: ApiResponse<"/assets/{id}/
               </span>
             </div>
             {change === "formula" && (
-              <div className="before-after indented">
-                <span className="muted">Before</span>
-                <Code text={before ?? ""} sql />
-                <span className="muted">After</span>
-                <Code text={after ?? ""} sql />
+              <div className="indented">
+                <FormulaDiff before={before ?? ""} after={after ?? ""} />
               </div>
             )}
           </li>

@@ -5,6 +5,7 @@ import type { Coverage } from "../api/types";
 import { AssetTable, AssetWithBadges } from "../assets/AssetTable";
 import { GapList } from "../assets/GapList";
 import { RegisterButton } from "../datastores/RegisterButton";
+import { Suggestions } from "../names/Suggestions";
 import { currentUrlWith, useQueryString } from "../shell/urls";
 import { CsvButton } from "../ui/CsvButton";
 import { Empty } from "../ui/Empty";
@@ -13,7 +14,6 @@ import { LoadedList } from "../ui/Loaded";
 import { Select } from "../ui/Select";
 import { Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
-import { Suggestions } from "./Suggestions";
 
 type Scope = Pick<Params<"/coverage">, "datastore" | "tier">;
 

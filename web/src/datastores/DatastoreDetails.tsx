@@ -1,72 +1,87 @@
+import { Pencil } from "lucide-react";
 import { Link } from "wouter";
+import { write } from "../api/client";
 import type { Datastore } from "../api/types";
-import { buildUrl } from "../shell/urls";
+import { Mappings } from "../names/Mappings";
+import { Restricted } from "../shell/Restricted";
+import { buildUrl, datastoreUrl, navigate } from "../shell/urls";
 import { DescriptionList } from "../ui/DescriptionList";
-import { duration, formatTimestamp, number, underscoresToSpaces } from "../ui/format";
+import { ConfirmButton, DialogButton } from "../ui/DialogButton";
+import { count, number } from "../ui/format";
 import { Section } from "../ui/Page";
 import { Time } from "../ui/Time";
+import { ComputedContainers } from "./ComputedContainers";
+import { DatastoreDialog } from "./DatastoreDialog";
+import { HistoryRules } from "./HistoryRules";
+import { SyncReport } from "./Sync";
 
-export function DatastoreDetails({ datastore }: { datastore: Datastore }) {
-  const sync = datastore.last_sync;
-  const counts = Object.entries(sync?.counts ?? {}).map(
-    ([what, amount]) => `${number(amount)} ${underscoresToSpaces(what)}`,
+function Actions({ datastore }: { datastore: Datastore }) {
+  const { name, containers, mappings } = datastore;
+  return (
+    <div className="row">
+      <DialogButton
+        aria-label={`Edit ${name}`}
+        dialog={(close) => <DatastoreDialog datastore={datastore} onClose={close} />}
+      >
+        <Pencil /> Edit
+      </DialogButton>
+      <ConfirmButton
+        action="Remove"
+        subject={`the datastore ${name}`}
+        act={() => write("delete", "/datastores/{name}", { name })}
+        onDone={() => navigate("/datastores", { replace: true })}
+      >
+        <p>
+          This removes its settings{mappings.length > 0 && ` and ${count(mappings.length, "mapping")}`}, and retires its
+          inventory, its views' definitions and its computed containers. It has {count(containers, "container")}. Those
+          that other lineage names become external references, and the rest leave the graph.
+        </p>
+        <p className="muted">Its query history and all events are kept. Nothing changes in the system itself.</p>
+      </ConfirmButton>
+    </div>
+  );
+}
+
+function About({ datastore }: { datastore: Datastore }) {
+  const { name } = datastore;
+  const actions = (
+    <Restricted needs="administer" to="edit or remove it">
+      <Actions datastore={datastore} />
+    </Restricted>
   );
   return (
-    <div className="columns">
-      <Section
-        title="About"
-        aside={<Link href={buildUrl(["coverage"], { datastore: datastore.name })}>Its coverage</Link>}
-      >
-        <div className="box padded">
-          <DescriptionList
-            of={{
-              Namespaces: datastore.namespaces.join(", "),
-              Database: datastore.database,
-              Schema: datastore.schema,
-              Path: datastore.path,
-              Kind: datastore.kind,
-              Shards: datastore.shards.join(", "),
-              Mappings: datastore.mappings.length > 0 && (
-                <ul>
-                  {datastore.mappings.map(({ namespace, from, to }) => (
-                    <li key={`${namespace} ${from}`}>
-                      <code>{from}</code> in {namespace} to <code>{to}</code>
-                    </li>
-                  ))}
-                </ul>
-              ),
-              Containers: number(datastore.containers),
-              Inventory: <Time at={datastore.inventoried_at} exact />,
-              Registered: <Time at={datastore.created_at} exact />,
-            }}
-          />
-        </div>
-      </Section>
-      <Section title="Last sync">
-        <div className="box padded stack">
-          {sync ? (
-            <DescriptionList
-              of={{
-                Began: <Time at={sync.started_at} exact />,
-                Took: sync.ended_at ? duration(sync.started_at, sync.ended_at) : "It has not ended",
-                History:
-                  sync.window && `${formatTimestamp(sync.window.since)} to ${formatTimestamp(sync.window.until)}`,
-                Read: counts.join(", "),
-              }}
-            />
-          ) : (
-            <p className="muted">
-              No agent has synced it. Name it in <code>headwater.toml</code> and run <code>headwater agent</code> to
-              collect its tables, views and query history.
-            </p>
-          )}
-          {[...new Set(sync?.errors)].map((error) => (
-            <p key={error} className="note bad reason">
-              {error}
-            </p>
-          ))}
-        </div>
-      </Section>
-    </div>
+    <Section title="About" aside={actions}>
+      <div className="box padded">
+        <DescriptionList
+          of={{
+            Namespaces: <span className="reason">{datastore.namespaces.join("\n")}</span>,
+            Database: datastore.database,
+            Schema: datastore.schema,
+            Path: datastore.path,
+            Kind: datastore.kind,
+            Shards: datastore.shards.join(", "),
+            Landing: datastore.landing.join(", "),
+            Containers: <Link href={datastoreUrl(name, "containers")}>{number(datastore.containers)}</Link>,
+            Coverage: <Link href={buildUrl(["coverage"], { datastore: name })}>Its coverage</Link>,
+            Inventory: <Time at={datastore.inventoried_at} exact />,
+            Registered: <Time at={datastore.created_at} exact />,
+          }}
+        />
+      </div>
+    </Section>
+  );
+}
+
+export function DatastoreDetails({ datastore }: { datastore: Datastore }) {
+  return (
+    <>
+      <div className="columns">
+        <About datastore={datastore} />
+        <SyncReport report={datastore.last_sync} />
+      </div>
+      <Mappings datastores={[datastore]} />
+      <HistoryRules datastore={datastore} />
+      <ComputedContainers datastore={datastore} />
+    </>
   );
 }

@@ -77,6 +77,6 @@ function Views({ datastore, view, other }: ViewParams & { datastore: Datastore }
 }
 
 export function DatastorePage({ name, ...viewParams }: ViewParams & { name: string }) {
-  const query = useRead("/datastores/{name}", { name }, { refetchIntervalMs: 10_000 });
+  const query = useRead("/datastores/{name}", { name });
   return <Loaded query={query}>{(datastore) => <Views datastore={datastore} {...viewParams} />}</Loaded>;
 }

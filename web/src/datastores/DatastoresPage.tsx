@@ -1,5 +1,6 @@
 import { Link } from "wouter";
 import { usePages } from "../api/queries";
+import { PlatformLogo } from "../platforms/PlatformLogo";
 import { usePermissions } from "../shell/permissions";
 import { datastoreUrl } from "../shell/urls";
 import { Empty } from "../ui/Empty";
@@ -14,7 +15,7 @@ import { scopeOf } from "./scope";
 
 export function DatastoresPage() {
   const permissions = usePermissions();
-  const pages = usePages("/datastores", {}, { refetchIntervalMs: 5000 });
+  const pages = usePages("/datastores", {});
   const empty = (
     <Empty title="No datastore is registered">
       A datastore is a system, or a part of one, such as a Snowflake database or a bucket. Until an admin registers one,
@@ -31,15 +32,24 @@ export function DatastoresPage() {
             columns={[
               {
                 title: "Name",
-                cell: ({ name, kind }) => (
+                cell: ({ name, namespaces, kind }) => (
                   <div className="row">
-                    <Link href={datastoreUrl(name)}>{name}</Link>
+                    <span className="asset-name">
+                      <PlatformLogo namespace={namespaces} />
+                      <Link href={datastoreUrl(name)}>{name}</Link>
+                    </span>
                     {kind === "enrichment" && <span className="badge">{kind}</span>}
                   </div>
                 ),
               },
               { title: "Scope", cell: (datastore) => <span className="muted">{scopeOf(datastore)}</span> },
-              { title: "Containers", kind: "figure", cell: (datastore) => number(datastore.containers) },
+              {
+                title: "Containers",
+                kind: "figure",
+                cell: (datastore) => (
+                  <Link href={datastoreUrl(datastore.name, "containers")}>{number(datastore.containers)}</Link>
+                ),
+              },
               { title: "Inventory", kind: "tight", cell: (datastore) => <Time at={datastore.inventoried_at} /> },
               { title: "Last sync", cell: (datastore) => <LastSync datastore={datastore} /> },
               permissions.edit && {

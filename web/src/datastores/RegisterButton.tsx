@@ -1,18 +1,17 @@
 import { Plus } from "lucide-react";
-import { useState } from "react";
-import { usePermissions } from "../shell/permissions";
-import { RegisterDialog } from "./RegisterDialog";
+import { Restricted } from "../shell/Restricted";
+import { DialogButton } from "../ui/DialogButton";
+import { classes } from "../ui/format";
+import { type Reference, RegisterDialog } from "./RegisterDialog";
 
 /** Opens the form that registers a datastore. `from` is an external reference that pre-fills the form. */
-export function RegisterButton({ from }: { from?: { namespace: string } }) {
-  const [open, setOpen] = useState(false);
-  if (!usePermissions().administer) return null;
-  return (
-    <>
-      <button type="button" className={`button ${from ? "" : "primary"}`} onClick={() => setOpen(true)}>
-        <Plus /> Register datastore
-      </button>
-      {open && <RegisterDialog namespace={from?.namespace} onClose={() => setOpen(false)} />}
-    </>
-  );
-}
+export const RegisterButton = ({ from }: { from?: Reference }) => (
+  <Restricted needs="administer" to="register a datastore">
+    <DialogButton
+      className={classes("button", !from && "primary")}
+      dialog={(close) => <RegisterDialog {...from} onClose={close} />}
+    >
+      <Plus /> Register datastore
+    </DialogButton>
+  </Restricted>
+);

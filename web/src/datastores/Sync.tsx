@@ -1,29 +1,37 @@
 import { RefreshCw } from "lucide-react";
+import { Link } from "wouter";
 import { write } from "../api/client";
-import { useEdit } from "../api/edits";
+import { applyEdit } from "../api/edits";
 import type { Datastore } from "../api/types";
-import { usePermissions } from "../shell/permissions";
-import { MutationError } from "../ui/ErrorMessages";
-import { count } from "../ui/format";
+import { Restricted } from "../shell/Restricted";
+import { datastoreUrl } from "../shell/urls";
+import { ActionButton } from "../ui/ActionButton";
+import { DescriptionList } from "../ui/DescriptionList";
+import { count, duration, formatTimestamp, number, underscoresToSpaces } from "../ui/format";
+import { Section } from "../ui/Page";
 import { Time } from "../ui/Time";
 
-export function LastSync({ datastore: { last_sync, sync_requested_at } }: { datastore: Datastore }) {
-  const errors = last_sync?.errors ?? [];
+type Report = NonNullable<Datastore["last_sync"]>;
+
+/** As for the agent, a sync with any error has failed, even if it read some things. */
+function Outcome({ report: { ended_at, errors } }: { report: Report }) {
+  if (!ended_at) return <span className="badge accent">Sync began</span>;
+  return errors.length ? <span className="badge bad">Failed</span> : <span className="badge good">Synced</span>;
+}
+
+/** Says in one line how a datastore's last sync ended. */
+export function LastSync({ datastore: { name, last_sync, sync_requested_at } }: { datastore: Datastore }) {
+  const errors = new Set(last_sync?.errors).size;
   return (
     <span className="row">
       {last_sync ? (
         <span>
-          {last_sync.ended_at ? "Synced " : "Sync began "}
-          <Time at={last_sync.ended_at ?? last_sync.started_at} />
+          <Outcome report={last_sync} /> <Time at={last_sync.ended_at ?? last_sync.started_at} />
         </span>
       ) : (
         <span className="muted">Never synced</span>
       )}
-      {errors.length > 0 && (
-        <span className="badge bad" title={errors.join("\n")}>
-          {count(errors.length, "error")}
-        </span>
-      )}
+      {errors > 0 && <Link href={datastoreUrl(name, "details")}>{count(errors, "error")}</Link>}
       {sync_requested_at && (
         <span
           className="badge accent"
@@ -36,15 +44,45 @@ export function LastSync({ datastore: { last_sync, sync_requested_at } }: { data
   );
 }
 
-export function SyncButton({ name }: { name: string }) {
-  const sync = useEdit(() => write("post", "/datastores/{name}/sync", { name }));
-  if (!usePermissions().edit) return null;
+export const SyncButton = ({ name }: { name: string }) => (
+  <Restricted needs="edit" to="request a sync">
+    <ActionButton act={() => applyEdit(write("post", "/datastores/{name}/sync", { name }))}>
+      <RefreshCw /> Sync now
+    </ActionButton>
+  </Restricted>
+);
+
+/** Shows the agent's whole report of its last sync. */
+export function SyncReport({ report }: { report: Report | null }) {
+  const counts = Object.entries(report?.counts ?? {}).map(
+    ([what, amount]) => `${number(amount)} ${underscoresToSpaces(what)}`,
+  );
   return (
-    <>
-      <button type="button" className="button" disabled={sync.isPending} onClick={() => sync.mutate()}>
-        <RefreshCw /> Sync now
-      </button>
-      <MutationError reason={sync.error?.message} />
-    </>
+    <Section title="Last sync">
+      <div className="box padded stack">
+        {report ? (
+          <DescriptionList
+            of={{
+              Result: <Outcome report={report} />,
+              Began: <Time at={report.started_at} exact />,
+              Took: report.ended_at ? duration(report.started_at, report.ended_at) : "It has not ended",
+              History:
+                report.window && `${formatTimestamp(report.window.since)} to ${formatTimestamp(report.window.until)}`,
+              Read: counts.join(", "),
+            }}
+          />
+        ) : (
+          <p className="muted">
+            No agent has synced it. Name it in <code>headwater.toml</code> and run <code>headwater agent</code> to
+            collect its tables, views and query history.
+          </p>
+        )}
+        {[...new Set(report?.errors)].map((error) => (
+          <p key={error} className="note bad reason">
+            {error}
+          </p>
+        ))}
+      </div>
+    </Section>
   );
 }

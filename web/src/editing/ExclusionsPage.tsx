@@ -3,12 +3,15 @@ import { useEdit } from "../api/edits";
 import { usePages } from "../api/queries";
 import { AssetById } from "../assets/AssetById";
 import { usePermissions } from "../shell/permissions";
+import { Restricted } from "../shell/Restricted";
+import { DialogButton } from "../ui/DialogButton";
 import { Empty } from "../ui/Empty";
 import { MutationError } from "../ui/ErrorMessages";
 import { LoadedList } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { ExcludeByNameDialog } from "./ExcludeByNameDialog";
 
 const NAMED_KINDS = {
   alias: "The alias",
@@ -42,6 +45,11 @@ export function ExclusionsPage() {
   const permissions = usePermissions();
   const pages = usePages("/exclusions", {});
   const undo = useEdit((id: string) => write("delete", "/exclusions/{id}", { id }));
+  const add = (
+    <Restricted needs="edit" to="add and undo exclusions">
+      <DialogButton dialog={(close) => <ExcludeByNameDialog onClose={close} />}>Exclude by name</DialogButton>
+    </Restricted>
+  );
   const empty = (
     <Empty title="Nothing is excluded">
       A manager can exclude a wrong connection from its evidence, or a gap from where it is listed. Each is kept here
@@ -49,7 +57,7 @@ export function ExclusionsPage() {
     </Empty>
   );
   return (
-    <Page title="Exclusions">
+    <Page title="Exclusions" aside={add}>
       <MutationError reason={undo.error?.message} />
       <LoadedList pages={pages} empty={empty}>
         {(rows) => (

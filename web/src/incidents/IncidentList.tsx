@@ -2,7 +2,6 @@ import { Link } from "wouter";
 import { RunLink } from "../activity/RunState";
 import type { ApiResponse } from "../api/client";
 import { usePages } from "../api/queries";
-import type { Asset } from "../api/types";
 import { ShortName } from "../assets/AssetName";
 import { AssetWithBadges } from "../assets/AssetTable";
 import { assetUrl, buildUrl, useQueryString } from "../shell/urls";
@@ -74,16 +73,18 @@ function IncidentItem({ incident }: { incident: Incident }) {
   );
 }
 
-/** Lists the incidents of one asset or of all, newest first. Without an asset, it begins with the open ones. */
-export function IncidentList({ asset }: { asset?: Asset }) {
-  const { state = asset ? "all" : "open", reason } = useQueryString();
+/** Lists incidents, newest first. It begins with the open ones. */
+function IncidentList() {
+  const { state = "open", reason } = useQueryString();
   const filters = {
-    asset: asset?.id,
     state: state === "all" ? undefined : (state as Incident["state"]),
     reason: reason as Reason | undefined,
   };
   const pages = usePages("/incidents", { ...filters, limit: 50 }, { refetchIntervalMs: REFRESH_MS });
-  const states: [string, string][] = [["closed", "Closed"], asset ? ["open", "Open"] : ["all", "Open or closed"]];
+  const states: [string, string][] = [
+    ["closed", "Closed"],
+    ["all", "Open or closed"],
+  ];
   const empty = (
     <Empty title={state === "all" ? "No incidents" : `No ${state} incidents`}>
       An incident opens when a job fails, a table is late, a check fails, or SQL reads a column that was removed.
@@ -92,7 +93,7 @@ export function IncidentList({ asset }: { asset?: Asset }) {
   return (
     <>
       <div className="row">
-        <Select label="State" name="state" any={asset ? "Open or closed" : "Open"} options={states} />
+        <Select label="State" name="state" any="Open" options={states} />
         <Select label="Reason" name="reason" any="Any reason" options={Object.entries(REASONS)} />
         <span className="push" />
         <CsvButton route="/incidents" params={filters} name="incidents" />

@@ -53,7 +53,7 @@ const LOGOS: [SimpleIcon, ...string[]][] = [
   [siApachesuperset, "superset"],
   [siClickhouse, "clickhouse"],
   [siCockroachlabs, "cockroachdb"],
-  [siDatabricks, "databricks", "dbfs", "unitycatalog"],
+  [siDatabricks, "databricks", "dbfs", "unitycatalog", "unity-catalog"],
   [siDuckdb, "duckdb"],
   [siElasticsearch, "elasticsearch"],
   [siGooglebigquery, "bigquery"],

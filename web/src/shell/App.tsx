@@ -1,58 +1,18 @@
 import { useState } from "react";
-import { Link } from "wouter";
 import { usePathname } from "wouter/use-browser-location";
-import { ActivityPage } from "../activity/ActivityPage";
-import { RunPage } from "../activity/RunPage";
 import { isUnauthorised } from "../api/client";
 import { storedKey } from "../api/key";
 import { useLiveUpdates } from "../api/live";
 import { useRead } from "../api/queries";
-import { AssetPage } from "../assets/AssetPage";
-import { AssetsPage } from "../assets/AssetsPage";
 import { NameScope } from "../assets/NameScope";
-import { CoveragePage } from "../coverage/CoveragePage";
-import { DatastorePage } from "../datastores/DatastorePage";
-import { DatastoresPage } from "../datastores/DatastoresPage";
-import { ExclusionsPage } from "../editing/ExclusionsPage";
-import { IncidentsPage } from "../incidents/IncidentList";
-import { IncidentPage } from "../incidents/IncidentPage";
-import { JobPage } from "../jobs/JobPage";
-import { TagsPage } from "../tags/TagsPage";
-import { ToolsPage } from "../tools/ToolsPage";
-import { Empty } from "../ui/Empty";
 import { Loaded, Loading } from "../ui/Loaded";
-import { UnusedPage } from "../usage/UnusedPage";
 import { ErrorBoundary } from "./ErrorBoundary";
 import { IncompleteBanner } from "./IncompleteBanner";
-import { OverviewPage } from "./OverviewPage";
 import { withoutPrefix } from "./pathPrefix";
 import { RoleContext } from "./permissions";
-import { RolesPage } from "./RolesPage";
+import { Routed } from "./routes";
 import { SignIn } from "./SignIn";
 import { TopBar } from "./TopBar";
-
-function Routed({ parts }: { parts: string[] }) {
-  const [page = "", name, view = "", other] = parts.map(decodeURIComponent);
-  if (page === "") return <OverviewPage />;
-  if (page === "assets") return name ? <AssetPage id={name} tab={view} /> : <AssetsPage />;
-  if (page === "datastores") return name ? <DatastorePage name={name} view={view} other={other} /> : <DatastoresPage />;
-  if (page === "incidents") return name ? <IncidentPage id={name} /> : <IncidentsPage />;
-  if (page === "unused") return <UnusedPage />;
-  if (page === "coverage") return <CoveragePage />;
-  if (page === "jobs" && name) return <JobPage id={name} tab={view} />;
-  if (page === "runs" && name) return <RunPage id={name} />;
-  if (page === "runs" || page === "jobs" || page === "events" || page === "changes" || page === "failed-work")
-    return <ActivityPage tab={page} />;
-  if (page === "tags") return <TagsPage />;
-  if (page === "roles") return <RolesPage />;
-  if (page === "tools") return <ToolsPage />;
-  if (page === "exclusions") return <ExclusionsPage />;
-  return (
-    <Empty title="There is no page at this address">
-      <Link href="/">Go to the overview</Link>
-    </Empty>
-  );
-}
 
 export function App() {
   const parts = withoutPrefix(usePathname()).split("/").slice(1);

@@ -12,7 +12,7 @@ const ACTIONS: [action: string, roles: Role[]][] = [
   ["Send events, inventories, query history and publications", ["producer", "admin"]],
   ["Add, delete and exclude connections, and exclude gaps", ["manager", "admin"]],
   ["Set tiers, owners, tags and descriptions", ["manager", "admin"]],
-  ["Add and delete aliases", ["manager", "admin"]],
+  ["Add and delete aliases and computed containers", ["manager", "admin"]],
   ["Request a sync", ["manager", "admin"]],
   ["Register, edit and remove datastores and their mappings", ["admin"]],
   ["Create and revoke keys", ["admin"]],

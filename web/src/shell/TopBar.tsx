@@ -1,9 +1,12 @@
+import { Menu } from "lucide-react";
+import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import type { Status } from "../api/types";
 import icon from "../icon.svg";
 import { useChosenDate } from "../ui/AsOf";
 import { FilterChip } from "../ui/FilterChip";
 import { number } from "../ui/format";
+import { IconButton } from "../ui/IconButton";
 import { Account } from "./Account";
 import { GlobalSearch } from "./GlobalSearch";
 import { ThemeButton } from "./ThemeButton";
@@ -18,11 +21,13 @@ const SECTIONS = [
   { label: "Coverage", pages: ["coverage"] },
   { label: "Activity", pages: ["runs", "jobs", "events", "changes", "failed-work"] },
   { label: "Exclusions", pages: ["exclusions"] },
+  { label: "Manage", pages: ["manage"] },
   { label: "Tools", pages: ["tools"] },
 ];
 
 export function TopBar({ page, status, isOffline }: { page: string; status: Status; isOffline: boolean }) {
   const [date, [path]] = [useChosenDate().as_of, useLocation()];
+  const [menuOpen, setMenuOpen] = useState(false); // only a narrow screen has the menu
   return (
     <header className="top-bar">
       <a className="skip button" href="#content">
@@ -32,9 +37,21 @@ export function TopBar({ page, status, isOffline }: { page: string; status: Stat
         <img src={icon} alt="" width={22} height={22} />
         Headwater
       </Link>
+      <IconButton
+        icon={Menu}
+        label="Menu"
+        className="icon-button menu-button"
+        aria-expanded={menuOpen}
+        onClick={() => setMenuOpen(!menuOpen)}
+      />
       <nav aria-label="Sections">
         {SECTIONS.map(({ label, pages }) => (
-          <Link key={label} href={`/${pages[0]}`} aria-current={pages.includes(page) ? "page" : undefined}>
+          <Link
+            key={label}
+            href={`/${pages[0]}`}
+            aria-current={pages.includes(page) ? "page" : undefined}
+            onClick={() => setMenuOpen(false)}
+          >
             {label}
           </Link>
         ))}

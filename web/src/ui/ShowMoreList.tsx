@@ -1,10 +1,12 @@
 import { type ReactNode, useState } from "react";
 import { number } from "./format";
+import { usePrinting } from "./usePrinting";
 
-/** Renders the start of a long list, with a button that shows more. */
+/** Renders the start of a long list, with a button that shows more. All of it is printed. */
 export function ShowMoreList<T>(props: { items: T[]; size?: number; children: (shown: T[]) => ReactNode }) {
   const { items, size = 100, children } = props;
-  const [shown, setShown] = useState(size);
+  const [wanted, setShown] = useState(size);
+  const shown = usePrinting() ? items.length : wanted;
   return (
     <>
       {children(items.slice(0, shown))}

@@ -34,7 +34,7 @@ export function commonItems(a: string[], b: string[]): [number, number][] {
   return pairs;
 }
 
-const wordsOf = (line: string) => line.match(/[\p{L}\p{N}_]+|\s+|./gsu) ?? [];
+const wordsOf = (line: string) => line.match(/\d+\.\d+|[\p{L}\p{N}_]+|\s+|./gsu) ?? [];
 
 function piecesOf(words: string[], kept: number[]): Piece[] {
   const pieces: Piece[] = [];
@@ -47,6 +47,14 @@ function piecesOf(words: string[], kept: number[]): Piece[] {
   return pieces;
 }
 
+/** Splits two texts into the pieces that they share and those that they do not. */
+export function diffWords(before: string, after: string): [Piece[], Piece[]] {
+  const [old, now] = [wordsOf(before), wordsOf(after)];
+  const common = commonItems(old, now);
+  const kept = (side: 0 | 1) => common.map((pair) => pair[side]);
+  return [piecesOf(old, kept(0)), piecesOf(now, kept(1))];
+}
+
 /** Lines that differ only in their indentation count as equal. */
 export function diffRows(beforeText: string, afterText: string): DiffRow[] {
   const [before, after] = [beforeText.trim().split(/\r?\n/), afterText.trim().split(/\r?\n/)];
@@ -55,25 +63,8 @@ export function diffRows(beforeText: string, afterText: string): DiffRow[] {
     pieces: [{ text: lines[index] ?? "", changed: false }],
   });
   function replaced(i: number, j: number): DiffRow {
-    const [old, now] = [wordsOf(before[i] ?? ""), wordsOf(after[j] ?? "")];
-    const common = commonItems(old, now);
-    return {
-      before: {
-        number: i + 1,
-        pieces: piecesOf(
-          old,
-          common.map(([index]) => index),
-        ),
-      },
-      after: {
-        number: j + 1,
-        pieces: piecesOf(
-          now,
-          common.map(([, index]) => index),
-        ),
-      },
-      changed: true,
-    };
+    const [old, now] = diffWords(before[i] ?? "", after[j] ?? "");
+    return { before: { number: i + 1, pieces: old }, after: { number: j + 1, pieces: now }, changed: true };
   }
   const trimmed = (lines: string[]) => lines.map((line) => line.trim());
   const rows: DiffRow[] = [];

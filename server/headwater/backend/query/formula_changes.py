@@ -28,6 +28,18 @@ class FormulaChanges:
     by_pair: dict[Pair, list[FormulaChange]] = field(default_factory=dict)
     truncated_assets: set[int] = field(default_factory=set)
 
+    def by_asset(self) -> dict[int, list[FormulaChange]]:
+        """List each asset's changes by field and time. One to a formula that reads two tables is listed only once."""
+        distinct = {
+            (asset, change.field, change.time, change.source): change
+            for (_, asset), found in self.by_pair.items()
+            for change in found
+        }
+        changes: dict[int, list[FormulaChange]] = {}
+        for (asset, *_), change in sorted(distinct.items(), key=lambda item: item[0]):
+            changes.setdefault(asset, []).append(change)
+        return changes
+
 
 class _Comparison(NamedTuple):
     field: str

@@ -1,15 +1,16 @@
-"""List publishers, and read back what one currently declares."""
+"""List publishers, and read back what one currently declares. Each computed container has a publisher of its own."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
 from headwater.backend.query.assets import datastore_named
-from headwater.backend.query.paging import Bigint, decode_cursor, split_page
+from headwater.backend.query.paging import Bigint, decode_cursor, slice_page, split_page
 from headwater.backend.store import contents, queries
 from headwater.backend.store.contents import decode_entry
-from headwater.backend.store.database import DbConnection
+from headwater.backend.store.database import DbConnection, Row
 from headwater.backend.store.dbt_projects import locations_by_publisher
 from headwater.backend.store.encoding import digest
 from headwater.backend.store.input_refs import EntryInput, decode_input_ref
@@ -18,7 +19,7 @@ from headwater.model.documents import Page, Paging
 from headwater.model.errors import Invalid, NotFound
 from headwater.model.publishers import PublisherStatus
 from headwater.model.scopes import Scope
-from headwater_parsers.entries import AssetEntry
+from headwater_parsers.entries import AssetEntry, DefinitionEntry, Entry
 from headwater_parsers.inputs import PublishedAsset
 
 
@@ -41,6 +42,13 @@ class PublisherQuery(Paging, frozen=True):
 
     type: Literal["catalog", "bi", "dbt"] | None = None
     prefix: str = ""
+
+
+class ComputedContainer(Struct):
+    """A container that a person has defined by a SELECT."""
+
+    name: str
+    sql: str
 
 
 async def list_publishers(db: DbConnection, query: PublisherQuery, scope: Scope | None) -> Page[PublisherStatus]:
@@ -81,7 +89,20 @@ async def published_assets(db: DbConnection, source: str, name: str, query: Publ
         )
     rows.sort(key=lambda row: row["id"])
     rows, next_cursor = split_page(rows, query.limit, lambda row: row["id"])
-    keys = [input_ref.entry for row in rows if isinstance(input_ref := decode_input_ref(row["input_ref"]), EntryInput)]
-    bodies = await contents.fetch(db, keys)
-    entries = (decode_entry(bodies[key]) for key in keys)
+    entries = await _entries_of(db, rows)
     return PublishedAssets([entry.asset for entry in entries if isinstance(entry, AssetEntry)], next_cursor, time)
+
+
+async def computed_containers(db: DbConnection, name: str, paging: Paging) -> Page[ComputedContainer]:
+    """Return one page of a datastore's computed containers, in order of name."""
+    rows = await queries.declarations.list_computed(db, datastore=(await datastore_named(db, name)).id)
+    entries = (entry for entry in await _entries_of(db, rows) if isinstance(entry, DefinitionEntry))
+    containers = sorted((entry.ref.name, entry.sql) for entry in entries)
+    return Page(*slice_page([ComputedContainer(*container) for container in containers], paging))
+
+
+async def _entries_of(db: DbConnection, templates: Iterable[Row]) -> list[Entry]:
+    input_refs = (decode_input_ref(row["input_ref"]) for row in templates)
+    keys = [input_ref.entry for input_ref in input_refs if isinstance(input_ref, EntryInput)]
+    bodies = await contents.fetch(db, keys)
+    return [decode_entry(bodies[key]) for key in keys]

@@ -22,13 +22,7 @@ async def recent_changes(
     rewritten = set(await queries.schema_changes.with_several_versions(db, assets=assets, since=since))
     compared = [asset for asset in assets if asset in rewritten][:_MAX_COMPARED_ASSETS]
     formulas = await formula_changes(db, set(compared), since, db.as_of or datetime.now(UTC))
-    # A formula that reads two tables is listed under both connections.
-    distinct = {
-        (asset, change.field, change.time, change.source): change
-        for (_, asset), found in formulas.by_pair.items()
-        for change in found
-    }
-    for (asset, *_), change in sorted(distinct.items(), key=lambda item: item[0]):
-        changes.setdefault(asset, []).append(change)
+    for asset, found in formulas.by_asset().items():
+        changes.setdefault(asset, []).extend(found)
     is_truncated = len(compared) < len(rewritten) or bool(formulas.truncated_assets)
     return {asset: found for asset, found in changes.items() if found}, is_truncated

@@ -40,6 +40,13 @@ def test_each_day_has_its_own_constant_through_a_deploy_a_failure_and_a_rollback
         (day(4)[:10], "tax", "amount * 0.21", "amount * 0.19"),
     ]
 
+    def history(**query):
+        items = hw.items(f"/assets/{hw.asset(t('b'))['id']}/formula-changes", limit=1, **query)
+        return [(item["time"], item["after"], item["job"]["name"]) for item in items]
+
+    assert history() == history(field="TAX") == [(day(4), "amount * 0.19", me), (day(1), "amount * 0.21", me)]
+    assert (history(as_of=day(3)), history(field="ta")) == (history()[1:], [])
+
 
 def test_evidence_shows_the_sql_runs_and_count_of_its_time(hw, t, me):
     hw.emit(*(tax(t, me, f"amount * {n // 3 + 2}", n) for n in range(9)))

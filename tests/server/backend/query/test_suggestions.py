@@ -38,6 +38,10 @@ def test_each_kind_of_suggestion_has_a_command_that_settles_it(hw, me, pg):
         ("namespace", 3), ("mapping", 3), ("register", 2), ("alias", 1), ("register", 1)
     ]  # fmt: skip
     assert found[1]["choices"][0]["examples"][0] == f"{AWKWARD}/{me}/a would be {me}.{me}.a"
+    namespace, mapping, bucket, alias, database = (item["choices"][0]["edit"] for item in found)
+    assert (namespace["datastore"], namespace["namespaces"]) == (f"-{me} 'x'", [f"postgres://{me}-pooler:5432"])
+    assert (bucket["namespaces"], bucket["database"], database["database"]) == ([f"s3://{me}-lake"], None, "crm")
+    assert (mapping["mapping"]["namespace"], alias["alias"]["name"]["name"]) == (f"tool {me}; $HOME", f"{me}/{AWKWARD}")
     assert hw.asset(dataset(f"postgres://{me}-pooler", tables[0]))["external"]
     assert f"    {found[1]['command']}\n" in command(hw, "suggest", "--limit", "100000").stdout
     for item in found:

@@ -1,4 +1,4 @@
-"""Routes that define and retire computed containers, which are containers that a person defines by a SELECT."""
+"""Routes that list, define and retire computed containers, which are containers that a person defines by a SELECT."""
 
 from msgspec import Struct
 
@@ -8,13 +8,15 @@ from headwater.backend.ingest.declarations import supersede
 from headwater.backend.ingest.registration import lock_datastore
 from headwater.backend.ingest.scopes import check_scope
 from headwater.backend.ingest.validation import check_name
+from headwater.backend.query.publications import ComputedContainer, computed_containers
 from headwater.backend.store import queries
 from headwater.backend.store.audit import audit
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.encoding import digest_of
 from headwater.backend.store.queries.declarations import Publisher
 from headwater.backend.store.tasks import enqueue
-from headwater.model.actors import EDITORS
+from headwater.model.actors import EDITORS, READERS
+from headwater.model.documents import Page, Paging
 from headwater.model.errors import Invalid, NotFound
 from headwater_parsers.claims import Ref
 from headwater_parsers.credentials import scrub_sql
@@ -28,6 +30,13 @@ routes = Routes()
 
 class ComputedDefinition(Struct, frozen=True):
     sql: Name
+
+
+@routes.add("GET", "/datastores/{name}/computed", READERS)
+async def list_computed(context: RequestContext, name: str, query: Paging) -> Page[ComputedContainer]:
+    """List a datastore's computed containers by name, each with the SELECT that defines it."""
+    async with context.services.database.snapshot() as db:
+        return await computed_containers(db, name, query)
 
 
 @routes.add("PUT", "/datastores/{name}/computed/{container:path}", EDITORS, 204, checks_scope=True)

@@ -14,9 +14,10 @@ from headwater.backend.query.suggestions.evidence import (
     shell_command,
     suggestion,
 )
+from headwater.model.aliases import NewAlias
 from headwater.model.datastores import RegisteredDatastore
 from headwater.model.mappings import MAX_TEMPLATE_LENGTH, NameMapping, compile_mapping
-from headwater.model.suggestions import SuggestedCommand, Suggestion
+from headwater.model.suggestions import SuggestedCommand, SuggestedEdit, Suggestion
 from headwater_parsers.claims import Ref
 from headwater_parsers.names import fold_ref, join_name, split_name
 from headwater_parsers.platforms import UNKNOWN_PLATFORM, platform_of
@@ -179,6 +180,7 @@ def _mapping_command(fit: _FittingMapping) -> SuggestedCommand:
         shell_command("datastore change", [fit.datastore.name], options),
         len(fit.matches),
         tuple(f"{name} would be {container}" for name, container in list(fit.matches.items())[:MAX_EXAMPLES]),
+        SuggestedEdit(fit.datastore.name, mapping=fit.mapping),
     )
 
 
@@ -186,9 +188,10 @@ def _alias_suggestion(namespace: str, key: _Key, names: LiveNames) -> Suggestion
     choices = []
     for container in key.containers:
         datastore = names.datastores.by_id[container.datastore]
+        alias = NewAlias(Ref(namespace, key.name), Ref(datastore.namespaces[0], container.name), "Their names match")
         options = "--namespace", namespace, "--same-as-namespace", datastore.namespaces[0]
-        command = shell_command("alias add", [key.name, container.name], (*options, "--reason", "Their names match"))
+        command = shell_command("alias add", [key.name, container.name], (*options, "--reason", alias.reason))
         effect = f"Make it an alias of {container.name} in the datastore {datastore.name}."
-        choices.append(SuggestedCommand(effect, command, 1, ()))
+        choices.append(SuggestedCommand(effect, command, 1, (), SuggestedEdit(datastore.name, alias=alias)))
     evidence = f"The external reference {key.name} in {namespace} ends like the name of a container."
     return suggestion("alias", namespace, 1, evidence, choices)

@@ -12,7 +12,7 @@ from headwater.backend.query.suggestions.evidence import (
     suggestion,
 )
 from headwater.model.answers import Lookalike
-from headwater.model.suggestions import SuggestedCommand, Suggestion
+from headwater.model.suggestions import SuggestedCommand, SuggestedEdit, Suggestion
 from headwater_parsers.claims import Ref
 from headwater_parsers.names import join_name, split_name
 from headwater_parsers.platforms import UNKNOWN_PLATFORM, platform_of
@@ -55,6 +55,7 @@ def _namespace_suggestion(namespace: str, size: int, candidates: Sequence[tuple[
             shell_command("datastore change", [datastore], ["--add-namespace", namespace]),
             pair.shared,
             tuple(pair.examples),
+            SuggestedEdit(datastore, (namespace,)),
         )
         for pair, datastore in candidates
     ]
@@ -77,15 +78,22 @@ def _by_database(namespace: str, names: list[str], is_registered: bool) -> dict[
 def _registration(
     namespace: str, database: str | None, members: Sequence[str], twins: Sequence[Lookalike], name: str
 ) -> Suggestion:
-    options = ["--namespace", namespace, *(("--database", join_name([database])) if database else ())]
-    command = shell_command("datastore add", [name], options)
-    choices = [SuggestedCommand(f"Register it as {name}.", command, len(members), tuple(members[:MAX_EXAMPLES]))]
+    quoted = join_name([database]) if database else None
+
+    def choice(effect: str, size: int, examples: Sequence[str], *others: str) -> SuggestedCommand:
+        options = [word for one in (namespace, *others) for word in ("--namespace", one)]
+        command = shell_command("datastore add", [name], [*options, *(("--database", quoted) if quoted else ())])
+        return SuggestedCommand(
+            effect, command, size, tuple(examples), SuggestedEdit(name, (namespace, *others), quoted)
+        )
+
+    choices = [choice(f"Register it as {name}.", len(members), members[:MAX_EXAMPLES])]
     choices += (
-        SuggestedCommand(
+        choice(
             f"If it is the same system as {pair.namespaces[1]}, which has {pair.shared:,} of the names, register both.",
-            shell_command("datastore add", [name], [*options, "--namespace", pair.namespaces[1]]),
             pair.shared,
-            tuple(pair.examples),
+            pair.examples,
+            pair.namespaces[1],
         )
         for pair in twins
         if pair.namespaces[1].isprintable()

@@ -82,6 +82,16 @@ def publishers_of_datastore(*, datastore: int) -> str:
 
 
 @fetch_rows
+def list_computed(*, datastore: int) -> str:
+    """List the templates of a datastore's computed containers."""
+    return """
+        SELECT t.input_ref FROM publisher p JOIN template t ON t.origin = p.key
+        WHERE p.datastore = $datastore AND p.source = 'computed' AND t.live
+            AND NOT EXISTS (SELECT FROM retirement_queue WHERE template = t.id)
+    """
+
+
+@fetch_rows
 def list_after(*, publishers: Rows[tuple[bytes, datetime | None]]) -> str:
     """List each publisher's declarations after a given time, oldest first.
 

@@ -80,8 +80,9 @@ def test_a_computed_container_follows_its_definition_across_datastores(hw, t, me
     hw.inventory(me, {"d.s.b": "id"})
     assert {pair: sources(item) for pair, item in hw.connections(me).items()} == {BC: {"computed"}}
     assert [hw.asset(t("c"))[key] for key in ("type", "missing")] == ["computed", False]
+    assert hw.items(f"/datastores/{me}/computed") == [{"name": "d.s.c", "sql": "select id from d.s.b"}]
     hw.write("DELETE", path)
-    assert hw.connections(me) == {}
+    assert (hw.connections(me), hw.items(f"/datastores/{me}/computed")) == ({}, [])
     assert hw.send("PUT", f"/datastores/{me}/computed/e.s.c", {"sql": "select 1"})[0] == 422
     assert hw.send("DELETE", f"/datastores/{me}/computed/d.s.never")[0] == 404
 
