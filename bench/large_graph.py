@@ -2,17 +2,19 @@
 
 import copy
 import random
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 
 import msgspec
 import orjson
 
 from bench import traffic
 from bench.environment import BenchEnvironment, RunningServer
-from bench.growth import LoadedServer, loaded_server
-from bench.workload import EPOCH, SNOWFLAKE, TASKS_PER_DAG, WorkloadTable, run_events
+from bench.growth import LoadedServer
+from bench.workload import EPOCH, POSTGRES, S3, SNOWFLAKE, TASKS_PER_DAG, Workload, WorkloadTable, run_events
 from headwater.client import Client
 from headwater_parsers.inputs import Statement
 
@@ -41,11 +43,7 @@ def large_server(environment: BenchEnvironment, tables: int) -> Iterator[tuple[R
     """Start a server on the large database. That is built first, unless the environment's folder has it already."""
     file = environment.folder / f"large-{tables}.json"
     if not file.exists():
-        with loaded_server(environment, tables, 0) as loaded:
-            send_reads(loaded)
-        # The graph has now been checked against the workload, from which the rest departs.
-        with environment.headwater(loaded.server.database_url) as server, Client(server.url) as client:
-            file.write_bytes(msgspec.json.encode(finish(LoadedServer(server, client, loaded.workload), tables)))
+        file.write_bytes(msgspec.json.encode(_build(environment, tables)))
     graph = msgspec.json.decode(file.read_bytes(), type=LargeGraph)
     with environment.headwater(graph.database_url) as server:
         with Client(server.url) as client:
@@ -54,10 +52,49 @@ def large_server(environment: BenchEnvironment, tables: int) -> Iterator[tuple[R
         yield server, graph
 
 
-def send_reads(loaded: LoadedServer) -> None:
-    """Send 120 days of plain reads: ten of every other table, and 20,000 in 2,000 patterns of the hub."""
+def _build(environment: BenchEnvironment, tables: int) -> LargeGraph:
+    """The slow first part is noted in a file, so that a build which is interrupted after it need not begin again."""
+    workload, checked = Workload(tables), environment.folder / f"large-{tables}.checked"
+    database_url = checked.read_text() if checked.exists() else environment.database()
+    with environment.headwater(database_url) as server, Client(server.url) as client:
+        loaded, events = LoadedServer(server, client, workload), _first_runs(workload)
+        if checked.exists():
+            deque(events, 0)
+        else:
+            register_datastores(client)
+            while chunk := list(islice(events, 5000)):
+                traffic.send_batches(server, chunk)
+            client.wait_until_settled()
+            workload.verify_graph(client)
+            checked.write_text(database_url)
+        _send_reads(loaded)
+        return _finish(loaded, tables)
+
+
+def _first_runs(workload: Workload) -> Iterator[bytes]:
+    """Yield a run of every job. Nine in ten have only column lineage, which gives the same graph in half the time."""
+    for number, encoded in enumerate(workload.each_job_once()):
+        if number % 10:
+            event = orjson.loads(encoded)
+            del event["job"]["facets"]["sql"], event["run"]["facets"]["airflow"]
+            for dataset in event["inputs"]:
+                if dataset["name"] in workload.built:  # its own job gives its schema
+                    del dataset["facets"]
+            encoded = orjson.dumps(event)
+        yield encoded
+
+
+def register_datastores(client: Client) -> None:
+    client.post("/datastores", {"name": "lake", "namespaces": [S3]})
+    client.post("/datastores", {"name": "apps", "namespaces": [POSTGRES]})
+    for schema in ("staging", "marts", "reports"):
+        client.post("/datastores", {"name": schema, "namespaces": [SNOWFLAKE], "database": "dw", "schema": schema})
+
+
+def _send_reads(loaded: LoadedServer) -> None:
+    """Send 120 days of plain reads: four of every other table, and 20,000 in 2,000 patterns of the hub."""
     rng, now = random.Random(2), datetime.now(UTC)
-    chosen = [(table, 2, 5) for table in list(loaded.workload.built.values())[::2]] + [(_hub(loaded), 2000, 10)]
+    chosen = [(table, 2, 2) for table in list(loaded.workload.built.values())[::2]] + [(_hub(loaded), 2000, 10)]
     by_datastore: dict[str, list[Statement]] = {}
     for table, patterns, repeats in chosen:
         own = by_datastore.setdefault(table.layer if table.namespace == SNOWFLAKE else "apps", [])
@@ -69,7 +106,7 @@ def send_reads(loaded: LoadedServer) -> None:
     loaded.client.wait_until_settled()
 
 
-def finish(loaded: LoadedServer, tables: int) -> LargeGraph:
+def _finish(loaded: LoadedServer, tables: int) -> LargeGraph:
     """Add tags, dashboards and changes of schema, and wait for the summaries and the incidents."""
     rng, built, hub = random.Random(1), list(loaded.workload.built.values()), _hub(loaded)
     sample, changed = (

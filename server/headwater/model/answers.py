@@ -287,7 +287,7 @@ class MapCard(Struct):
     via: list[str]  # every partner on a path between it and the map's datastore, nearest first
     anomalies: int  # how many checks are failing on its containers at the ends of the map's flows
     red: bool  # one of its connections has anomalies at both ends
-    capped: bool  # counting stopped at a limit, so `linked` may be too small
+    capped: bool  # always false, because counting has no limit
     distance: int  # 1 for a direct partner
     external: bool  # some of the linked assets are external references
     holds: Literal["tables", "files", "topics", "assets"]  # what to call its containers
@@ -339,4 +339,4 @@ class Groups(Struct):
     items: list[Group]
     next: str | None
     total: int  # how many groups there are on all pages
-    truncated: bool  # the walk stopped early, so sizes may be too small
+    truncated: bool  # always false, because the sizes have no limit

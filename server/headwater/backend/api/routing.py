@@ -19,13 +19,15 @@ from starlette.types import Receive, Scope, Send
 from headwater.backend.api.access import authorise, response_headers
 from headwater.backend.api.answer_masking import masked_if_due, masking_due
 from headwater.backend.api.completeness import check_completeness, incomplete_reason, with_incomplete_reason
+from headwater.backend.api.long_reads import PassedRequest
 from headwater.backend.api.metrics import RequestTimer
 from headwater.backend.api.query_string import NoQuery, decode_query
 from headwater.backend.api.request_body import BODY_COMPLETE_KEY, RequestBody, decode_body
 from headwater.backend.api.services import Services
 from headwater.backend.ingest.validation import to_utc
+from headwater.backend.query.long_reads import LongRead, must_stay_short
 from headwater.backend.store.database import DatabaseUnavailable, DbConnection, QueryCancelled
-from headwater.model.actors import EDITORS, Actor, Role
+from headwater.model.actors import EDITORS, READERS, Actor, Role
 from headwater.model.errors import Forbidden, RequestError, Unauthorised
 from headwater.model.protocol import INCOMPLETE_HEADER
 from headwater_parsers.credentials import scrub_name
@@ -33,6 +35,8 @@ from headwater_parsers.names import replace_nul
 
 log = logging.getLogger(__name__)
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
+# The process for long reads sets this key in a request's ASGI state to the caller that the worker has authorised.
+PASSED_ACTOR_KEY = "passed_actor"
 _encode_json = msgspec.json.Encoder().encode
 
 
@@ -106,8 +110,9 @@ class Endpoint:
         with RequestTimer(scope["state"]["services"].metrics, self.method, self.path) as timer:
             try:
                 request_headers = dict(scope["headers"])
-                actor = await self._authorise(scope, request_headers)
-                headers = response_headers(actor)
+                if (actor := scope["state"].get(PASSED_ACTOR_KEY)) is None:
+                    actor = await self._authorise(scope, request_headers)
+                    headers = response_headers(actor)
                 masking_due.set("manager" in self.roles and await scope["state"]["services"].masking.refresh())
                 result = with_incomplete_reason(await self._handle(scope, receive, request_headers, actor))
                 result = result if isinstance(result, Response) else await masked_if_due(result)
@@ -165,12 +170,20 @@ class Endpoint:
         if self.roles == EDITORS:  # an edit answers from its own transaction, and not from a snapshot
             async with services.database.connect() as db:
                 await check_completeness(db)
+        only_reads = self.method == "GET" or (self.roles == READERS and "body" in self.hints)
+        must_stay_short.set(only_reads and PASSED_ACTOR_KEY not in scope["state"])
+        content = b""
         try:
             if "body" in self.hints:
-                arguments["body"] = decode_body(await body.read(), self.hints["body"], services.limits)
+                arguments["body"] = decode_body(content := await body.read(), self.hints["body"], services.limits)
             as_of = getattr(arguments.get("body", arguments.get("query")), "as_of", None)
             context.as_of = as_of and to_utc(as_of, "as_of")
             return await self.handler(context, **arguments)
+        except LongRead:
+            incomplete_reason.set(None)  # The answer comes from another snapshot, with its own reason.
+            parameters = scope.get("path_params", {})
+            request = PassedRequest(self.method, self.path, parameters, scope["query_string"], content, actor)
+            return await services.long_reads.answer(request)
         finally:
             body.release()
 

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from headwater.backend.api.answer_masking import MaskingState
 from headwater.backend.api.completeness import CompletenessCheckingDatabase
+from headwater.backend.api.long_reads import LongReadProcess
 from headwater.backend.api.metrics import Metrics
 from headwater.backend.api.request_body import MemoryBudget
 from headwater.backend.api.sign_on.sessions import BrowserSessions
@@ -15,7 +16,8 @@ from headwater.backend.ingest.api_keys import Keyring
 from headwater.backend.ingest.events import EventIntake
 from headwater.backend.ingest.refusals import AccessRefusalCounter
 from headwater.backend.ingest.retention import prune_daily
-from headwater.backend.query.cache import CachingDatabase, QueryCache
+from headwater.backend.query.cache import CachingDatabase, QueryCache, check_graph_size
+from headwater.backend.query.long_reads import MAX_SHORT_READ_ASSETS
 from headwater.backend.store import queries
 from headwater.backend.store.database import Database, DatabaseUnavailable, DbConnection, with_deadline
 from headwater.backend.store.migrate import newest_version
@@ -24,6 +26,7 @@ from headwater.model.errors import Overloaded
 from headwater.model.settings import ServerSettings
 
 _READ_POOL_SIZE = 8
+LONG_READ_POOL_SIZE = 4
 _INGEST_POOL_SIZE = 3
 _WHOLE_GRAPH_WAIT_SECONDS = 30
 
@@ -38,6 +41,7 @@ class Services:
         self.settings, self.limits = settings, settings.limits
         self.metrics = Metrics()
         self.query_cache = QueryCache()
+        self.long_reads = LongReadProcess(settings)
         self.masking = MaskingState(database)
         self.body_memory = MemoryBudget(settings.limits.request_bytes)
         self.keyring = Keyring(ingest_database)
@@ -79,6 +83,7 @@ class Services:
             raise Overloaded("the server is busy with other questions about the whole graph") from None
         try:
             async with self.database.snapshot() as db:
+                await check_graph_size(db)
                 yield db
         finally:
             self._whole_graph_slots.release()
@@ -88,16 +93,12 @@ class Services:
 async def run_services(settings: ServerSettings, wake_pipe: int | None) -> AsyncIterator[Services]:
     """Open the database pools and run the background tasks until the block ends."""
     async with AsyncExitStack() as stack:
-        database = await stack.enter_async_context(Database.opened(settings.database_url, _READ_POOL_SIZE))
+        database = await _open_for_reads(stack, settings, _READ_POOL_SIZE)
         ingest_database = await stack.enter_async_context(Database.opened(settings.database_url, _INGEST_POOL_SIZE))
-        if settings.replica_url:
-            replica = await stack.enter_async_context(
-                Database.opened(settings.replica_url, _READ_POOL_SIZE, 1, may_be_down=True)
-            )
-            database = ReplicatedDatabase(database, replica)
         services = Services(settings, database, ingest_database, wake_pipe)
         with suppress(DatabaseUnavailable):  # otherwise the first read asks
             await services.masking.refresh()
+            await _prepare_for_reads(services)
         tasks = [asyncio.create_task(services.events.run()), asyncio.create_task(services.access_refusals.run())]
         if settings.retention_days:
             tasks.append(asyncio.create_task(prune_daily(ingest_database, settings)))
@@ -108,3 +109,32 @@ async def run_services(settings: ServerSettings, wake_pipe: int | None) -> Async
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             await services.sql_workers.aclose()
+            services.long_reads.stop()
+
+
+@asynccontextmanager
+async def open_long_read_services(settings: ServerSettings) -> AsyncIterator[Services]:
+    """Open what the process for long reads needs. It takes no input, and so runs no background task."""
+    async with AsyncExitStack() as stack:
+        database = await _open_for_reads(stack, settings, LONG_READ_POOL_SIZE, may_be_down=True)
+        services = Services(settings, database, database, None)
+        stack.push_async_callback(services.sql_workers.aclose)
+        yield services
+
+
+async def _open_for_reads(
+    stack: AsyncExitStack, settings: ServerSettings, size: int, *, may_be_down: bool = False
+) -> Database:
+    database = await stack.enter_async_context(Database.opened(settings.database_url, size, may_be_down=may_be_down))
+    if not settings.replica_url:
+        return database
+    replica = await stack.enter_async_context(Database.opened(settings.replica_url, size, 1, may_be_down=True))
+    return ReplicatedDatabase(database, replica)
+
+
+async def _prepare_for_reads(services: Services) -> None:
+    """Do now what would otherwise delay the first read."""
+    async with services.database.connect() as db:
+        (status,) = await queries.graph_stats.status(db)
+    if status["assets"] > MAX_SHORT_READ_ASSETS:
+        services.long_reads.start()

@@ -1,21 +1,23 @@
 """Count how many containers have lineage, and list the items behind each count."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Set
 from datetime import datetime
-from functools import cache, partial
-from typing import Annotated, get_args
+from functools import cache
+from heapq import nlargest
+from typing import Annotated, NamedTuple, get_args
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
+from headwater.backend.query.asset_sets import AssetGroups, far_ends
 from headwater.backend.query.assets import assets_by_id, datastore_named, details_by_id
-from headwater.backend.query.cache import cached, cached_per_asset
+from headwater.backend.query.cache import cached, maintained
 from headwater.backend.query.gaps import gaps_by_id
-from headwater.backend.query.paging import slice_page
+from headwater.backend.query.paging import Offset, decode_cursor, slice_page
 from headwater.backend.query.past_assets import past_columns
-from headwater.backend.query.ranking import blast_radius_page, rank_assets
+from headwater.backend.query.ranking import rank_assets
+from headwater.backend.query.whole_graph import WholeGraph, whole_graph
 from headwater.backend.store import queries
 from headwater.backend.store.asset_details import AssetDetail
 from headwater.backend.store.database import DbConnection, Row
@@ -66,11 +68,9 @@ class GapListQuery(ListQuery, frozen=True, kw_only=True):
     cause: str | None = None
 
 
-@dataclass(slots=True)
-class _ClassifiedContainer:
-    """A container and the coverage lists that it belongs to."""
+class _ContainerClass(NamedTuple):
+    """A container's datastore and tier, and the coverage lists that it belongs to."""
 
-    id: int
     datastore: int
     tier: int | None
     lists: frozenset[CoverageListName]
@@ -91,16 +91,15 @@ async def coverage_of(db: DbConnection, query: CoverageQuery) -> Coverage:
         per_datastore = [by_datastore[key] for key in set(datastore_ids) if key is not None and key in by_datastore]
         return [total, *per_datastore, *(by_tier.setdefault(_tier_name(tier), CoverageCounts()) for tier in set(tiers))]
 
-    kinds = Counter(
-        (container.datastore, container.tier, container.lists) for container in await _containers(db, selected, query)
-    )
-    for (datastore_id, tier, lists), count in kinds.items():
+    for (datastore_id, tier, lists), containers in await _containers(db, selected, query):
         for counts in counts_to_update([datastore_id], [tier]):
             for name in lists:
-                setattr(counts, name, getattr(counts, name) + count)
-    for row in await _external_references(db, selected, query):
-        for counts in counts_to_update(row["datastores"], row["tiers"]):
-            counts.external += 1
+                setattr(counts, name, getattr(counts, name) + len(containers))
+    external: dict[int, set[int]] = {}  # by the identity of the counts, since a reference may belong to several
+    for datastore_id, tier, references in _external_references(await whole_graph(db), selected, query):
+        for counts in counts_to_update([datastore_id], [tier]):
+            external.setdefault(id(counts), set()).update(references)
+            counts.external = len(external[id(counts)])
     gaps = await _gaps(db, selected, query)
     for row in gaps:
         for counts in counts_to_update([row["datastore"], row["reporter"]], [row["tier"]]):
@@ -118,19 +117,26 @@ async def coverage_of(db: DbConnection, query: CoverageQuery) -> Coverage:
 
 
 async def list_containers(db: DbConnection, name: str, query: ListQuery) -> Page[Asset]:
-    """Return one page of the containers in the coverage list called `name`."""
+    """Return one page of the containers in the coverage list called `name`, with the most important first."""
     if name not in get_args(CoverageListName):
         names = ", ".join((*get_args(CoverageListName), "external", "gaps", "lookalikes"))
         raise NotFound(f"coverage has no list {name[:100]!r}; its lists are {names}")
-    containers = await _containers(db, await _selected_datastore(db, query), query)
-    page, next_cursor = slice_page([container.id for container in containers if name in container.lists], query.paging)
+    by_tier: dict[int | None, list[int]] = {}
+    for kind, containers in await _containers(db, await _selected_datastore(db, query), query):
+        if name in kind.lists:
+            by_tier.setdefault(kind.tier, []).extend(containers)
+    downstreams, wanted = (await whole_graph(db)).downstreams, decode_cursor(query.cursor, Offset, 0) + query.limit + 1
+    first: list[int] = []
+    for tier in sorted(by_tier, key=lambda tier: (tier is None, tier)):
+        first += nlargest(wanted - len(first), sorted(by_tier[tier]), lambda asset: len(downstreams.get(asset, ())))
+    page, next_cursor = slice_page(first, query.paging)
     return Page(list((await assets_by_id(db, page)).values()), next_cursor)
 
 
 async def list_external(db: DbConnection, query: ListQuery) -> Page[BlastRadius]:
     """Return one page of external references, those with the most downstream assets first."""
-    rows = await _external_references(db, await _selected_datastore(db, query), query)
-    return await blast_radius_page(db, await rank_assets(db, [row["id"] for row in rows]), query.paging)
+    found = _external_references(await whole_graph(db), await _selected_datastore(db, query), query)
+    return await rank_assets(db, set[int]().union(*(references for *_, references in found)), query.paging)
 
 
 async def list_counted_gaps(db: DbConnection, query: GapListQuery) -> Page[OpenGap]:
@@ -167,17 +173,21 @@ async def _selected_datastore(db: DbConnection, query: CoverageQuery) -> Registe
     return await datastore_named(db, query.datastore) if query.datastore else None
 
 
-async def _external_references(
-    db: DbConnection, selected: RegisteredDatastore | None, query: CoverageQuery
-) -> list[Row]:
-    filters = selected.id if selected else None, _tier_number(query)
+def _is_selected(datastore: int, tier: int | None, selected: RegisteredDatastore | None, query: CoverageQuery) -> bool:
+    return (not selected or datastore == selected.id) and query.tier in (None, _tier_name(tier))
 
-    async def read() -> list[Row]:
-        return await queries.coverage.external_references(
-            db, past=await past_columns(db), datastore=filters[0], tier=filters[1]
-        )
 
-    return await cached(db, ("external", *filters), read, len)
+def _external_references(
+    graph: WholeGraph, selected: RegisteredDatastore | None, query: CoverageQuery
+) -> Iterator[tuple[int, int | None, set[int]]]:
+    """Yield the datastore and tier of groups of containers, each with the external references connected to them."""
+    external = graph.assets.where(lambda traits: traits.external)
+    for outward, back in ((graph.upstreams, graph.downstreams), (graph.downstreams, graph.upstreams)):
+        connected = set(far_ends(back, external))
+        for traits, group in graph.assets.groups.items():
+            is_counted = traits.is_container and _is_selected(int(traits.location), traits.tier, selected, query)
+            if is_counted and (references := external.intersection(far_ends(outward, group & connected))):
+                yield int(traits.location), traits.tier, references
 
 
 async def _gaps(db: DbConnection, selected: RegisteredDatastore | None, query: CoverageQuery) -> list[Row]:
@@ -188,39 +198,43 @@ async def _gaps(db: DbConnection, selected: RegisteredDatastore | None, query: C
 
 async def _containers(
     db: DbConnection, selected: RegisteredDatastore | None, query: CoverageQuery
-) -> list[_ClassifiedContainer]:
-    """Classify the selected containers, most important first.
-
-    Both the counts and the lists are built from this result, so they cannot disagree.
-    """
-    filters = selected.id if selected else None, _tier_number(query)
-    past = await past_columns(db)
-    ids = await cached(
-        db,
-        ("containers", *filters),
-        lambda: queries.coverage.container_ids(db, past=past, datastore=filters[0], tier=filters[1]),
-        len,
-    )
+) -> list[tuple[_ContainerClass, Set[int]]]:
+    """Classify the selected containers. Both the counts and the lists are built from this, so they cannot disagree."""
     requested_patterns = tuple(filter(None, map(str.strip, (query.landing or "").split(","))))
     patterns = {
         datastore.id: GlobFilter(datastore.landing + requested_patterns)
         for datastore in (await load_datastores(db)).by_id.values()
     }
-    classify = partial(_classify_containers, db, patterns)
-    kind = "coverage", tuple(patterns.items())
-    containers = await (classify(ids) if db.as_of else cached_per_asset(db, kind, ids, classify, lambda _: 200))
-    # A gap can open or close without its asset changing, so gaps are applied after the cache.
-    for asset in containers.keys() & await queries.gaps.all_assets_with_gaps(db):
-        containers[asset] = replace(containers[asset], lists=_lists_with_gap(containers[asset].lists))
-    return [containers[asset] for asset in ids]
+
+    async def update(
+        old: AssetGroups[_ContainerClass] | None, changed: Set[int] | None
+    ) -> AssetGroups[_ContainerClass]:
+        # A result for the past is not kept, so it need not have more than was asked for.
+        containers = (await whole_graph(db)).assets.where(
+            lambda t: t.is_container and (not db.as_of or _is_selected(int(t.location), t.tier, selected, query))
+        )
+        classified = await _classify_containers(db, patterns, containers if changed is None else containers & changed)
+        return (old or AssetGroups()).replaced(changed or set(), classified.items())
+
+    classes = await maintained(db, "coverage", update, variant=tuple(sorted(patterns.items())))
+    # A gap can open or close without its asset changing, so gaps are applied to what is kept.
+    with_gaps = set(await queries.gaps.all_assets_with_gaps(db))
+    parts: list[tuple[_ContainerClass, Set[int]]] = []
+    for kind, group in classes.groups.items():
+        if _is_selected(kind.datastore, kind.tier, selected, query):
+            lacking = group & with_gaps
+            parts.append((kind, group - lacking if lacking else group))
+            parts.append((kind._replace(lists=_lists_with_gap(kind.lists)), lacking))
+    return [(kind, containers) for kind, containers in parts if containers]
 
 
 async def _classify_containers(
-    db: DbConnection, patterns: Mapping[int, GlobFilter], ids: list[int]
-) -> dict[int, _ClassifiedContainer]:
-    containers = {}
+    db: DbConnection, patterns: Mapping[int, GlobFilter], containers: Set[int]
+) -> dict[_ContainerClass, list[int]]:
+    classes: dict[_ContainerClass, list[int]] = {}
+    ids = sorted(containers)
     for offset in range(0, len(ids), _CONTAINER_BATCH_SIZE):
-        batch = sorted(ids[offset : offset + _CONTAINER_BATCH_SIZE])
+        batch = ids[offset : offset + _CONTAINER_BATCH_SIZE]
         rows = await queries.coverage.container_facts(db, past=await past_columns(db, batch), ids=batch)
         roots = [row for row in rows if not row["fed"]]
         landing = {
@@ -231,8 +245,9 @@ async def _classify_containers(
         details = await details_by_id(db, (row["id"] for row in roots if row["id"] not in landing))
         landing.update(asset for asset, detail in details.items() if _has_landing_marker(detail))
         for asset, datastore, tier, _, _, *facts in rows:
-            containers[asset] = _ClassifiedContainer(asset, datastore, tier, _list_names(asset in landing, *facts))
-    return containers
+            kind = _ContainerClass(datastore, tier, _list_names(asset in landing, *facts))
+            classes.setdefault(kind, []).append(asset)
+    return classes
 
 
 @cache

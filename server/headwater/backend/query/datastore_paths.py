@@ -1,19 +1,21 @@
 """Find the paths between two datastores, in either direction and through any others."""
 
+from collections.abc import Callable, Collection, Container, Iterator, Sequence, Set
 from datetime import datetime
-from functools import partial
 
 from msgspec import Struct
 
+from headwater.backend.query.asset_sets import Links, far_ends
 from headwater.backend.query.assets import assets_by_id, datastore_named
 from headwater.backend.query.cache import cached
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.incoming_evidence import Pair
-from headwater.backend.query.locations import MAX_CROSSINGS, AssetLocations, Location
-from headwater.backend.query.walk import AssetLimit, GraphView, Walk, WalkRules
+from headwater.backend.query.walk import AssetLimit, GraphView
+from headwater.backend.query.whole_graph import Location, WholeGraph, whole_graph
 from headwater.backend.store.database import DbConnection
+from headwater.backend.store.registry import load_datastores
 from headwater.model.documents import Graph
-from headwater.model.errors import Invalid
+from headwater.model.errors import Invalid, NotFound
 from headwater_parsers.names import normalise_namespace
 
 
@@ -28,55 +30,92 @@ class BetweenQuery(Struct, frozen=True):
 
 async def paths_between(db: DbConnection, name: str, other: str, query: BetweenQuery) -> Graph:
     """Return the paths between the datastore `name` and `other`, which is a datastore or an unregistered namespace."""
-    graph_view, locations = GraphView(db, EvidenceFilter(query.as_of), fields=query.fields), AssetLocations(db)
-    first = (await datastore_named(db, name)).id
-    second = normalise_namespace(other) if query.namespace else await locations.find_by_name(other)
+    first, graph = (await datastore_named(db, name)).id, await whole_graph(db)
+    second = await _location_named(db, graph, other, is_namespace=query.namespace)
     if first == second:
         raise Invalid(f"both datastores are {name[:200]!r}; its own lineage is under /groups")
-    select = partial(_select_paths, graph_view, locations, first, second, query.limit)
-    key = "between", first, second, query.limit
-    assets, pairs, truncated = await cached(db, key, select, lambda selection: len(selection[1]))
-    return Graph(list((await assets_by_id(db, assets)).values()), await graph_view.describe(pairs), truncated)
+
+    async def select() -> tuple[list[int], list[Pair], bool]:
+        return _select_paths([_Paths(graph, first, second), _Paths(graph, second, first)], query.limit)
+
+    assets, pairs, truncated = await cached(db, ("between", first, second, query.limit), select, lambda s: len(s[1]))
+    connections = await GraphView(db, EvidenceFilter(query.as_of), fields=query.fields).describe(pairs)
+    return Graph(list((await assets_by_id(db, assets)).values()), connections, truncated)
 
 
-async def _select_paths(
-    graph_view: GraphView, locations: AssetLocations, first: Location, second: Location, limit: int
-) -> tuple[list[int], list[Pair], bool]:
+async def _location_named(db: DbConnection, graph: WholeGraph, name: str, *, is_namespace: bool) -> Location:
+    if not is_namespace and (datastore := (await load_datastores(db)).by_name.get(name)):
+        return datastore.id
+    if graph.count_live(namespace := normalise_namespace(name)):
+        return namespace
+    raise NotFound(
+        f"no datastore or outside namespace is named {name[:200]!r}", api_advice="GET /api/v1/datastores lists them"
+    )
+
+
+class _Paths:
+    """The paths that leave one location, never come back to it, and end where they first arrive at another."""
+
+    def __init__(self, graph: WholeGraph, origin: Location, destination: Location) -> None:
+        self._graph, self._starts, self._ends = graph, graph.assets_in(origin), graph.assets_in(destination)
+        self._outward = _layers(graph.downstreams, self._starts, lambda assets: assets - self._ends)
+        reached = set[int]().union(*self._outward)
+        self._passing = reached - self._ends  # the assets that a path may go on from
+        self._back = _layers(graph.upstreams, reached & self._ends, lambda assets: assets - self._starts, self._passing)
+        self._entered = set[int]().union(*self._back) - self._starts  # the assets that a path leads into
+
+    def shortest_paths(self, skipped: Container[int]) -> Iterator[list[int]]:
+        """Yield a shortest path through each asset that is on any, beginning with those at the destination."""
+        distances: dict[int, int] = {}
+        for distance, layer in enumerate(self._outward if self._back else ()):
+            distances |= dict.fromkeys(layer, distance)
+        for distance_back, layer in enumerate(self._back):
+            for asset in sorted(sorted(layer), key=distances.__getitem__):
+                if asset not in skipped:
+                    before = _follow(asset, self._graph.upstreams, self._outward[: distances[asset]], self._passing)
+                    after = _follow(asset, self._graph.downstreams, self._back[:distance_back], self._entered)
+                    yield [*before[::-1], asset, *after]
+
+    def pairs_among(self, assets: Collection[int]) -> Iterator[Pair]:
+        """Yield the connections between these assets that are on a path."""
+        for down in filter(self._entered.__contains__, assets):
+            yield from ((up, down) for up in self._graph.upstreams[down] if up in assets and up in self._passing)
+
+
+def _layers(
+    links: Links, starts: Set[int], passing: Callable[[Set[int]], Set[int]], within: Set[int] | None = None
+) -> list[Set[int]]:
+    """Return the assets at each distance from the starts. The walk goes on only from those that `passing` keeps."""
+    layers, seen, layer = [], set(starts), starts
+    while layer:
+        layers.append(layer)
+        layer = set(far_ends(links, passing(layer))) - seen
+        layer = layer if within is None else layer & within
+        seen |= layer
+    return layers
+
+
+def _follow(asset: int, links: Links, layers: Sequence[Set[int]], allowed: Set[int]) -> list[int]:
+    """Step from an asset into each of these layers, from the last to the first."""
+    steps = []
+    for layer in reversed(layers):
+        steps.append(asset := next(other for other in links[asset] if other in layer and other in allowed))
+    return steps
+
+
+def _select_paths(both_ways: Sequence[_Paths], limit: int) -> tuple[list[int], list[Pair], bool]:
     """Return the assets and connections to draw, and whether any were left out."""
     assets: dict[int, None] = {}
-    pairs: dict[Pair, None] = {}
     truncated = False
-    for origin, destination in ((first, second), (second, first)):
-        outward, back, walks_truncated = await _walk_between(graph_view, locations, origin, destination)
-        pairs |= back.pairs
-        truncated |= walks_truncated
+    for paths in both_ways:
         # Add a whole path at a time, so that a truncated result still leads from one datastore to the other.
-        for asset in back.paths:
-            if asset not in assets:
-                path = dict.fromkeys((*outward.paths[asset].path(), *back.paths[asset].path()[::-1]))
-                if len(assets) + sum(step not in assets for step in path) > limit:
-                    truncated = True
-                    break
-                assets |= path
-    return list(assets), [pair for pair in pairs if pair[0] in assets and pair[1] in assets], truncated
-
-
-async def _walk_between(
-    graph_view: GraphView, locations: AssetLocations, origin: Location, destination: Location
-) -> tuple[Walk, Walk, bool]:
-    """Return the walk from origin to destination, the walk back along it, and whether either is truncated."""
-
-    async def not_back_to_origin(pairs: list[Pair]) -> list[Pair]:
-        await locations.load(down for _, down in pairs)
-        return [pair for pair in pairs if locations[pair[1]] != origin]
-
-    async def on_outward_walk(pairs: list[Pair]) -> list[Pair]:
-        return [pair for pair in pairs if pair in outward.pairs]
-
-    has_incoming = await locations.has_incoming(destination)
-    exits = await locations.crossings(origin, "downstream") if has_incoming else []
-    rules = WalkRules(keep=not_back_to_origin, ends_at=lambda asset: locations[asset] == destination)
-    outward = await Walk(graph_view, "downstream", (up for up, _ in exits), rules=rules).run()
-    destination_assets = [asset for asset in outward.paths if locations[asset] == destination]
-    back = await Walk(graph_view, "upstream", destination_assets, rules=WalkRules(keep=on_outward_walk)).run()
-    return outward, back, outward.truncated or back.truncated or len(exits) >= MAX_CROSSINGS
+        for path in paths.shortest_paths(assets):
+            if len(assets) + len({step for step in path if step not in assets}) > limit:
+                truncated = True
+                break
+            assets |= dict.fromkeys(path)
+    return (
+        list(assets),
+        list(dict.fromkeys(pair for paths in both_ways for pair in paths.pairs_among(assets))),
+        truncated,
+    )

@@ -1,16 +1,15 @@
 """List what stands behind a datastore's map: a card's routes and anomalies, and a flow's connections."""
 
 from datetime import datetime
+from heapq import nsmallest
 
 from msgspec import Struct
 
 from headwater.backend.query.assets import assets_by_id, details_by_id
 from headwater.backend.query.incoming_evidence import connection_id
 from headwater.backend.query.maps import Depth, MapContents, MapQuery
-from headwater.backend.query.paging import slice_page
-from headwater.backend.query.past_assets import past_columns
+from headwater.backend.query.paging import Offset, decode_cursor, slice_page
 from headwater.backend.query.walk import Direction
-from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.model.documents import Page
 from headwater.model.map_details import AnomalousAsset, MapConnection, MapRoutes
@@ -54,7 +53,7 @@ async def anomalies_of(db: DbConnection, name: str, query: AnomaliesQuery) -> Pa
     """Return one page of the assets whose failing checks a card counts."""
     contents = await MapContents.read(db, name, query.depth)
     if query.card in (None, contents.ids[centre := contents.datastore.id]):
-        ids = await queries.maps.with_anomalies(db, past=await past_columns(db), datastore=centre)
+        ids = sorted(contents.found.graph.assets.where(lambda t: t.location == centre and t.live and t.anomalies))
     else:
         ends = contents.found.anomalous_ends()
         ids = sorted(asset for location in ends if contents.ids[location] == query.card for asset in ends[location])
@@ -72,11 +71,12 @@ async def connections_of(db: DbConnection, name: str, query: FlowQuery) -> Page[
     contents = await MapContents.read(db, name, query.depth)
     found, pairs = contents.found, set[tuple[int, int]]()
     for side in found.sides.values():
-        for flow, members in side.flows.items() if query.side in (None, side.direction) else ():
+        for flow in side.flows if query.side in (None, side.direction) else ():
             ends = contents.describe(side, flow)
             if query.upstream in (None, ends.upstream) and query.downstream in (None, ends.downstream):
-                pairs |= members
-    page, next_cursor = slice_page(sorted(pairs, key=lambda pair: (not found.is_red([pair]), pair)), query)
+                pairs.update(side.pairs(flow))
+    wanted = decode_cursor(query.cursor, Offset, 0) + query.limit + 1
+    page, next_cursor = slice_page(nsmallest(wanted, pairs, lambda pair: (not found.is_red(pair), pair)), query)
     assets = await assets_by_id(db, (end for pair in page for end in pair))
-    items = [MapConnection(connection_id(p), assets[p[0]], assets[p[1]], found.is_red([p])) for p in page]
+    items = [MapConnection(connection_id(p), assets[p[0]], assets[p[1]], found.is_red(p)) for p in page]
     return Page(items, next_cursor)

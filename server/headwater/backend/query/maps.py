@@ -8,11 +8,9 @@ from msgspec import Meta
 
 from headwater.backend.query.assets import datastore_named
 from headwater.backend.query.cache import cached
-from headwater.backend.query.locations import AssetLocations, Location
 from headwater.backend.query.map_sides import Flow, MapSide, MapSides
 from headwater.backend.query.paging import slice_page
-from headwater.backend.query.past_assets import past_columns
-from headwater.backend.store import queries
+from headwater.backend.query.whole_graph import Location
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.registry import load_datastores
 from headwater.model.answers import DatastoreMap, MapCard, MapFlow
@@ -53,8 +51,8 @@ class MapContents:
 
     def describe(self, side: MapSide, flow: Flow) -> MapFlow:
         """Return a flow as the API gives it."""
-        pairs, (upstream, downstream) = side.flows[flow], flow if side.direction == "downstream" else flow[::-1]
-        return MapFlow(side.direction, self.ids[upstream], self.ids[downstream], len(pairs), self.found.is_red(pairs))
+        count, (upstream, downstream) = side.flows[flow].count, flow if side.direction == "downstream" else flow[::-1]
+        return MapFlow(side.direction, self.ids[upstream], self.ids[downstream], count, side.is_red(flow))
 
 
 async def map_of(db: DbConnection, name: str, query: MapQuery) -> DatastoreMap:
@@ -70,10 +68,11 @@ async def _build_map(db: DbConnection, name: str, query: MapQuery) -> DatastoreM
     for side in sides:
         for location, partner in side.partners.items():
             linked.setdefault(location, set()).update(partner.linked)
-    totals, anomalous = await AssetLocations(db).count_assets(linked), found.anomalous_ends()
+    graph, anomalous = found.graph, found.anomalous_ends()
 
     def card(side: MapSide, location: Location, route: list[Flow], red: bool) -> MapCard:
         partner, linked_assets = side.partners[location], linked[location]
+        groups = graph.traits_in(location).items()
         namespace = location if isinstance(location, str) else contents.datastores[location].namespaces[0]
         return MapCard(
             id=contents.ids[location],
@@ -82,14 +81,13 @@ async def _build_map(db: DbConnection, name: str, query: MapQuery) -> DatastoreM
             linked=len(linked_assets),
             linked_on_side=len(partner.linked),
             # An asset with a connection counts even if nothing else says that it exists.
-            total=max(totals.get(location, 0), len(linked_assets)),
+            total=max(graph.count_live(location), len(linked_assets)),
             via=[contents.names[one] for one in side.via(location, route, contents.names)],
-            anomalies=sum(found.anomalies[asset] for asset in anomalous.get(location, ())),
+            anomalies=sum(graph.anomalies[asset] for asset in anomalous.get(location, ())),
             red=red,
-            capped=any(either.capped_at_distance == 1 for either in sides)
-            or bool(side.capped_at_distance and partner.distance > 1),
+            capped=False,
             distance=partner.distance,
-            external=not linked_assets.isdisjoint(found.external),
+            external=any(traits.external and not linked_assets.isdisjoint(group) for traits, group in groups),
             holds=_container_kind(namespace),
         )
 
@@ -106,9 +104,12 @@ async def _build_map(db: DbConnection, name: str, query: MapQuery) -> DatastoreM
         routes = side.flows_leading_to([one for one in page if side.partners[one].distance > 1])
         cards.append([card(side, one, routes.get(one, []), one in red_locations) for one in page])
         flows += described.values()
-    ((total, with_lineage, anomalies),) = await queries.maps.datastore_counts(
-        db, past=await past_columns(db), datastore=datastore.id
-    )
+    total = with_lineage = anomalies = 0
+    for traits, group in graph.traits_in(datastore.id).items():
+        connected = len(group) - len(group.difference(graph.upstreams).difference(graph.downstreams))
+        with_lineage += connected
+        total += len(group) if traits.live else connected
+        anomalies += traits.anomalies * len(group) if traits.live else 0
     return DatastoreMap(
         id=contents.ids[datastore.id],
         datastore=datastore.name,

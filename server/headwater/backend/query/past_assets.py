@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from headwater.backend.compute.assets import ComputedAsset, compute_assets
-from headwater.backend.query.cache import CachedSnapshot, cached_per_revision
+from headwater.backend.query.cache import CachedSnapshot, cached_per_revision, check_graph_size
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.queries.search import search_text
@@ -82,6 +82,7 @@ class PastAssets:
                 self._recomputed |= await compute_assets(self._db, chunk, datastores, as_of=self._as_of)
 
     async def _read_all_changes(self) -> dict[int, dict[str, Any]]:
+        await check_graph_size(self._db)
         await self._recompute(await queries.past.all_changed(self._db))
         upstreams, downstreams, tier_1 = await self.whole_graph()
         upstream_counts, downstream_counts = Counter(downstreams), Counter(upstreams)

@@ -5,20 +5,23 @@ not known, such as a dashboard or a table in a datastore without history. What n
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated
 
 from msgspec import Meta
 
+from headwater.backend.query.asset_sets import AssetGroups, Links, far_ends
 from headwater.backend.query.assets import assets_by_id, datastore_named
-from headwater.backend.query.cache import cached, cached_per_revision
+from headwater.backend.query.cache import maintained
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.incoming_evidence import Pair
 from headwater.backend.query.paging import Bigint, decode_cursor, split_page
 from headwater.backend.query.walk import GraphView
+from headwater.backend.query.whole_graph import whole_graph
 from headwater.backend.store import queries
-from headwater.backend.store.database import DbConnection, Row
+from headwater.backend.store.database import DbConnection
 from headwater.backend.store.registry import load_datastores
 from headwater.model.datastores import Datastores
 from headwater.model.documents import Paging
@@ -36,6 +39,31 @@ class UnusedQuery(Paging, frozen=True, kw_only=True):
     days: Annotated[int, Meta(ge=1, le=3650)] = 90
 
 
+@dataclass(frozen=True)
+class _UseFacts:
+    """What decides whether use spreads, apart from the reads themselves and from dates."""
+
+    # The assets that exist, by datastore. None has those that are in no datastore or are not tables.
+    tables: AssetGroups[int | None] = field(default_factory=AssetGroups)
+    contested: Mapping[int, set[int]] = field(default_factory=dict)  # by table, the upstreams that may be stale
+    dead_ends: Mapping[int, list[int]] = field(default_factory=dict)  # the templates that read it and feed nothing
+
+    @classmethod
+    async def of(cls, db: DbConnection) -> "_UseFacts":
+        async def update(old: _UseFacts | None, changed: Set[int] | None) -> _UseFacts:
+            old, ids, changed = old or cls(), None if changed is None else list(changed), changed or set()
+            tables = await queries.read_counts.assets_by_datastore(db, table_types=_TABLE_TYPES, ids=ids)
+            contested = {asset: one for asset, one in old.contested.items() if asset not in changed}
+            for upstream, downstream in await queries.read_counts.contested_connections(db, ids=ids):
+                contested.setdefault(downstream, set()).add(upstream)
+            dead_ends = {asset: one for asset, one in old.dead_ends.items() if asset not in changed}
+            for template, asset in await queries.read_counts.dead_ends(db, ids=ids):
+                dead_ends.setdefault(asset, []).append(template)
+            return cls(old.tables.replaced(changed, ((row[0], row[1]) for row in tables)), contested, dead_ends)
+
+        return await maintained(db, "use", update)
+
+
 async def list_unused(db: DbConnection, query: UnusedQuery) -> UnusedTables:
     """Return one page of the unused tables, in order of id."""
     after, datastores = decode_cursor(query.cursor, Bigint, 0), await load_datastores(db)
@@ -48,18 +76,25 @@ async def list_unused(db: DbConnection, query: UnusedQuery) -> UnusedTables:
     if not listed or await queries.progress.incomplete_reason(db):
         return answer
 
-    tables = await cached(db, "tables_by_datastore", lambda: _tables_by_datastore(db), lambda found: len(found[1]) // 4)
-    by_datastore, datastore_of = tables
-    unread = {table for datastore in listed for table in by_datastore.get(datastore, ())}
-    spread = await _UpstreamSpread.load(db)
-    (read,) = await queries.read_counts.read_assets(db, datastores=since.items())
-    unread -= await spread.run([*read, *await _read_by_jobs(db, datastore_of, since)])
-    unobserved = [asset for datastore, assets in by_datastore.items() if datastore not in since for asset in assets]
-    unused = sorted(unread - await spread.run([*unobserved, *await _perhaps_read(db, datastores, since)]))
-    answer.undecided = len(unread) - len(unused)
+    graph, facts = await whole_graph(db), await _UseFacts.of(db)
+
+    def since_of(asset: int) -> date:
+        return since[int(graph.locations[asset])]
 
     def with_start(assets: Iterable[int]) -> list[tuple[int, datetime]]:
-        return [(asset, datetime.combine(since[datastore_of[asset]], time.min, UTC)) for asset in assets]
+        return [(asset, datetime.combine(since_of(asset), time.min, UTC)) for asset in assets]
+
+    spread = _UpstreamSpread(db, graph.upstreams, facts.contested)
+    (read,) = await queries.read_counts.read_assets(db, datastores=since.items())
+    # Work that is no plain read and feeds no known table, such as an export, uses a table too.
+    exported = facts.tables.where(since.__contains__).intersection(facts.dead_ends) - await spread.run(read)
+    templates = set(far_ends(facts.dead_ends, exported))
+    last_runs = dict(map(tuple, await queries.read_counts.last_runs(db, templates=templates)))
+    used = (one for one in exported if any(last_runs.get(t, date.min) >= since_of(one) for t in facts.dead_ends[one]))
+    unread = facts.tables.where(listed.__contains__) - await spread.run(used)
+    unobserved = facts.tables.where(lambda datastore: datastore not in since)
+    unused = sorted(unread - await spread.run([*unobserved, *await _perhaps_read(db, datastores, since)]))
+    answer.undecided = len(unread) - len(unused)
 
     found: list[int] = []
     start, size = bisect_right(unused, after), max(query.limit + 1, _MIN_CHUNK)
@@ -90,23 +125,6 @@ def _coverage(datastore: str, days: int, first: date | None, last: date | None, 
     return ReadCoverage(datastore, first, last, days_with_reads, since, reason)
 
 
-async def _tables_by_datastore(db: DbConnection) -> tuple[dict[int | None, list[int]], dict[int, int]]:
-    """Return the assets as `assets_by_datastore` groups them, and the datastore of each table."""
-    groups = dict(map(tuple, await queries.read_counts.assets_by_datastore(db, table_types=_TABLE_TYPES)))
-    return groups, {asset: datastore for datastore, assets in groups.items() if datastore for asset in assets}
-
-
-async def _read_by_jobs(db: DbConnection, datastore_of: Mapping[int, int], since: Mapping[int, date]) -> list[int]:
-    """Find the tables that were read by work that is no plain read and feeds no known table, such as an export."""
-    rows: list[Row] = await cached_per_revision(db, "dead_ends", lambda: queries.read_counts.dead_ends(db), len)
-    last_runs = dict(map(tuple, await queries.read_counts.last_runs(db, templates={row[0] for row in rows})))
-    return [
-        asset
-        for template, asset in rows
-        if last_runs.get(template, date.min) >= since.get(datastore_of.get(asset, 0), date.max)
-    ]
-
-
 async def _perhaps_read(db: DbConnection, datastores: Datastores, since: Mapping[int, date]) -> list[int]:
     """Find the tables that a read may have meant by a wildcard, or by a name that could not be completed."""
     rows = await queries.read_counts.unplaced_names(db, since=min(since.values()))
@@ -127,28 +145,9 @@ class _UpstreamSpread:
     may be stale, and that would mark something new, are examined.
     """
 
-    def __init__(
-        self, db: DbConnection, upstreams: Mapping[int, Sequence[int]], contested: Mapping[int, set[int]]
-    ) -> None:
+    def __init__(self, db: DbConnection, upstreams: Links, contested: Mapping[int, set[int]]) -> None:
         self._graph_view, self._upstreams, self._contested = GraphView(db, EvidenceFilter()), upstreams, contested
         self._marked: set[int] = set()
-
-    @classmethod
-    async def load(cls, db: DbConnection) -> "_UpstreamSpread":
-        async def upstreams() -> dict[int, Sequence[int]]:
-            return dict(map(tuple, await queries.read_counts.upstreams(db)))
-
-        async def contested() -> dict[int, set[int]]:
-            by_downstream: dict[int, set[int]] = {}
-            for upstream, downstream in await queries.read_counts.contested_connections(db):
-                by_downstream.setdefault(downstream, set()).add(upstream)
-            return by_downstream
-
-        return cls(
-            db,
-            await cached(db, "upstreams", upstreams, len),
-            await cached_per_revision(db, "contested", contested, len),
-        )
 
     async def run(self, starts: Iterable[int]) -> set[int]:
         """Mark these assets and all that feed them. Returns everything that has been marked so far."""
@@ -156,7 +155,7 @@ class _UpstreamSpread:
         frontier, doubtful = set(starts) - marked, list[Pair]()
         while frontier:
             marked |= frontier
-            reached = set[int]().union(*filter(None, map(upstreams.get, frontier - contested.keys())))
+            reached = set(far_ends(upstreams, frontier.difference(contested)))
             for asset in frontier & contested.keys():
                 reached.update(set(upstreams.get(asset, ())) - contested[asset])
                 doubtful += ((upstream, asset) for upstream in contested[asset])

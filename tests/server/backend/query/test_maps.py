@@ -6,8 +6,6 @@ from urllib.parse import quote
 
 import pytest
 
-from headwater.backend.query import locations, map_sides, maps
-from headwater.backend.store.database import Database
 from tests.support.answers import shorts
 from tests.support.events import at, checked, dataset, event
 
@@ -139,6 +137,38 @@ def test_every_claim_of_a_random_map_agrees_with_a_list_of_all_paths(hw, me, ref
     assert furthest >= 3
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_random_groups_and_paths_between_agree_with_a_list_of_all_paths(hw, me, stores, connect, seed):
+    rng, names = random.Random(seed), "abcd"
+    stores(" ".join(names))
+    links = {tuple(rng.sample([f"{store}.t{n}" for store in names for n in range(6)], 2)) for _ in range(16 + 4 * seed)}
+    connect(" ".join(f"{up}>{down}" for up, down in sorted(links)))
+
+    def drawn(graph):
+        short = {asset["id"]: asset["name"].replace(".s.", ".") for asset in graph["assets"]}
+        pairs = {(short[one["upstream"]], short[one["downstream"]]) for one in graph["connections"]}
+        assert set(short.values()) == {table for pair in pairs for table in pair}
+        return frozenset(pairs)
+
+    def arriving(first, second):
+        return (p for p in paths_from(first, links) if p[-1][0] == second not in {table[0] for table in p[:-1]})
+
+    for first, second in combinations(names, 2):
+        expected = {pair for path in (*arriving(first, second), *arriving(second, first)) for pair in pairwise(path)}
+        assert drawn(hw.get(f"/datastores/{me}-{first}/between/{me}-{second}")) == expected
+        part = hw.get(f"/datastores/{me}-{first}/between/{me}-{second}", limit=4)
+        assert drawn(part) <= expected and part["truncated"] == (drawn(part) != expected)
+    for centre in names:
+        lineage = {pair for pair in links if pair[0][0] == pair[1][0] == centre}
+        lineage |= {pair for path in paths_from(centre, links) for pair in pairwise(path)}
+        lineage |= {pair for path in paths_from(centre, [p[::-1] for p in links]) for pair in pairwise(path[::-1])}
+        found = hw.items(f"/datastores/{me}-{centre}/groups", limit=2)
+        assert frozenset().union(*(drawn(group["graph"]) for group in found)) == lineage
+        tables = [labels(group["graph"]) for group in found]
+        assert len(set().union(*tables)) == sum(map(len, tables))
+        assert [group["size"] for group in found] == sorted(map(len, tables), reverse=True)
+
+
 def test_a_namespace_is_told_from_a_datastore_of_the_same_name(hw, me, ref, stores):
     gold = stores("gold files")
     hw.emit(event([dataset(f"{me}-files", "drop"), ref("files.a")], [ref("gold.a")]))
@@ -156,17 +186,6 @@ def test_a_crowded_side_is_paged_and_the_past_has_its_own_map(hw, me, ref, store
     assert {(page["upstream_count"], len(page["flows"]) - len(page["upstream"])) for page in pages} == {(5, 0)}
     assert {(card["holds"], card["external"]) for card in pages[0]["upstream"]} == {("files", True)}
     assert hw.get(f"{gold}/map", as_of=at(1))["upstream_count"] == 2
-
-
-async def test_a_card_says_when_counting_stopped_early(hw, me, stores, connect, monkeypatch):
-    stores("gold cur")
-    connect("cur.a>gold.a cur.b>gold.a cur.c>gold.a")
-    hw.settle()
-    for module in (map_sides, locations):
-        monkeypatch.setattr(module, "MAX_CROSSINGS", 2)
-    async with Database.opened(hw.database_url, 1) as database, database.snapshot() as db:
-        (card,) = (await maps.map_of(db, f"{me}-gold", maps.MapQuery())).upstream
-    assert (card.linked, card.capped) == (2, True)
 
 
 def test_between_returns_the_paths_in_both_directions_and_no_side_branches(hw, me, ref, stores, connect):

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from headwater.backend.query.downstream_counts import downstream_counts
+from headwater.backend.query import downstream_counts as counting
+from headwater.backend.query.downstream_counts import MarkedGraph, corrected_counts, downstream_counts
 from tests.support.answers import short, shorts
 
 
@@ -16,15 +17,39 @@ def all_downstream(start, pairs):
     return found
 
 
+def marked_graph(pairs, marked):
+    upstreams, downstreams = {}, {}
+    for up, down in sorted(pairs):
+        upstreams.setdefault(down, []).append(up)
+        downstreams.setdefault(up, []).append(down)
+    return MarkedGraph(upstreams, downstreams, marked)
+
+
+def true_counts(pairs, marked):
+    reach = {up: all_downstream(up, pairs) - {up} for up, _ in pairs}
+    return {asset: (len(others), len(others & marked)) for asset, others in reach.items()}
+
+
 @pytest.mark.parametrize("block", [3, 8192])
 def test_counting_all_at_once_agrees_with_a_walk_from_each(block):
     for seed in range(40):
         dice = random.Random(seed)
         pairs = {tuple(dice.sample(range(25), 2)) for _ in range(5 + seed)}
         marked = frozenset(dice.sample(range(25), 6))
-        reach = {asset: all_downstream(asset, pairs) - {asset} for pair in pairs for asset in pair}
-        expected = {asset: (len(others), len(others & marked)) for asset, others in reach.items()}
-        assert downstream_counts(*zip(*pairs, strict=True), marked, block) == expected
+        assert downstream_counts(marked_graph(pairs, marked), block) == true_counts(pairs, marked)
+
+
+@pytest.mark.parametrize("pass_cost", [0.1, 1, 100])  # These make each of the three ways the cheapest.
+def test_corrected_counts_agree_with_a_walk_from_each(monkeypatch, pass_cost):
+    monkeypatch.setattr(counting, "_PASS_COST", pass_cost)
+    dice, pairs, marked, counts = random.Random(1), set(), set(), {}
+    for _ in range(300):
+        old = marked_graph(pairs, marked)
+        toggled = {tuple(dice.sample(range(20), 2)) for _ in range(dice.randrange(3))}
+        toggled.update(dice.sample(sorted(pairs), len(pairs) // 20 * dice.randrange(4)))
+        pairs, marked = pairs ^ toggled, marked ^ set(dice.sample(range(20), dice.choice([0, 0, 1])))
+        counts = corrected_counts(counts, old, marked_graph(pairs, marked), {down for _, down in toggled})
+        assert counts == true_counts(pairs, marked)
 
 
 def test_assets_are_ranked_by_all_that_is_downstream_or_by_tier_1(hw, me, sql, connect, mark):

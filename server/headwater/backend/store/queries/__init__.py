@@ -36,7 +36,6 @@ from headwater.backend.store.queries import (
     installation,
     jobs,
     locations,
-    maps,
     marquez,
     masking,
     names,
@@ -67,6 +66,7 @@ from headwater.backend.store.queries import (
     templates,
     usages,
     versions,
+    whole_graph,
     work_queue,
 )
 
@@ -96,7 +96,6 @@ __all__ = [
     "installation",
     "jobs",
     "locations",
-    "maps",
     "marquez",
     "masking",
     "names",
@@ -127,5 +126,6 @@ __all__ = [
     "templates",
     "usages",
     "versions",
+    "whole_graph",
     "work_queue",
 ]

@@ -102,26 +102,6 @@ def with_anomalies(*, ids: Keys[int]) -> str:
     return "SELECT id FROM asset WHERE id = ANY ($ids::bigint[]) AND anomalies > 0"
 
 
-@fetch_value
-def with_downstream(
-    *,
-    past: str | None,
-    datastore: int | None = None,
-    external: bool | None = None,
-    unowned: bool | None = None,
-) -> str:
-    """Return one array of the assets that feed at least one other."""
-    return """
-        SELECT ARRAY(
-            SELECT id FROM assets_at($past)
-            WHERE downstream_count > 0
-                AND ($datastore::integer IS NULL OR datastore = $datastore)
-                AND ($external::boolean IS NULL OR external = $external)
-                AND ($unowned::boolean IS NULL OR (owners = '{}') = $unowned)
-        )
-    """
-
-
 @fetch_column
 def with_renamed_successors(*, ids: Keys[int]) -> str:
     """List these assets and all that they were renamed to, directly or through other renames."""

@@ -2,20 +2,7 @@
 
 from collections.abc import Sequence
 
-from headwater.backend.store.named_query import fetch_rows, fetch_value
-
-
-@fetch_value
-def container_ids(*, past: str | None, datastore: int | None = None, tier: int | None = None) -> str:
-    """Return one array of the live containers, with the most important first."""
-    return """
-        SELECT ARRAY(
-            SELECT id FROM assets_at($past)
-            WHERE live AND datastore IS NOT NULL AND ($datastore::integer IS NULL OR datastore = $datastore)
-                AND ($tier::integer IS NULL OR coalesce(tier, 0) = $tier)
-            ORDER BY tier, downstream_count DESC, id
-        )
-    """
+from headwater.backend.store.named_query import fetch_rows
 
 
 @fetch_rows
@@ -48,24 +35,6 @@ def container_facts(*, past: str | None, ids: Sequence[int]) -> str:
             (i.by_history OR claimed.by_history) IS true AS by_history,
             (i.by_another OR claimed.by_another) IS true AS by_another
         FROM assets_at($past) a LEFT JOIN incoming i USING (id) LEFT JOIN claimed USING (id) WHERE a.id = ANY ($ids)
-    """
-
-
-@fetch_rows
-def external_references(*, past: str | None, datastore: int | None = None, tier: int | None = None) -> str:
-    """List the external references that are connected to a container, with those containers' datastores and tiers."""
-    return """
-        SELECT x.id, array_agg(DISTINCT a.datastore) AS datastores, array_agg(DISTINCT a.tier) AS tiers
-        FROM (
-            SELECT upstream, downstream FROM connections_at($as_of)
-            UNION ALL
-            SELECT downstream, upstream FROM connections_at($as_of)
-        ) c (one, other)
-        JOIN assets_at($past) x ON x.id = c.one JOIN assets_at($past) a ON a.id = c.other
-        WHERE x.external AND a.live AND a.datastore IS NOT NULL
-            AND ($datastore::integer IS NULL OR a.datastore = $datastore)
-            AND ($tier::integer IS NULL OR coalesce(a.tier, 0) = $tier)
-        GROUP BY 1
     """
 
 

@@ -119,8 +119,8 @@ def report_sync(*, id: int, report: str, started_at: datetime) -> str:
 
 
 @fetch_rows
-def count_containers(*, ids: Keys[int], past: str | None = None) -> str:
+def count_containers(*, ids: Keys[int]) -> str:
     """Count the live containers of each datastore."""
     return """
-        SELECT datastore, count(*) FROM assets_at($past) WHERE live AND datastore = ANY ($ids::integer[]) GROUP BY 1
+        SELECT datastore, count(*) FROM asset WHERE live AND datastore = ANY ($ids::integer[]) GROUP BY 1
     """

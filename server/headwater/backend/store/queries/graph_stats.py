@@ -52,7 +52,7 @@ def changes_since(*, revision: int, state: UUID | None) -> str:
     """
     return """
         SELECT epoch, t.revision, t.state,
-            md5(concat(t.topology, ARRAY(SELECT (id, name, namespaces, landing) FROM datastore ORDER BY id))),
+            md5(concat(t.topology, ARRAY(SELECT (id, name, namespaces, landing) FROM datastore ORDER BY id))), t.assets,
             CASE WHEN t.revision - $revision = (SELECT count(assets) FROM revision WHERE number > $revision)
                 AND EXISTS (SELECT FROM revision WHERE number = $revision + 1 AND previous_state = $state)
             THEN ARRAY(SELECT DISTINCT unnest(assets) FROM revision WHERE number > $revision) END

@@ -1,4 +1,4 @@
-"""Queries that say who has read which assets."""
+"""Queries that say who has read which assets. Where `ids` may be null, that stands for all assets."""
 
 from collections.abc import Sequence
 from datetime import date, datetime
@@ -104,11 +104,11 @@ def last_reads(*, assets: Keys[int]) -> str:
 
 
 @fetch_rows
-def assets_by_datastore(*, table_types: Sequence[str]) -> str:
+def assets_by_datastore(*, table_types: Sequence[str], ids: Sequence[int] | None) -> str:
     """Return arrays of the assets that exist, by datastore. A null datastore also has all that are not tables."""
     return """
         SELECT CASE WHEN type = ANY ($table_types::text[]) THEN datastore END, array_agg(id) FROM asset
-        WHERE live AND NOT missing GROUP BY 1
+        WHERE live AND NOT missing AND ($ids::bigint[] IS NULL OR id = ANY ($ids)) GROUP BY 1
     """
 
 
@@ -127,40 +127,38 @@ def tables_ending_in(*, names: Rows[tuple[int, str]]) -> str:
 
 
 @fetch_rows
-def upstreams() -> str:
-    """List each asset that has live connections into it, with the assets at their other ends."""
-    return "SELECT downstream, array_agg(upstream) FROM connection WHERE live GROUP BY 1"
-
-
-@fetch_rows
-def contested_connections() -> str:
-    """List the connections that may be stale, because other work writes their table without them."""
+def contested_connections(*, ids: Sequence[int] | None) -> str:
+    """List the connections into some assets that may be stale, because other work writes their table without them."""
     return """
-        WITH several AS (
-            SELECT downstream, count(DISTINCT template) AS writers FROM evidence
-            WHERE downstream IN (SELECT downstream FROM evidence GROUP BY 1 HAVING min(template) < max(template))
+        WITH written AS NOT MATERIALIZED (
+            SELECT * FROM evidence WHERE $ids::bigint[] IS NULL OR downstream = ANY ($ids)
+        ), several AS (
+            SELECT downstream, count(DISTINCT template) AS writers FROM written
+            WHERE downstream IN (SELECT downstream FROM written GROUP BY 1 HAVING min(template) < max(template))
             GROUP BY 1
         )
-        SELECT upstream, downstream FROM evidence JOIN several USING (downstream)
+        SELECT upstream, downstream FROM written JOIN several USING (downstream)
         GROUP BY upstream, downstream, writers HAVING count(*) < writers
-        UNION SELECT upstream, downstream FROM evidence WHERE superseded
+        UNION SELECT upstream, downstream FROM written WHERE superseded
     """
 
 
 @fetch_rows
-def dead_ends() -> str:
-    """List the templates that read an asset and feed nothing in the graph, with that asset, but no quality check."""
+def dead_ends(*, ids: Sequence[int] | None) -> str:
+    """List the templates that read some assets and feed nothing in the graph, with the asset, but no quality check."""
     return """
-        SELECT c.template, n.asset FROM claim c JOIN name n ON n.id = c.name WHERE c.key = 'queried'
+        WITH named AS NOT MATERIALIZED (SELECT * FROM name WHERE $ids::bigint[] IS NULL OR asset = ANY ($ids))
+        SELECT c.template, n.asset FROM claim c JOIN named n ON n.id = c.name WHERE c.key = 'queried'
         UNION ALL
-        SELECT template, upstream FROM evidence e WHERE audit_only
+        SELECT template, upstream FROM evidence e WHERE audit_only AND ($ids IS NULL OR upstream = ANY ($ids))
             AND NOT EXISTS (SELECT FROM connection WHERE (upstream, downstream) = (e.upstream, e.downstream) AND live)
         UNION ALL
-        SELECT t.id, n.asset FROM (
-            SELECT id FROM template t WHERE source IN ('openlineage', 'job') AND live AND NOT failed
-                AND NOT EXISTS (SELECT FROM evidence WHERE template = t.id) OFFSET 0
-        ) t JOIN claim c ON c.template = t.id AND c.key = 'read' JOIN name n ON n.id = c.name
-        WHERE NOT EXISTS (SELECT FROM claim WHERE template = t.id AND key = 'checks' OFFSET 0)
+        SELECT template, asset FROM (
+            SELECT c.template, n.asset FROM claim c JOIN named n ON n.id = c.name
+            WHERE c.key = 'read' AND NOT EXISTS (SELECT FROM evidence WHERE template = c.template) OFFSET 0
+        ) reader JOIN template t ON t.id = reader.template
+        WHERE t.source IN ('openlineage', 'job') AND t.live AND NOT t.failed
+            AND NOT EXISTS (SELECT FROM claim WHERE template = t.id AND key = 'checks' OFFSET 0)
     """
 
 
