@@ -1,18 +1,24 @@
-"""Time the web app on a table with 3,000 readers and on a graph of 500 tables, compared with a small graph."""
+"""Time the web app on a table with 3,000 readers and on a graph of 500 tables, compared with a small graph.
+
+With --against, another commit's server and web app take turns with this checkout's in one browser.
+"""
 
 import argparse
 import json
 import random
 import shutil
 import statistics
+import subprocess
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
+from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from bench.environment import bench_environment
+from bench.environment import BenchEnvironment, bench_environment
 from bench.report import show
 from headwater.backend.api.web.static_files import BUILD_DIR
 from headwater.client import Client
@@ -20,7 +26,8 @@ from headwater.client import Client
 NAMESPACE = "postgres://bench:5432"
 OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 IS_DRAWN_JS = "!!document.querySelector('.canvas[aria-busy=false] article')"
-ROUNDS, FRAMES = 5, 20
+FRAMES = 20
+CHECKOUT = Path(__file__).parents[1]
 Pairs = list[tuple[str, str]]
 
 
@@ -68,8 +75,24 @@ def _time_steps(page: Page, url: str, asset: str, root: str) -> dict[str, float]
     return figures
 
 
+def _build_at(environment: BenchEnvironment, commit: str) -> None:
+    """Build another commit's web app into that commit's server, with the libraries that are installed now."""
+    source = Path(environment.python_path_at(commit).partition(":")[0]).parent
+    archive = subprocess.run(["git", "archive", commit, "web"], cwd=CHECKOUT, stdout=subprocess.PIPE, check=True)
+    subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
+    (source / "web" / "node_modules").symlink_to((CHECKOUT / "web" / "node_modules").resolve())
+    subprocess.run(["npm", "run", "--silent", "build", "--", "--logLevel=error"], cwd=source / "web", check=True)
+
+
+def _medians(rounds: list[dict[str, float]]) -> dict[str, float]:
+    return {step: statistics.median(timings[step] for timings in rounds) for step in rounds[0]}
+
+
 def main(arguments: list[str]) -> None:
-    argparse.ArgumentParser(prog="python -m bench web", description=__doc__).parse_args(arguments)
+    parser = argparse.ArgumentParser(prog="python -m bench web", description=__doc__)
+    parser.add_argument("--against", metavar="COMMIT", help="a commit to compare with")
+    parser.add_argument("--rounds", type=int, default=5, help="how many times each step is timed")
+    options = parser.parse_args(arguments)
     if not (chromium := shutil.which("chromium")) or not (BUILD_DIR / "index.html").exists():
         print("\nThe web app is not measured: that needs `make web chromium`.")
         return
@@ -78,21 +101,29 @@ def main(arguments: list[str]) -> None:
         "hub": ("3,000 readers of one table", [("hub", f"reader_{number}") for number in range(3000)]),
         "mesh": ("500 tables in ten layers", _layers("mesh", 10, 50)),
     }
-    with (
-        bench_environment() as environment,
-        environment.headwater() as server,
-        Client(server.url) as client,
-        sync_playwright() as playwright,
-    ):
-        ids = {root: _publish(client, root, pairs) for root, (_, pairs) in graphs.items()}
+    with bench_environment() as environment, ExitStack() as stack:
+        urls = [stack.enter_context(environment.headwater()).url]
+        if options.against:
+            _build_at(environment, options.against)
+            urls.append(stack.enter_context(environment.headwater_at(options.against)).url)
+        clients = {url: stack.enter_context(Client(url)) for url in urls}
+        ids = {(url, root): _publish(clients[url], root, pairs) for url in urls for root, (_, pairs) in graphs.items()}
+        playwright = stack.enter_context(sync_playwright())
         browser = playwright.chromium.launch(executable_path=chromium, args=[*OFFLINE_FLAGS, "--disable-gpu"])
         page = browser.new_page(viewport={"width": 1440, "height": 860}, reduced_motion="reduce")
-        rounds = [{root: _time_steps(page, server.url, ids[root], root) for root in graphs} for _ in range(ROUNDS)]
-    medians = {
-        root: {step: statistics.median(timings[root][step] for timings in rounds) for step in rounds[0][root]}
-        for root in graphs
-    }
-    small = medians.pop("small")
+        timings: dict[tuple[str, str], list[dict[str, float]]] = {key: [] for key in ids}
+        for number, root in product(range(options.rounds), graphs):
+            # The two take turns to go first, so that neither always meets a warmer browser.
+            for url in urls[::-1] if number % 2 else urls:
+                page.goto(f"{url}/healthz")
+                timings[url, root].append(_time_steps(page, url, ids[url, root], root))
+    medians = {key: _medians(rounds) for key, rounds in timings.items()}
+    small = medians[urls[0], "small"]
     show(f"The web app on {graphs['small'][0]}, ms", small)
-    for root, figures in medians.items():
-        show(f"On {graphs[root][0]}, as a multiple", {step: figures[step] / small[step] for step in figures})
+    for root, (title, _) in graphs.items():
+        figures = medians[urls[0], root]
+        if root != "small":
+            show(f"On {title}, as a multiple", {step: figures[step] / small[step] for step in figures})
+        if options.against:
+            ratios = {step: figures[step] / medians[urls[1], root][step] for step in figures}
+            show(f"On {title}, as a multiple of the time of {options.against}", ratios)

@@ -44,8 +44,70 @@ def test_the_map_follows_chains_highlights_routes_and_pages_through_many_partner
     expect(app.card(f"s3://{me}-in, upstream")).to_contain_text(f"1 of 1 file via {staging}, {raw}")
     app.button(raw).click()
     app.expect_cards(f"s3://{me}-in {raw} {staging} {core}", among=".highlighted")
+    app.page.keyboard.press("Escape")
     app.link(f"Go to {staging}").click()
     expect(app.card(staging)).to_contain_text("This datastore")
+
+
+def test_a_map_lights_only_real_routes_and_its_counts_open_their_lists(app, server, me, ref, stores, connect):
+    a, b, c, q = stores("a b c q")
+    connect("a.t>b.one a.t>c.t c.t>b.two b.two>q.t", ref)
+    server.emit(event([checked(ref(name), fresh=False) for name in ("b.two", "q.t")], []))
+    app.open(f"/datastores/{a}")
+    app.search("Find a system, table or field", q).get_by_role("option").click()  # Its card is folded away.
+    expect(app.card(f"{q}, downstream")).to_contain_text(f"via {c}, {b}")
+    lit = app.canvas.locator(".edge-label.highlighted")
+    expect(lit).to_have_count(3)
+    expect(app.button(f"1 connection from {a} to {b}")).to_have_class(re.compile("dim"))
+
+    app.page.reload()
+    expect(lit).to_have_count(3)
+    app.page.keyboard.press("Escape")
+    app.button(f"Show 1 more downstream of {b}").click()
+    app.card(f"{b}, downstream").get_by_role("button", name="1 anomaly").click()
+    app.expect_cards(b, among=".chosen")
+    expect(app.section("Anomalies").get_by_role("listitem")).to_have_text(["d.b.twofresh"])
+    app.canvas.get_by_role("button", name=f"from {b} to {q}, with anomalies").press("Enter")
+    app.button("two → t", app.section("1 connection")).click()
+    expect(app.section("Evidence")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_esc_and_back_lead_from_a_datastores_views_to_the_map_as_it_was_left(app, ref, stores, connect):
+    a, b, c = stores("a b c")
+    connect("a.one>b.two b.two>c.three", ref)
+    app.open(f"/datastores/{a}?as_of=2026-03-15")
+    app.button(f"Show 1 more downstream of {b}").click()
+    app.expect_cards(f"{a} {b} {c}")
+    unfolded = app.page.url
+    for opener in (app.link("All lineage"), app.card(f"{c}, downstream").get_by_role("link", name="via")):
+        for leave in (app.page.go_back, lambda: app.page.keyboard.press("Escape")):
+            opener.click()
+            app.button("Fields of d.a.one").or_(app.card("d.a.one").locator(".card-linked")).click()
+            app.page.reload()
+            expect(app.card("d.a.one")).to_contain_text("No fields are known")
+            expect(app.page.get_by_label("As of", exact=True)).to_have_value("2026-03-15")
+            leave()
+            app.expect_cards(f"{a} {b} {c}")
+            assert app.page.url == unfolded
+
+
+def test_a_namespaces_footer_opens_its_own_trails_and_follows_its_registration(app, server, me, ref, stores, connect):
+    a, b, c, namesake = stores("a b c files")
+    connect("a.t>b.left a.t>c.right a.t>files.decoy", ref)
+    server.emit(*(event([ref(name)], [dataset(namesake, "drop")]) for name in ("b.left", "c.right")))
+    app.open(f"/datastores/{a}")
+    app.button(f"Show 1 more downstream of {b}").click()
+    app.canvas.get_by_role("link", name="via").click()
+    app.expect_cards("t left right drop")
+    trails = app.page.get_by_label("The flow of data")
+    expect(trails).to_have_text([a + b + namesake, a + c + namesake])
+    app.button("drop").click()
+    app.button("Register datastore", app.panel).click()
+    app.dialog.get_by_label("Name", exact=True).fill(f"{me}-lake")
+    app.button("Register", app.dialog).click()
+    expect(trails).to_have_text([f"{a}{b}{me}-lake", f"{a}{c}{me}-lake"])
+    app.expect_cards("drop", among=".chosen")
 
 
 def test_a_footer_opens_the_lineage_between_two_datastores(app, server, me, ref, stores):
@@ -82,13 +144,14 @@ def test_all_lineage_loads_in_pages_of_groups_and_search_loads_the_rest(app, ref
     heads = app.canvas.locator(".group-head")
     expect(heads).to_have_text([f"120 of 130 assets129 in {core}Show more", f"2 assets2 in {core}"])
     before, other = (app.card(name).bounding_box()["x"] for name in ("d.core.hub", "d.core.y"))
-    box = heads.first.locator("strong").bounding_box()
+    box = heads.first.locator(".lucide").bounding_box()
     app.page.mouse.move(box["x"], box["y"] + 5)
     app.page.mouse.down()
     app.page.mouse.move(box["x"] + 100, box["y"] + 5, steps=4)
     app.page.mouse.up()
     assert app.card("d.core.hub").bounding_box()["x"] > before + 50
     assert app.card("d.core.y").bounding_box()["x"] == other
+    expect(app.page).to_have_url(re.compile("view.moved="))
 
     drawn = set(app.canvas.locator(".card-name strong").all_text_contents())
     absent = min({f"r{number:03}" for number in range(128)} - drawn)
@@ -100,6 +163,10 @@ def test_all_lineage_loads_in_pages_of_groups_and_search_loads_the_rest(app, ref
     expect(heads).to_have_count(2)
     app.button("Show more").press("Enter")
     expect(app.cards).to_have_count(132)
+    app.page.reload()
+    expect(app.cards).to_have_count(132)
+    app.button(f"129 in {core}").press("Enter")
+    expect(app.panel.get_by_role("heading")).to_have_text(f"129 assets in {core}")
 
 
 @pytest.mark.slow
@@ -116,7 +183,7 @@ def test_back_and_esc_return_to_the_view_as_it_was_left_or_reload_it(app, me, re
         opener.click()
         app.button("Show 1 more upstream of d.core.b").click()
         leave()
-        expect(app.page).to_have_url(re.compile("/lineage$"))
+        expect(app.page).to_have_url(re.compile(r"/lineage\?view.fields=\d+$"))
         expect(view).to_have_attribute("style", left)
         expect(app.button("Fields of d.core.a")).to_have_attribute("aria-expanded", "true")
         expect(opener).to_be_focused()

@@ -154,6 +154,21 @@ export interface paths {
         };
         get: operations["get_map"];
     };
+    "/datastores/{name}/map/anomalies": {
+        parameters: {
+        };
+        get: operations["list_map_anomalies"];
+    };
+    "/datastores/{name}/map/connections": {
+        parameters: {
+        };
+        get: operations["list_map_connections"];
+    };
+    "/datastores/{name}/map/routes": {
+        parameters: {
+        };
+        get: operations["get_map_routes"];
+    };
     "/datastores/{name}/sync": {
         parameters: {
         };
@@ -164,6 +179,11 @@ export interface paths {
         parameters: {
         };
         get: operations["list_unreported_connections"];
+    };
+    "/differences": {
+        parameters: {
+        };
+        get: operations["list_differences"];
     };
     "/events": {
         parameters: {
@@ -358,6 +378,14 @@ export interface components {
             items: components["schemas"]["Alias"][];
             next?: string | null;
         };
+        AnomalousAsset: {
+            asset: components["schemas"]["Asset"];
+            anomalies: components["schemas"]["Check"][];
+        };
+        AnomalousAssetPage: {
+            items: components["schemas"]["AnomalousAsset"][];
+            next?: string | null;
+        };
         Asset: {
             id: string;
             namespace: string;
@@ -381,6 +409,16 @@ export interface components {
             fields?: {
                 [key: string]: components["schemas"]["FieldPatch"];
             };
+        };
+        AssetDifference: {
+            asset: string;
+            change: ("added" | "changed" | "removed") | null;
+            fields: components["schemas"]["FieldDifference"][];
+            connections: components["schemas"]["ConnectionDifference"][];
+        };
+        AssetDifferencePage: {
+            items: components["schemas"]["AssetDifference"][];
+            next?: string | null;
         };
         AssetField: {
             name: string;
@@ -550,6 +588,13 @@ export interface components {
         ConnectionChangePage: {
             items: components["schemas"]["ConnectionChange"][];
             next?: string | null;
+        };
+        ConnectionDifference: {
+            id: string;
+            change: "added" | "changed" | "removed";
+            fields_added: components["schemas"]["FieldChange"][];
+            fields_removed: components["schemas"]["FieldChange"][];
+            fields_changed: components["schemas"]["FieldChange"][];
         };
         ConnectionEnd: {
             id?: string | null;
@@ -774,6 +819,14 @@ export interface components {
             sources: components["schemas"]["Source"][];
             paths?: components["schemas"]["MemberPath"][];
             counted?: boolean;
+        };
+        FieldDifference: {
+            name: string | null;
+            change: "added" | "changed" | "removed";
+            formulas_before?: string[];
+            formulas_after?: string[];
+            type_before?: string | null;
+            type_after?: string | null;
         };
         FieldPair: {
             upstream: string;
@@ -1010,12 +1063,26 @@ export interface components {
             external: boolean;
             holds: "assets" | "files" | "tables" | "topics";
         };
+        MapConnection: {
+            id: string;
+            upstream: components["schemas"]["Asset"];
+            downstream: components["schemas"]["Asset"];
+            red: boolean;
+        };
+        MapConnectionPage: {
+            items: components["schemas"]["MapConnection"][];
+            next?: string | null;
+        };
         MapFlow: {
             side: "downstream" | "upstream";
             upstream: string;
             downstream: string;
             connections: number;
             red: boolean;
+        };
+        MapRoutes: {
+            between: components["schemas"]["MapFlow"][];
+            beyond: components["schemas"]["MapFlow"][];
         };
         MemberPath: {
             upstream?: string;
@@ -2723,6 +2790,102 @@ export interface operations {
             };
         };
     };
+    list_map_anomalies: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                depth?: number;
+                as_of?: string;
+                card?: string;
+            };
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AnomalousAssetPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_map_connections: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                depth?: number;
+                as_of?: string;
+                side?: "downstream" | "upstream";
+                upstream?: string;
+                downstream?: string;
+            };
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MapConnectionPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_map_routes: {
+        parameters: {
+            query?: {
+                card?: string;
+                depth?: number;
+                as_of?: string;
+            };
+            path: {
+                name: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MapRoutes"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     report_sync: {
         parameters: {
             path: {
@@ -2792,6 +2955,33 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["UnreportedConnectionPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_differences: {
+        parameters: {
+            query: {
+                assets: string;
+                since: string;
+                until?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AssetDifferencePage"];
                 };
             };
             default: {

@@ -26,21 +26,27 @@ export function useMatches(text: string, params: Params<"/assets">) {
   };
 }
 
-export function matchOptions(matches: Match[], text: string, pick: (asset: Asset, field?: string) => void): Option[] {
+type OnPick = (asset: Asset, field?: string) => void;
+
+export const assetOption = (asset: Asset, field: string | undefined, pick: OnPick): Option => ({
+  key: `${asset.id} ${field ?? ""}`,
+  pick: () => pick(asset, field),
+  content: (
+    <>
+      <AssetName asset={asset} field={field} />
+      <span className="place">{datastoreOrNamespace(asset)}</span>
+    </>
+  ),
+});
+
+export function matchOptions(matches: Match[], text: string, pick: OnPick): Option[] {
   const words = wordsOf(text);
   return matches.flatMap((asset) => {
     const fields = asset.matching_fields ?? [];
     const byName = !fields.length || words.every((word) => asset.name.toLowerCase().includes(word));
     const own = byName ? fields.filter((field) => words.every((word) => field.toLowerCase().includes(word))) : fields;
-    return [...(byName ? [undefined] : []), ...own.slice(0, MAX_FIELDS_PER_ASSET)].map((field) => ({
-      key: `${asset.id} ${field ?? ""}`,
-      pick: () => pick(asset, field),
-      content: (
-        <>
-          <AssetName asset={asset} field={field} />
-          <span className="place">{datastoreOrNamespace(asset)}</span>
-        </>
-      ),
-    }));
+    return [...(byName ? [undefined] : []), ...own.slice(0, MAX_FIELDS_PER_ASSET)].map((field) =>
+      assetOption(asset, field, pick),
+    );
   });
 }

@@ -4,6 +4,7 @@ import { ImageDown, Maximize, Minus, Plus } from "lucide-react";
 import { type FocusEvent, type KeyboardEvent, type ReactNode, useMemo, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { retryFailed } from "../api/queries";
+import { useChosenDate } from "../ui/AsOf";
 import { downloadFile } from "../ui/download";
 import { MutationError, QueryError } from "../ui/ErrorMessages";
 import { classes } from "../ui/format";
@@ -11,10 +12,14 @@ import { IconButton } from "../ui/IconButton";
 import { Loading } from "../ui/Loaded";
 import { MIN_ZOOM } from "./camera";
 import { renderPng } from "./exportPng";
+import { OutOfView } from "./OutOfView";
 import { type CameraTarget, useCamera } from "./useCamera";
 
 interface Props
-  extends Pick<ReactFlowProps, "edges" | "nodeTypes" | "edgeTypes" | "onPaneClick" | "onEdgeClick" | "onNodeDrag"> {
+  extends Pick<
+    ReactFlowProps,
+    "edges" | "nodeTypes" | "edgeTypes" | "onPaneClick" | "onEdgeClick" | "onNodeDrag" | "onNodeDragStop"
+  > {
   /** The canvas's accessible name, and the file name of the exported PNG. */
   name: string;
   nodes: Node[];
@@ -47,11 +52,12 @@ function FlowCanvas({ name, nodes, edges, cameraTarget, error, notes, legend, ..
   const camera = useCamera(frame, nodes, cameraTarget);
   const isZoomedOut = useViewportStore((view) => view.transform[2] < NAMES_ONLY_ZOOM);
   const [renderAll, setRenderAll] = useState(false);
+  const { as_of } = useChosenDate();
   const exporting = useMutation({
     async mutationFn() {
       flushSync(() => setRenderAll(true));
-      const viewport = frame.current?.querySelector(".react-flow__viewport") as HTMLElement;
-      downloadFile(await renderPng(viewport, camera.bounds()), `${name}.png`);
+      const title = as_of ? `${name} as of ${as_of}` : name;
+      downloadFile(await renderPng(frame.current as HTMLElement, camera.bounds(), title), `${title}.png`);
     },
     onSettled: () => setRenderAll(false),
   });
@@ -83,12 +89,7 @@ function FlowCanvas({ name, nodes, edges, cameraTarget, error, notes, legend, ..
   return (
     <section
       ref={frame}
-      className={classes(
-        "canvas",
-        isZoomedOut && "far",
-
-        camera.isPositioned && "positioned",
-      )}
+      className={classes("canvas", isZoomedOut && "far", camera.isPositioned && "positioned")}
       aria-label={name}
       aria-busy={!error && (cameraTarget.scene === null || !camera.isPositioned)}
       // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard pans and zooms the canvas
@@ -142,6 +143,7 @@ function FlowCanvas({ name, nodes, edges, cameraTarget, error, notes, legend, ..
           />
         </div>
         {legend}
+        {camera.isPositioned && <OutOfView cards={camera.cards} onShow={camera.showCards} />}
       </div>
     </section>
   );

@@ -4,6 +4,7 @@ import type { Size } from "./layout";
 
 export const MIN_ZOOM = 0.02;
 const MIN_FIT_ZOOM = 0.5;
+const MIN_NAME_ZOOM = 0.2; // below this, not even the enlarged names of a distant view can be read
 const MIN_LEGIBLE_ZOOM = 0.65;
 const MARGIN = { x: 64, y: 40 };
 
@@ -23,14 +24,18 @@ export function centredOn(rect: Rect, frame: Size, zoom: number): Viewport {
 }
 
 export function viewportToFit(bounds: Rect, frame: Size): Viewport {
-  const zoom = Math.min(1, (frame.width - 2 * MARGIN.x) / bounds.width, (frame.height - 2 * MARGIN.y) / bounds.height);
+  const width = frame.width - 2 * Math.min(MARGIN.x, frame.width / 20);
+  const zoom = Math.min(1, width / bounds.width, (frame.height - 2 * MARGIN.y) / bounds.height);
   return centredOn(bounds, frame, Math.max(zoom, MIN_ZOOM));
 }
 
-/** Fits the whole graph if it stays legible. Otherwise zooms in on `anchor`, or on the top left corner. */
-export function initialViewport(bounds: Rect, anchor: Rect | undefined, frame: Size): Viewport {
+/**
+ * Fits the whole graph if it stays legible or, with `mustFit`, if at least its names do. Otherwise zooms in on `anchor`,
+ * or on the top left corner.
+ */
+export function initialViewport(bounds: Rect, anchor: Rect | undefined, frame: Size, mustFit = false): Viewport {
   const fitted = viewportToFit(bounds, frame);
-  if (fitted.zoom >= MIN_FIT_ZOOM) return fitted;
+  if (fitted.zoom >= (mustFit ? MIN_NAME_ZOOM : MIN_FIT_ZOOM)) return fitted;
   const zoom = Math.max(MIN_LEGIBLE_ZOOM, Math.min(0.85, (frame.width - 2 * MARGIN.x) / bounds.width));
   const near = anchor ? centredOn(anchor, frame, zoom) : { x: Number.POSITIVE_INFINITY, y: Number.POSITIVE_INFINITY };
   function along(axis: "x" | "y", side: "width" | "height") {
@@ -49,4 +54,27 @@ export function viewportToReveal(rect: Rect, view: Viewport, frame: Size): Viewp
     return Math.max(min, Math.min(max, view[axis]));
   }
   return { x: along("x", "width"), y: along("y", "height"), zoom: view.zoom };
+}
+
+/** Pans so that a card which has moved from one place to another stays where it was on the screen. */
+export const viewportToFollow = (from: Rect, to: Rect, { x, y, zoom }: Viewport): Viewport => ({
+  x: x - (to.x - from.x) * zoom,
+  y: y - (to.y - from.y) * zoom,
+  zoom,
+});
+
+/** Says whether any part of a card is inside the frame. */
+export function isInView(rect: Rect, { x, y, zoom }: Viewport, frame: Size): boolean {
+  const [left, top] = [x + rect.x * zoom, y + rect.y * zoom];
+  return left < frame.width && top < frame.height && left + rect.width * zoom > 0 && top + rect.height * zoom > 0;
+}
+
+/** Returns the id of the card that is nearest to the middle of the frame. There must be at least one card. */
+export function nearestToCentre(cards: ReadonlyMap<string, Rect>, view: Viewport, frame: Size): string {
+  const distance = ({ x, y, width, height }: Rect) =>
+    Math.hypot(
+      view.x + (x + width / 2) * view.zoom - frame.width / 2,
+      view.y + (y + height / 2) * view.zoom - frame.height / 2,
+    );
+  return [...cards].reduce((best, next) => (distance(next[1]) < distance(best[1]) ? next : best))[0];
 }

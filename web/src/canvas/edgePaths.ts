@@ -9,12 +9,12 @@ interface Widths {
   label: number;
 }
 
-interface EdgeGeometry {
+export interface EdgeGeometry {
   path: string;
   arrow: string;
   label: Point;
-  /** Returns the path between a y offset on each card, such as the rows of two fields. */
-  between: (leaving: number, arriving: number) => string;
+  /** Returns the path between a y offset on each card, such as the rows of two fields, and a point for its label. */
+  between: (leaving: number, arriving: number) => { path: string; middle: Point };
 }
 
 /** Routes an edge from the source's right side to the target's left, or from left to right side for a back edge. */
@@ -48,11 +48,10 @@ export function edgeGeometry(route: EdgeRoute, from: Point, to: Point, widths: W
     path: line(start(edgeY), segments, tip),
     arrow: `M${round(tip.x)} ${round(tip.y)}l${-7 * sign} -3.5v7z`,
     label: relative(route.label),
-    between: (leaving, arriving) =>
-      line(
-        start(leaving),
-        segments.filter((_, index) => index % 2),
-        end(arriving),
-      ),
+    between(leaving, arriving) {
+      const [first, last, passed] = [start(leaving), end(arriving), segments.filter((_, index) => index % 2)];
+      const next = passed[0] ? { x: passed[0].x - (sign * passed[0].width) / 2, y: passed[0].y } : last;
+      return { path: line(first, passed, last), middle: { x: (first.x + next.x) / 2, y: (first.y + next.y) / 2 } };
+    },
   };
 }

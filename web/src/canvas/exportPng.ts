@@ -4,6 +4,7 @@ import type { Rect } from "@xyflow/react";
 import { currentTheme } from "../shell/ThemeButton";
 
 const MARGIN = 64;
+const MIN_WIDTH = 720; // leaves room for the heading
 const MAX_SIDE_PIXELS = 16_000; // browsers refuse a larger canvas
 const MAX_AREA_PIXELS = 60e6;
 
@@ -26,14 +27,28 @@ async function styles(): Promise<string> {
   ].join("\n");
 }
 
-export async function renderPng(viewport: HTMLElement, bounds: Rect): Promise<Blob> {
-  const width = Math.ceil(bounds.width + 2 * MARGIN);
-  const height = Math.ceil(bounds.height + 2 * MARGIN);
-  const content = viewport.cloneNode(true) as HTMLElement;
-  content.style.transform = `translate(${MARGIN - bounds.x}px, ${MARGIN - bounds.y}px)`;
+/** Returns the heading of the picture: its title, the notes that qualify the drawing, and the legend if it is open. */
+function headingOf(canvas: HTMLElement, title: string, width: number): { heading: HTMLElement; height: number } {
+  const heading = document.createElement("div");
+  heading.className = "picture-heading";
+  heading.style.width = `${width}px`;
+  heading.appendChild(document.createElement("h1")).textContent = title;
+  for (const part of canvas.querySelectorAll(".canvas-notes > *, .legend[open]")) heading.append(part.cloneNode(true));
+  document.body.append(heading);
+  const height = heading.offsetHeight;
+  heading.remove();
+  return { heading, height };
+}
+
+export async function renderPng(source: HTMLElement, bounds: Rect, title: string): Promise<Blob> {
+  const width = Math.max(Math.ceil(bounds.width + 2 * MARGIN), MIN_WIDTH);
+  const { heading, height: top } = headingOf(source, title, width);
+  const height = Math.ceil(top + bounds.height + 1.5 * MARGIN);
+  const content = source.querySelector(".react-flow__viewport")?.cloneNode(true) as HTMLElement;
+  content.style.transform = `translate(${MARGIN - bounds.x}px, ${top + MARGIN / 2 - bounds.y}px)`;
   const frame = document.createElement("div");
   frame.className = "react-flow picture";
-  frame.append(content);
+  frame.append(heading, content);
   const xml = new XMLSerializer();
   const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" data-theme="${currentTheme()}">
     <style>${xml.serializeToString(new Text(await styles()))}</style>

@@ -1,54 +1,81 @@
-import { ArrowLeft, ArrowRight } from "lucide-react";
-import { useMemo, useState } from "react";
-import { useRead } from "../api/queries";
-import type { Graph } from "../api/types";
-import { datastoreOrNamespace } from "../assets/names";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { ArrowLeft } from "lucide-react";
+import { useEffect, useMemo, useState } from "react";
+import { Link } from "wouter";
+import { CompareWith } from "../comparison/CompareWith";
+import { graphQuery } from "../comparison/graphQuery";
+import { usePeriod } from "../comparison/period";
 import { CanvasSearch } from "../lineage/CanvasSearch";
 import { Diagram } from "../lineage/Diagram";
+import { DATASTORE_DIAGRAM, useDiagramState } from "../lineage/diagramState";
 import { useFieldPath } from "../lineage/fieldPath";
-import { type Focus, indexGraphs } from "../lineage/model";
+import { EMPTY_GRAPH, indexGraphs } from "../lineage/model";
 import type { CardOptions } from "../lineage/useCards";
-import { closeOverlay } from "../shell/overlays";
-import { datastoreUrl } from "../shell/urls";
+import { countParam, paramChange, useParam } from "../shell/params";
+import { navigate, returnTo, useQueryString } from "../shell/urls";
+import { AsOf, useAsOf } from "../ui/AsOf";
 import { useEscape } from "../ui/escape";
 import { count } from "../ui/format";
-import { datastorePaths, fieldsLinkedTo } from "./flowPaths";
 import { openLineage } from "./LineageOverlay";
+import { fieldsLinkedTo } from "./linkedFields";
+import { IS_NAMESPACE, useViewUrl } from "./mapState";
+import { datastorePlace, namespacePlace, placeName, placeOf } from "./places";
+import { ShortestTrails, TrailList, useTrails } from "./TrailList";
+import { useRegisteredAs } from "./useRegisteredAs";
 
 const PAGE_SIZE = 200;
-const EMPTY_GRAPH: Graph = { assets: [], connections: [], truncated: false };
+const LIMIT = countParam("view.limit", PAGE_SIZE, 100_000);
+const TRAILS_LIST = "routes";
 
 /** Shows only the lineage between a datastore and one of its partners. */
 export function BetweenView({ name, other }: { name: string; other: string }) {
-  const [limit, setLimit] = useState(PAGE_SIZE);
-  const [focus, setFocus] = useState<Focus>({});
+  const [as_of, period] = [useAsOf(), usePeriod()];
+  const [limit, setLimit] = useParam(LIMIT);
+  const [namespace] = useParam(IS_NAMESPACE);
+  const state = useDiagramState(DATASTORE_DIAGRAM);
   const [jumpTo, setJumpTo] = useState<{ card: string }>();
-  const query = useRead(
-    "/datastores/{name}/between/{other}",
-    { name, other, fields: true, limit },
-    { keepPrevious: true },
-  );
+  const params = { name, other, namespace, fields: true, limit, as_of };
+  const query = useQuery({
+    ...graphQuery("/datastores/{name}/between/{other}", params, period),
+    placeholderData: keepPreviousData,
+  });
   const graph = query.data ?? EMPTY_GRAPH;
-  const path = useFieldPath(focus);
-  const back = () => closeOverlay(datastoreUrl(name));
+  const isLoaded = query.data !== undefined && !query.isPlaceholderData;
+  const path = useFieldPath(state.focus, { as_of, period });
+  const viewUrl = useViewUrl(name);
+  const back = () => returnTo(viewUrl());
   useEscape("view", back);
 
-  const { subgraphs, visibleGraph, flowPaths, cardOptions } = useMemo(() => {
-    const linked = new Map([name, other].map((place) => [place, fieldsLinkedTo(graph, place)]));
+  const home = datastorePlace(name);
+  const isDatastore = !namespace && graph.assets.some((asset) => asset.datastore === other);
+  const partner = isDatastore ? datastorePlace(other) : namespacePlace(other);
+  const trails = useTrails(query.data?.versions?.[0] ?? graph, home, partner);
+  const { subgraphs, visibleGraph, cardOptions } = useMemo(() => {
+    const own = query.data?.versions?.[0] ?? graph;
+    const linked = new Map([home, partner].map((place) => [place, fieldsLinkedTo(own, place)]));
     const cardOptions: CardOptions = {
-      isHome: (asset) => asset.datastore === name,
+      isHome: (asset) => placeOf(asset) === home,
       linked(asset) {
-        const to = datastoreOrNamespace(asset) === name ? other : name;
-        return { to, fields: linked.get(to)?.get(asset.id) ?? new Set() };
+        const to = placeOf(asset) === home ? partner : home;
+        return { to: placeName(to), fields: linked.get(to)?.get(asset.id) ?? new Set() };
       },
     };
-    return {
-      subgraphs: [{ id: "between", graph }],
-      visibleGraph: indexGraphs([graph]),
-      flowPaths: datastorePaths(graph, name, other),
-      cardOptions,
-    };
-  }, [graph, name, other]);
+    return { subgraphs: [{ id: "between", graph }], visibleGraph: indexGraphs([graph]), cardOptions };
+  }, [graph, query.data, home, partner]);
+
+  const { candidates, successor } = useRegisteredAs({
+    name,
+    namespace: other,
+    visibleGraph: isLoaded && namespace ? visibleGraph : undefined,
+    selected: state.focus.card,
+  });
+  const address = useQueryString();
+  const urlWith = (datastore: string) =>
+    viewUrl(["between", datastore], { ...address, ...paramChange(IS_NAMESPACE, false) });
+  const next = successor && urlWith(successor);
+  useEffect(() => {
+    if (next) navigate(next, { replace: true });
+  }, [next]);
 
   const notes = graph.truncated ? (
     <p className="note">
@@ -58,7 +85,18 @@ export function BetweenView({ name, other }: { name: string; other: string }) {
       </button>
     </p>
   ) : (
-    query.data && !graph.assets.length && <p className="note">No path is known between these two.</p>
+    isLoaded &&
+    !graph.assets.length && (
+      <p className="note row prose">
+        {as_of ? "No path was known between these two on that date." : "No path is known between these two."}
+        {candidates.length > 0 && ` Some of ${other} is registered. See the lineage with`}
+        {candidates.map((datastore) => (
+          <Link key={datastore} href={urlWith(datastore)} replace>
+            {datastore}
+          </Link>
+        ))}
+      </p>
+    )
   );
   return (
     <div className="fill cover">
@@ -66,31 +104,25 @@ export function BetweenView({ name, other }: { name: string; other: string }) {
         <button type="button" className="button" onClick={back}>
           <ArrowLeft /> Map
         </button>
-        {flowPaths.map((flowPath) => (
-          <ol key={flowPath[0]} className="trail" aria-label="The flow of data">
-            {flowPath.map((place, index) => (
-              <li key={place}>
-                {index > 0 && <ArrowRight />}
-                <span className={`badge ${place === name ? "accent" : ""}`}>{place}</span>
-              </li>
-            ))}
-          </ol>
-        ))}
-        <span className="push" />
         <CanvasSearch
           visibleGraph={visibleGraph}
           onPick={(asset, field) => {
-            setFocus({ card: asset.id, field });
-            setJumpTo({ card: asset.id });
+            state.setFocus({ card: asset.id, field });
+            if (!field) setJumpTo({ card: asset.id });
           }}
         />
+        <AsOf />
+        <CompareWith />
+        <ShortestTrails {...trails} onMore={() => state.setFocus({ list: TRAILS_LIST })} />
       </div>
       <Diagram
         name={`Lineage between ${name} and ${other}`}
-        {...{ subgraphs, visibleGraph, cardOptions, focus, path, notes, openLineage }}
-        onFocus={setFocus}
+        {...{ subgraphs, visibleGraph, cardOptions, state, path, period, notes, openLineage }}
+        listPanel={
+          state.focus.list === TRAILS_LIST ? { title: "Routes", content: <TrailList {...trails} /> } : undefined
+        }
         error={query.error}
-        cameraTarget={{ scene: query.data ? "between" : null, jumpTo }}
+        cameraTarget={{ scene: isLoaded ? `between ${as_of}` : null, jumpTo }}
       />
     </div>
   );

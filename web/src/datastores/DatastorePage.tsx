@@ -2,15 +2,14 @@ import { useRead } from "../api/queries";
 import type { Datastore } from "../api/types";
 import { AssetList } from "../assets/AssetList";
 import { PlatformLogo } from "../platforms/PlatformLogo";
-import { datastoreUrl, useQueryString } from "../shell/urls";
+import { useQueryString } from "../shell/urls";
 import { Loaded } from "../ui/Loaded";
 import { ScrollArea, useTitle } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
-import { BetweenView } from "./BetweenView";
 import { DatastoreDetails } from "./DatastoreDetails";
-import { GroupsView } from "./GroupsView";
+import { DatastoreDrawings } from "./DatastoreDrawings";
 import { LineageOverlay } from "./LineageOverlay";
-import { MapView } from "./MapView";
+import { useViewUrl } from "./mapState";
 import { LastSync, SyncButton } from "./Sync";
 import { scopeOf } from "./scope";
 
@@ -26,6 +25,7 @@ function Views({ datastore, view, other }: ViewParams & { datastore: Datastore }
   const { asset } = useQueryString();
   const tab = Object.hasOwn(TABS, view) ? view : "";
   const between = view === "between" ? other : undefined;
+  const viewUrl = useViewUrl(name);
   useTitle(name);
   return (
     <>
@@ -46,20 +46,14 @@ function Views({ datastore, view, other }: ViewParams & { datastore: Datastore }
             label="Views of this datastore"
             tabs={Object.entries(TABS).map(([path, label]) => ({
               label,
-              href: datastoreUrl(name, path),
+              href: viewUrl([path]),
               current: path === tab,
             }))}
           />
         </header>
-        {tab === "" && (
-          <div className="layers">
-            <div className="fill" inert={between !== undefined}>
-              <MapView name={name} covered={between !== undefined} />
-            </div>
-            {between && <BetweenView key={between} name={name} other={between} />}
-          </div>
+        {(tab === "" || tab === "lineage") && (
+          <DatastoreDrawings name={name} showsGroups={tab === "lineage"} between={between} />
         )}
-        {tab === "lineage" && <GroupsView name={name} />}
         {tab === "containers" && (
           <ScrollArea>
             <AssetList datastore={name} />

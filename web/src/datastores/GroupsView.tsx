@@ -1,14 +1,21 @@
 import { useQueries } from "@tanstack/react-query";
-import { useMemo, useState } from "react";
+import { useEffect, useMemo, useState } from "react";
 import { apiQueryOptions, combineQueries, usePages } from "../api/queries";
 import type { Asset } from "../api/types";
 import { CanvasSearch } from "../lineage/CanvasSearch";
 import { Diagram } from "../lineage/Diagram";
+import { DATASTORE_DIAGRAM, useDiagramState } from "../lineage/diagramState";
 import { useFieldPath } from "../lineage/fieldPath";
-import { type Focus, indexGraphs } from "../lineage/model";
+import { indexGraphs } from "../lineage/model";
 import type { CardOptions } from "../lineage/useCards";
+import { countParam, type Param, paramChange, useParam } from "../shell/params";
+import { returnTo } from "../shell/urls";
+import { AsOf, useAsOf } from "../ui/AsOf";
+import { useEscape } from "../ui/escape";
 import { count, number } from "../ui/format";
+import { GroupMembers, MAX_ASSETS_PER_GROUP } from "./GroupMembers";
 import { openLineage } from "./LineageOverlay";
+import { useViewUrl } from "./mapState";
 
 const ASSETS_PER_PAGE = 120;
 const GROUPS_PER_PAGE = 12;
@@ -19,18 +26,40 @@ interface GroupRequest {
   assets_per_group: number;
 }
 
+/** `12.240` means that a group is drawn from asset 12 outwards, up to 240 assets. */
+const GROUP_REQUESTS: Param<GroupRequest[]> = {
+  name: "view.groups",
+  parse: (text = "") =>
+    [...text.matchAll(/(\d+)\.([1-9]\d*)/g)].map(([, asset = "", size]) => ({
+      asset,
+      assets_per_group: Math.min(Number(size), MAX_ASSETS_PER_GROUP),
+    })),
+  format: (requests) => requests.map(({ asset, assets_per_group }) => `${asset}.${assets_per_group}`).join("_"),
+};
+const PAGE_COUNT = countParam("view.pages", 1);
+
 /** Shows all of a datastore's lineage, with one box for each connected group of assets. */
 export function GroupsView({ name }: { name: string }) {
-  const [groupRequests, setGroupRequests] = useState<GroupRequest[]>([]);
-  const [focus, setFocus] = useState<Focus>({});
+  const as_of = useAsOf();
+  const [groupRequests, setGroupRequests] = useParam(GROUP_REQUESTS);
+  const [pageCount, setPageCount] = useParam(PAGE_COUNT);
+  const state = useDiagramState(DATASTORE_DIAGRAM);
   const [jumpTo, setJumpTo] = useState<{ card: string }>();
-  const path = useFieldPath(focus);
-  const shared = { name, fields: true };
-  const pages = usePages("/datastores/{name}/groups", {
-    ...shared,
-    assets_per_group: ASSETS_PER_PAGE,
-    limit: GROUPS_PER_PAGE,
-  });
+  const path = useFieldPath(state.focus, { as_of });
+  const viewUrl = useViewUrl(name);
+  useEscape("view", () => returnTo(viewUrl()));
+
+  const shared = { name, fields: true, as_of };
+  const pages = usePages(
+    "/datastores/{name}/groups",
+    { ...shared, assets_per_group: ASSETS_PER_PAGE, limit: GROUPS_PER_PAGE },
+    { holdRows: false },
+  );
+  const lacksPages = pages.all.length < pageCount && pages.more !== undefined;
+  const loadPage = lacksPages && !pages.loadingMore && !pages.error && pages.more;
+  useEffect(() => {
+    if (loadPage) loadPage();
+  }, [loadPage]);
   const reloaded = useQueries({
     queries: groupRequests.map((request) => apiQueryOptions("/datastores/{name}/groups", { ...shared, ...request })),
     combine: combineQueries,
@@ -49,42 +78,46 @@ export function GroupsView({ name }: { name: string }) {
   }, [pages.data, reloaded.data, name]);
   const cardOptions = useMemo<CardOptions>(() => ({ isHome: (asset) => asset.datastore === name }), [name]);
 
-  function reloadGroup(wanted: GroupRequest) {
-    setGroupRequests([
-      ...groupRequests.filter(
-        (request) => request.asset !== wanted.asset || request.assets_per_group !== wanted.assets_per_group,
-      ),
-      wanted,
-    ]);
-  }
+  const requestsWith = (wanted: GroupRequest) => [
+    ...groupRequests.filter(
+      ({ asset, assets_per_group }) => asset !== wanted.asset || assets_per_group !== wanted.assets_per_group,
+    ),
+    wanted,
+  ];
 
   function showMore(id: string) {
     const group = groups.get(id);
-    if (group) reloadGroup({ asset: group.anchor, assets_per_group: group.graph.assets.length + ASSETS_PER_PAGE });
+    const assets_per_group = (group?.graph.assets.length ?? 0) + ASSETS_PER_PAGE;
+    if (group) setGroupRequests(requestsWith({ asset: group.anchor, assets_per_group }));
   }
 
   function pick(asset: Asset, field?: string) {
-    if (!visibleGraph.assets.has(asset.id)) reloadGroup({ asset: asset.id, assets_per_group: ASSETS_PER_PAGE });
-    setFocus({ card: asset.id, field });
+    const wanted = { asset: asset.id, assets_per_group: ASSETS_PER_PAGE };
+    const requests = visibleGraph.assets.has(asset.id) ? groupRequests : requestsWith(wanted);
+    state.setFocus({ card: asset.id, field }, paramChange(GROUP_REQUESTS, requests));
     setJumpTo({ card: asset.id });
   }
 
+  const [, member, onlyOwn] = /^group\.(\d+)(\.own)?$/.exec(state.focus.list ?? "") ?? [];
+  const members = member && <GroupMembers datastore={name} member={member} onlyOwn={Boolean(onlyOwn)} onPick={pick} />;
   const total = Math.max(pages.first?.total ?? 0, subgraphs.length);
   const notes = (
     <>
       {pages.first?.truncated && <p className="note">Counting stopped early, so groups may be larger than they say.</p>}
       {pages.data && !subgraphs.length && (
         <p className="note">
-          None of its containers has a connection yet. They come from OpenLineage events, query history, view
-          definitions and dbt.
+          {as_of
+            ? "None of its containers had a connection on that date."
+            : "None of its containers has a connection yet. They come from OpenLineage events, query history, view definitions and dbt."}
         </p>
       )}
     </>
   );
   return (
-    <>
+    <div className="fill cover">
       <div className="toolbar">
         <CanvasSearch visibleGraph={visibleGraph} datastore={name} onPick={pick} />
+        <AsOf />
         {pages.data && (
           <span className="muted">
             {subgraphs.length < total && `${number(subgraphs.length)} of `}
@@ -92,18 +125,23 @@ export function GroupsView({ name }: { name: string }) {
           </span>
         )}
         {pages.more && (
-          <button type="button" className="button" disabled={pages.loadingMore} onClick={pages.more}>
+          <button
+            type="button"
+            className="button"
+            disabled={lacksPages}
+            onClick={() => setPageCount(pages.all.length + 1)}
+          >
             Show more groups
           </button>
         )}
       </div>
       <Diagram
         name={`All lineage of ${name}`}
-        {...{ subgraphs, visibleGraph, cardOptions, focus, path, notes, showMore, openLineage }}
-        onFocus={setFocus}
+        {...{ subgraphs, visibleGraph, cardOptions, state, path, notes, showMore, openLineage }}
+        listPanel={members ? { title: "Group", content: members } : undefined}
         error={pages.error ?? reloaded.error}
-        cameraTarget={{ scene: pages.data && !reloaded.pending ? "groups" : null, jumpTo }}
+        cameraTarget={{ scene: pages.data && !reloaded.pending && !lacksPages ? `groups ${as_of}` : null, jumpTo }}
       />
-    </>
+    </div>
   );
 }

@@ -1,29 +1,30 @@
 import { ArrowLeft } from "lucide-react";
-import { useEffect, useRef } from "react";
+import { useEffect, useRef, useState } from "react";
 import { Link } from "wouter";
 import { useRead } from "../api/queries";
 import { AssetBadges } from "../assets/AssetBadges";
 import { AssetName } from "../assets/AssetName";
+import { COMPARE } from "../comparison/period";
 import { AssetLineage, LINEAGE_QUERY } from "../lineage/AssetLineage";
-import { closeOverlay, openOverlay } from "../shell/overlays";
-import { assetUrl, currentUrlWith } from "../shell/urls";
+import type { Focus } from "../lineage/model";
+import { assetUrl, currentUrlWith, navigate, returnTo, useQueryString } from "../shell/urls";
 import { useEscape } from "../ui/escape";
 import { Loaded } from "../ui/Loaded";
 
-let opener: Element | null = null;
+const NO_OVERLAY = Object.fromEntries(["asset", ...LINEAGE_QUERY].map((name) => [name, null]));
 
-export function openLineage(asset: string) {
-  opener = document.activeElement;
-  openOverlay(currentUrlWith({ asset }));
-}
+export const openLineage = (asset: string, focus: Focus = {}) =>
+  navigate(currentUrlWith({ ...NO_OVERLAY, asset, ...focus }));
 
-function close() {
-  closeOverlay(currentUrlWith(Object.fromEntries(["asset", ...LINEAGE_QUERY].map((name) => [name, null]))));
-}
+const close = () => returnTo(currentUrlWith(NO_OVERLAY));
 
 /** Shows one container's editable lineage in an overlay above the datastore's read-only views. */
 export function LineageOverlay({ id, under }: { id: string; under: string }) {
   const query = useRead("/assets/{id}", { id });
+  const address = useQueryString();
+  const ownState = Object.fromEntries([...LINEAGE_QUERY, COMPARE.name].map((name) => [name, address[name]]));
+  // The first render comes before the view below turns inert, which takes the focus from it.
+  const [opener] = useState(document.activeElement);
   const back = useRef<HTMLButtonElement>(null);
   useEscape("overlay", close);
   useEffect(() => {
@@ -31,7 +32,7 @@ export function LineageOverlay({ id, under }: { id: string; under: string }) {
     return () => {
       if (opener instanceof HTMLElement) opener.focus({ preventScroll: true });
     };
-  }, []);
+  }, [opener]);
   return (
     <div className="overlay">
       <div className="box fill" role="dialog" aria-label="An asset's lineage">
@@ -47,7 +48,7 @@ export function LineageOverlay({ id, under }: { id: string; under: string }) {
               <AssetBadges asset={query.data} />
             </>
           )}
-          <Link className="push" href={assetUrl(id)}>
+          <Link className="push" href={assetUrl(id, ownState)}>
             Open its page
           </Link>
         </header>

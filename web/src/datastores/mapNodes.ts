@@ -4,8 +4,10 @@ import { type DatastoreMap, DIRECTIONS } from "../api/types";
 import { fixedNodeProps } from "../canvas/cards";
 import { edgeGeometry } from "../canvas/edgePaths";
 import { CARD_GAP, type Layout, type LayoutInput } from "../canvas/layout";
+import { classes } from "../ui/format";
 import type { FlowData } from "./MapCards";
-import { HOME, routesThrough, type visibleMap } from "./visibleMap";
+import { placeName } from "./places";
+import { HOME, type visibleMap } from "./visibleMap";
 
 type VisibleMap = ReturnType<typeof visibleMap>;
 
@@ -21,17 +23,23 @@ export function mapLayoutInput({ partners, flows }: VisibleMap): LayoutInput {
   };
 }
 
-export function mapNodes(map: DatastoreMap, { partners, flows, more }: VisibleMap, layout: Layout, selected?: string) {
-  const highlighted = selected && layout.cards[selected] ? routesThrough(flows, selected) : undefined;
-  const highlightClass = (id: string) => (highlighted ? (highlighted.has(id) ? "highlighted" : "dim") : "");
+/** `highlighted` and `selected` are ids of nodes or flows. */
+export function mapNodes(
+  map: DatastoreMap,
+  { partners, flows, more }: VisibleMap,
+  layout: Layout,
+  highlighted: ReadonlySet<string> | undefined,
+  selected: string | undefined,
+) {
+  const classOf = (id: string) =>
+    classes(highlighted && (highlighted.has(id) ? "highlighted" : "dim"), id === selected && "chosen");
   const cards = [
     { id: HOME, type: "home", data: { map } },
     ...partners.map((partner) => ({ id: partner.id, type: "partner", data: { partner, home: map.datastore } })),
   ];
   const nodes = cards.flatMap((card): Node[] => {
     const position = layout.cards[card.id];
-    const className = `${highlightClass(card.id)} ${card.id === selected ? "chosen" : ""}`;
-    return position ? [{ ...card, ...fixedNodeProps(position, CARD), className, zIndex: 4 }] : [];
+    return position ? [{ ...card, ...fixedNodeProps(position, CARD), className: classOf(card.id), zIndex: 4 }] : [];
   });
 
   for (const side of DIRECTIONS.filter((direction) => more[direction] > 0)) {
@@ -49,7 +57,7 @@ export function mapNodes(map: DatastoreMap, { partners, flows, more }: VisibleMa
     });
   }
 
-  const edges = flows.flatMap(({ id, upstream, downstream, connections, red }): Edge<FlowData>[] => {
+  const edges = flows.flatMap(({ id, upstream, downstream, ends, connections, red }): Edge<FlowData>[] => {
     const [route, from, to] = [layout.edges[id], layout.cards[upstream], layout.cards[downstream]];
     if (!route || !from || !to) return [];
     const { path, arrow, label } = edgeGeometry(
@@ -59,9 +67,18 @@ export function mapNodes(map: DatastoreMap, { partners, flows, more }: VisibleMa
       { card: CARD.width, label: LABEL.width },
       CARD.height / 2,
     );
-    const data = { path, arrow, label, connections, red, className: highlightClass(id) };
+    const name = `${placeName(ends.upstream)} to ${placeName(ends.downstream)}`;
+    const data = { name, path, arrow, label, connections, red, className: classOf(id) };
     return [
-      { id, type: "flow", source: upstream, target: downstream, data, zIndex: red || highlighted?.has(id) ? 2 : 1 },
+      {
+        id,
+        type: "flow",
+        source: upstream,
+        target: downstream,
+        data,
+        ariaLabel: name,
+        zIndex: red || highlighted?.has(id) ? 2 : 1,
+      },
     ];
   });
   return { nodes, edges };

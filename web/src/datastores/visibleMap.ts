@@ -1,4 +1,5 @@
 // Works out which of a map's cards and flows are visible, and the text of each card's footer.
+import type { ApiResponse } from "../api/client";
 import { type Card, type DatastoreMap, DIRECTIONS, type Direction, opposite } from "../api/types";
 import type { ExpandMode, SideState } from "../canvas/ExpandButtons";
 import { reachable } from "../canvas/reachable";
@@ -14,8 +15,11 @@ export interface MapExpansion {
   opened: ReadonlyMap<string, Exclude<ExpandMode, "none">>;
 }
 
-interface Flow {
+export interface Flow {
   id: string;
+  side: Direction;
+  /** The ids of the two cards in the API. `upstream` and `downstream` are the ids of their nodes. */
+  ends: Record<Direction, string>;
   upstream: string;
   downstream: string;
   connections: number;
@@ -29,25 +33,51 @@ export interface Partner {
   sideState: SideState;
 }
 
-export function footerOf({ linked, total, capped, holds, distance, via }: Card, side: Direction): string {
+export function footerOf({ linked_on_side, total, capped, holds, distance, via }: Card, side: Direction): string {
   const noun = total === 1 ? holds.slice(0, -1) : holds;
-  const share = `${number(linked)}${capped ? "+" : ""} of ${number(total)} ${noun}`;
+  const share = `${number(linked_on_side)}${capped ? "+" : ""} of ${number(total)} ${noun}`;
   if (distance > 1 && via.length) return `${share} via ${via.join(", ")}`;
   return `${share} ${side === "upstream" ? "send" : "get"}${total === 1 ? "s" : ""} data directly`;
 }
 
-function sideOf(map: DatastoreMap, side: Direction, { shown, opened }: MapExpansion) {
-  // A partner that is both upstream and downstream gets a card on each side.
-  const idOf = (card: string) => (card === map.id ? HOME : `${side} ${card}`);
+/** The ids of the flows on paths through one card: between it and the map's datastore, and beyond it. */
+export type Routes = Record<"between" | "beyond", ReadonlySet<string>>;
+
+/** A partner that is both upstream and downstream has a node on each side. */
+export const nodeId = (side: Direction, card: string) => `${side} ${card}`;
+
+/** Returns the card and side that a node stands for, if it is a partner's. */
+export function partnerOf(map: DatastoreMap, node: string | undefined) {
+  return DIRECTIONS.flatMap((side) =>
+    map[side].filter((card) => nodeId(side, card.id) === node).map((card) => ({ card, side })),
+  ).at(0);
+}
+
+function flowsOn(map: DatastoreMap, flows: DatastoreMap["flows"], side: Direction): Flow[] {
+  const idOf = (card: string) => (card === map.id ? HOME : nodeId(side, card));
+  return flows
+    .filter((flow) => flow.side === side)
+    .map((flow) => {
+      const [upstream, downstream] = [idOf(flow.upstream), idOf(flow.downstream)];
+      const ends = { upstream: flow.upstream, downstream: flow.downstream };
+      return { ...flow, id: `${upstream} to ${downstream}`, upstream, downstream, ends };
+    });
+}
+
+export function routesOnSide(
+  map: DatastoreMap,
+  { between, beyond }: ApiResponse<"/datastores/{name}/map/routes">,
+  side: Direction,
+): Routes {
+  const ids = (flows: DatastoreMap["flows"]) => new Set(flowsOn(map, flows, side).map((flow) => flow.id));
+  return { between: ids(between), beyond: ids(beyond) };
+}
+
+function sideOf(map: DatastoreMap, side: Direction, { shown, opened }: MapExpansion, revealed?: ReadonlySet<string>) {
+  const idOf = (card: string) => nodeId(side, card);
   const cards = new Map(map[side].map((card) => [idOf(card.id), card]));
   const near = opposite(side);
-  const all = map.flows
-    .filter((flow) => flow.side === side)
-    .map(({ upstream, downstream, connections, red }): Flow => {
-      const ends = { upstream: idOf(upstream), downstream: idOf(downstream) };
-      return { id: `${ends.upstream} to ${ends.downstream}`, ...ends, connections, red };
-    })
-    .filter((flow) => cards.has(flow[side]));
+  const all = flowsOn(map, map.flows, side).filter((flow) => cards.has(flow[side]));
   const direct = map[side].filter((card) => card.distance === 1).map((card) => idOf(card.id));
   const first = new Set(direct.slice(0, shown[side]));
   const onward = all.filter((flow) => flow[near] !== HOME);
@@ -56,11 +86,17 @@ function sideOf(map: DatastoreMap, side: Direction, { shown, opened }: MapExpans
     [...opened].flatMap(([id, how]) => (how === "all" ? [id] : [])),
     side,
   );
-  const expandedFlows = all.filter((flow) =>
-    flow[near] === HOME ? first.has(flow[side]) : opened.has(flow[near]) || followed.has(flow[near]),
+  const expandedFlows = all.filter(
+    (flow) =>
+      revealed?.has(flow.id) ||
+      (flow[near] === HOME ? first.has(flow[side]) : opened.has(flow[near]) || followed.has(flow[near])),
   );
   const visibleIds = reachable(expandedFlows, [HOME], side);
-  const flows = expandedFlows.filter((flow) => visibleIds.has(flow[near]));
+  // A direct partner that is drawn has its direct flow, even if another flow brought it into view.
+  const isExpanded = new Set(expandedFlows);
+  const flows = all.filter((flow) =>
+    flow[near] === HOME ? visibleIds.has(flow[side]) : isExpanded.has(flow) && visibleIds.has(flow[near]),
+  );
   const partners = [...cards]
     .filter(([id]) => visibleIds.has(id))
     .map(([id, card]): Partner => {
@@ -80,8 +116,10 @@ function sideOf(map: DatastoreMap, side: Direction, { shown, opened }: MapExpans
   return { partners, flows, more: direct.filter((id) => !visibleIds.has(id)).length };
 }
 
-export function visibleMap(map: DatastoreMap, expansion: MapExpansion) {
-  const [upstream, downstream] = [sideOf(map, "upstream", expansion), sideOf(map, "downstream", expansion)];
+/** `revealed` has the ids of flows that are drawn even if their cards are folded away. */
+export function visibleMap(map: DatastoreMap, expansion: MapExpansion, revealed?: ReadonlySet<string>) {
+  const side = (direction: Direction) => sideOf(map, direction, expansion, revealed);
+  const [upstream, downstream] = [side("upstream"), side("downstream")];
   return {
     partners: [...upstream.partners, ...downstream.partners],
     flows: [...upstream.flows, ...downstream.flows],
@@ -89,14 +127,8 @@ export function visibleMap(map: DatastoreMap, expansion: MapExpansion) {
   };
 }
 
-/** Returns the ids of the cards and flows on paths through `card`. Paths stop at the central datastore. */
-export function routesThrough(flows: Flow[], card: string): Set<string> {
-  const highlighted = new Set([card]);
-  for (const direction of DIRECTIONS) {
-    const near = opposite(direction);
-    const usable = flows.filter((flow) => card === HOME || flow[near] !== HOME);
-    const reached = reachable(usable, [card], direction);
-    for (const flow of usable.filter((flow) => reached.has(flow[near]))) highlighted.add(flow.id).add(flow[direction]);
-  }
-  return highlighted;
+/** Returns the ids of the nodes and flows on a card's routes. Every flow is on a route of the map's own datastore. */
+export function highlightOf(flows: Flow[], card: string, routes: Routes | undefined): Set<string> {
+  const lit = flows.filter(({ id }) => card === HOME || routes?.between.has(id) || routes?.beyond.has(id));
+  return new Set([card, ...lit.flatMap(({ id, upstream, downstream }) => [id, upstream, downstream])]);
 }

@@ -4,17 +4,15 @@ import { Waypoints } from "lucide-react";
 import { memo } from "react";
 import { Link } from "wouter";
 import { RunLink } from "../activity/RunState";
+import { CardTitle } from "../canvas/CardTitle";
 import { NodeHandles } from "../canvas/cards";
 import { jobUrl, setQuery } from "../shell/urls";
-import { useChosenDate } from "../ui/AsOf";
 import { classes } from "../ui/format";
 import { JobIcon } from "./JobLink";
 import type { DependencyEdgeData, JobCardData } from "./jobScene";
-import { jobNameParts, kindOf } from "./names";
+import { kindOf } from "./names";
 
-export const JobCard = memo(function JobCard({ data: { job, home } }: NodeProps<Node<JobCardData>>) {
-  const date = useChosenDate();
-  const { qualifier, leaf } = jobNameParts(job.name);
+export const JobCard = memo(function JobCard({ data: { job, distinctName, home } }: NodeProps<Node<JobCardData>>) {
   const label = `Open the graph of ${job.name}`;
   return (
     <article className={classes("card job-card", home && "home")} aria-label={job.name}>
@@ -25,14 +23,13 @@ export const JobCard = memo(function JobCard({ data: { job, home } }: NodeProps<
           {kindOf(job)} · {job.namespace}
         </span>
       </div>
-      <Link className="card-name plain" href={jobUrl(job.id, date)} aria-label={job.name} title={job.name}>
-        <span className="qualifier">{qualifier}</span>
-        <strong>{leaf}</strong>
+      <Link className="card-name plain" href={jobUrl(job.id)} aria-label={job.name} title={job.name}>
+        <CardTitle name={job.name} distinct={distinctName} />
       </Link>
       <div className="card-foot">
         {job.last_run ? <RunLink run={job.last_run} /> : "No run reported"}
         {!home && (
-          <Link className="icon-button push" href={jobUrl(job.id, date, "graph")} aria-label={label} title={label}>
+          <Link className="icon-button push" href={jobUrl(job.id, {}, "graph")} aria-label={label} title={label}>
             <Waypoints />
           </Link>
         )}

@@ -7,7 +7,7 @@ import { SidePanel } from "../canvas/SidePanel";
 import { useLayouts } from "../canvas/useLayouts";
 import { UNLIMITED_DEPTH } from "../lineage/fieldPath";
 import { setQuery, useQueryString } from "../shell/urls";
-import { useAsOf, useRefreshInterval } from "../ui/AsOf";
+import { useAsOf } from "../ui/AsOf";
 import { DescriptionList } from "../ui/DescriptionList";
 import { useEscape } from "../ui/escape";
 import { count } from "../ui/format";
@@ -71,7 +71,7 @@ export function JobGraph({ job }: { job: JobName }) {
   const answer = useRead(
     "/jobs/{id}/graph",
     { id: job.id, direction, depth, limit: MAX_JOBS, as_of },
-    { keepPrevious: true, refetchIntervalMs: useRefreshInterval(30_000) },
+    { keepPrevious: true },
   );
   const graph = answer.data;
   const { layouts, current, error } = useLayouts(

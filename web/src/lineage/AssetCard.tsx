@@ -4,10 +4,13 @@ import { memo } from "react";
 import { RunDot } from "../activity/RunState";
 import { type Asset, type Badges, DIRECTIONS, type Direction } from "../api/types";
 import { AssetBadges } from "../assets/AssetBadges";
-import { datastoreOrNamespace, nameParts } from "../assets/names";
-import { TypeIcon } from "../assets/TypeIcon";
+import { type DistinctName, datastoreOrNamespace } from "../assets/names";
+import { CardTitle } from "../canvas/CardTitle";
 import { NodeHandles } from "../canvas/cards";
 import { ExpandButtons, type SideState } from "../canvas/ExpandButtons";
+import { ChangeMark } from "../comparison/ChangeMark";
+import type { Change } from "../comparison/differences";
+import { PlatformLogo } from "../platforms/PlatformLogo";
 import { classes, count, number, underscoresToSpaces } from "../ui/format";
 import { IconButton } from "../ui/IconButton";
 import { FieldRows } from "./FieldRows";
@@ -16,7 +19,10 @@ import type { Row } from "./rows";
 
 export type CardData = {
   asset: Asset;
+  distinctName: DistinctName;
   badges: Badges | undefined;
+  /** How the asset differs between the compared dates. */
+  change: Change | undefined;
   /** The number of fields that the asset is known to have. */
   fields: number;
   rows: Row[];
@@ -30,37 +36,44 @@ export type CardData = {
 };
 
 export const AssetCard = memo(function AssetCard({ data }: NodeProps<Node<CardData>>) {
-  const { asset, badges, fields, rows, open, sideState, linked } = data;
+  const { asset, badges, change, fields, rows, open, sideState, linked } = data;
   const actions = useActions();
-  const { qualifier, leaf } = nameParts(asset);
+  const select = () => actions.focus({ card: asset.id });
+  const marks = <AssetBadges asset={asset} gaps={badges?.gaps} />;
   const toggle = { "aria-expanded": open, onClick: () => actions.open(asset.id, open ? undefined : "some") };
   const arrow = open ? <ChevronUp /> : <ChevronDown />;
-  const className = classes("card", data.home && "home", asset.external && "external", asset.missing && "missing");
+  const className = classes(
+    "card",
+    data.home && "home",
+    asset.external && "external",
+    asset.missing && "missing",
+    change,
+  );
   return (
     <article className={className} aria-label={asset.name}>
       <NodeHandles />
       <div className="card-head">
-        <TypeIcon type={asset.type} />
+        <PlatformLogo namespace={asset.namespace} type={asset.type} />
         <span
           className="card-kind"
           title={asset.external ? `External reference in ${asset.namespace}` : datastoreOrNamespace(asset)}
         >
           {underscoresToSpaces(asset.type)} · {datastoreOrNamespace(asset)}
         </span>
-        <AssetBadges asset={asset} gaps={badges?.gaps} />
+        {badges?.gaps || asset.anomalies ? (
+          <button type="button" className="card-alerts" onClick={select}>
+            {marks}
+          </button>
+        ) : (
+          marks
+        )}
       </div>
-      <button
-        type="button"
-        className="card-name"
-        aria-label={asset.name}
-        title={asset.name}
-        onClick={() => actions.focus({ card: asset.id })}
-      >
-        <span className="qualifier">{qualifier}</span>
-        <strong>{leaf}</strong>
+      <button type="button" className="card-name" aria-label={asset.name} title={asset.name} onClick={select}>
+        <CardTitle name={asset.name} distinct={data.distinctName} />
       </button>
       <div className="card-foot">
         {badges?.last_run && <RunDot run={badges.last_run} />}
+        {change && <ChangeMark change={change} />}
         {!linked && (
           <button type="button" className="card-toggle" aria-label={`Fields of ${asset.name}`} {...toggle}>
             {fields ? count(fields, "field") : "Fields"}

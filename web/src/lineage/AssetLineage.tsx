@@ -2,57 +2,63 @@ import { Radar, Workflow } from "lucide-react";
 import { useMemo, useState } from "react";
 import { Link } from "wouter";
 import { type Asset, DIRECTIONS, type Direction } from "../api/types";
-import { shortName } from "../assets/names";
+import { ShortName } from "../assets/AssetName";
 import type { ExpandMode } from "../canvas/ExpandButtons";
-import { assetUrl, setQuery, useQueryString } from "../shell/urls";
+import { CompareWith } from "../comparison/CompareWith";
+import { usePeriod } from "../comparison/period";
+import { flagParam, paramChange, useParam } from "../shell/params";
+import { assetUrl } from "../shell/urls";
 import { AsOf, useAsOf } from "../ui/AsOf";
 import type { Layer } from "../ui/escape";
 import { count } from "../ui/format";
 import { CanvasSearch } from "./CanvasSearch";
 import { ConnectButtons } from "./ConnectButtons";
 import { Diagram } from "./Diagram";
-import { formatExpansions, parseExpansions, updateExpansions } from "./expansions";
-import { useFieldPath, useFieldPaths } from "./fieldPath";
+import { ASSET_DIAGRAM, useDiagramState } from "./diagramState";
+import { EXPANSIONS, updateExpansions } from "./expansions";
+import { KEPT_PATHS, useFieldPath, useFieldPaths } from "./fieldPath";
 import { downstreamHighlight } from "./highlight";
 import type { Focus } from "./model";
 import { TruncatedSideNote } from "./TruncatedSideNote";
 import type { CardOptions } from "./useCards";
 import { useNeighbourhood } from "./useNeighbourhood";
 
-/** The URL query parameters that store this view's state. */
-export const LINEAGE_QUERY = ["card", "field", "connection", "open", "impact", "jobs", "as_of"];
+const IMPACT = flagParam("impact");
+const JOBS = flagParam("jobs");
+
+/** The names of the parameters that hold this view's own state. It shares its dates with any view below it. */
+export const LINEAGE_QUERY = [...Object.values(ASSET_DIAGRAM), EXPANSIONS, KEPT_PATHS, IMPACT, JOBS].map(
+  (param) => param.name,
+);
 
 /** Shows one asset's lineage, which the user can explore and correct. */
 export function AssetLineage({ asset, layer }: { asset: Asset; layer?: Layer }) {
-  const query = useQueryString();
-  const asOf = useAsOf();
-  const impact = Boolean(query.impact);
-  const jobs = Boolean(query.jobs) || undefined;
-  const { field, connection } = query;
-  const card = query.card ?? (field && asset.id);
-  const focus = useMemo<Focus>(() => ({ card, field, connection }), [card, field, connection]);
-  const opened = useMemo(() => parseExpansions(query.open), [query.open]);
+  const [asOf, period] = [useAsOf(), usePeriod()];
+  const [impact, setImpact] = useParam(IMPACT);
+  const [jobs, setJobs] = useParam(JOBS);
+  const [opened, setOpened] = useParam(EXPANSIONS);
+  const state = useDiagramState(ASSET_DIAGRAM, asset.id);
+  const { focus } = state;
   const [anchor, setAnchor] = useState(asset.id);
   const [jumpTo, setJumpTo] = useState<{ card: string }>();
 
-  const path = useFieldPath(focus, asOf, impact, jobs);
+  const options = { as_of: asOf, period, onward: impact, jobs: jobs || undefined };
+  const path = useFieldPath(focus, options);
   // Some cards are visible only because they are on a field's path. If the user selects one, keep that path loaded so
   // that the card does not disappear.
-  const [earlier, setEarlier] = useState<Focus[]>([]);
-  const earlierPaths = useFieldPaths(earlier, asOf, impact, jobs);
+  const [kept] = useParam(KEPT_PATHS);
+  const keptPaths = useFieldPaths(kept, options);
   const paths = useMemo(
-    () => [...earlierPaths, path.data].filter((item) => item !== undefined),
-    [earlierPaths, path.data],
+    () => [...keptPaths.data, path.data].filter((item) => item !== undefined),
+    [keptPaths.data, path.data],
   );
   const { visibleGraph, permanentAssets, subgraphs, sides, truncated, error, pending } = useNeighbourhood(
     asset.id,
     opened,
-    impact,
     paths,
-    asOf,
-    jobs,
+    options,
   );
-  const origin = visibleGraph.assets.get(card ?? "") ?? asset;
+  const origin = visibleGraph.assets.get(focus.card ?? "") ?? asset;
   const highlight = useMemo(
     () => (impact ? downstreamHighlight(visibleGraph, origin.id) : undefined),
     [impact, visibleGraph, origin.id],
@@ -65,15 +71,19 @@ export function AssetLineage({ asset, layer }: { asset: Asset; layer?: Layer }) 
     [asset.id, sides],
   );
 
-  function onFocus({ card, field, connection }: Focus) {
-    const others = earlier.filter((item) => item.card !== focus.card || item.field !== focus.field);
-    setEarlier(card && !permanentAssets.has(card) ? (focus.field ? [...others, focus] : earlier) : []);
-    setQuery({ card: field && card === asset.id ? null : card, field, connection });
+  function setFocus(next: Focus) {
+    const connection = visibleGraph.connections.get(next.connection ?? "");
+    const isOnlyOnPath = [next.card, connection?.upstream, connection?.downstream].some(
+      (card) => card && !permanentAssets.has(card),
+    );
+    const isLeft = focus.field && (focus.card !== next.card || focus.field !== next.field);
+    const others = kept.filter((item) => item.card !== focus.card || item.field !== focus.field);
+    state.setFocus(next, paramChange(KEPT_PATHS, isOnlyOnPath ? (isLeft ? [...others, focus] : kept) : []));
   }
 
   function expand(id: string, direction: Direction, how: ExpandMode) {
     setAnchor(id);
-    setQuery({ open: formatExpansions(updateExpansions(opened, id, direction, how, sides[direction].shown(id))) });
+    setOpened(updateExpansions(opened, id, direction, how, sides[direction].shown(id)));
   }
 
   const truncatedSides = DIRECTIONS.filter(
@@ -82,10 +92,10 @@ export function AssetLineage({ asset, layer }: { asset: Asset; layer?: Layer }) 
   const hasNoConnections = !pending && !error && visibleGraph.connections.size === 0;
   const notes = (
     <>
-      {impact && !field && highlight && (
-        <p className="note">
-          {count(highlight.cards.size - 1, "drawn asset")} downstream of {shortName(origin)}.{" "}
-          <Link href={assetUrl(origin.id, { as_of: query.as_of }, "impact")}>List all of its impact</Link>
+      {impact && !focus.field && highlight && (
+        <p className="note prose">
+          {count(highlight.cards.size - 1, "drawn asset")} downstream of <ShortName asset={origin} />.{" "}
+          <Link href={assetUrl(origin.id, {}, "impact")}>List all of its impact</Link>
         </p>
       )}
       {truncatedSides.map((direction) => (
@@ -116,42 +126,34 @@ export function AssetLineage({ asset, layer }: { asset: Asset; layer?: Layer }) 
         <CanvasSearch
           visibleGraph={visibleGraph}
           onPick={(item, field) => {
-            onFocus({ card: item.id, field });
+            setFocus({ card: item.id, field });
             if (!field) setJumpTo({ card: item.id });
           }}
         />
-        <button
-          type="button"
-          className="button"
-          aria-pressed={impact}
-          onClick={() => setQuery({ impact: impact ? null : "1" })}
-        >
-          <Radar /> Impact mode
+        <button type="button" className="button" aria-pressed={impact} onClick={() => setImpact(!impact)}>
+          <Radar /> <span className="wide-only">Impact mode</span>
         </button>
-        <button
-          type="button"
-          className="button"
-          aria-pressed={Boolean(jobs)}
-          onClick={() => setQuery({ jobs: jobs ? null : "1" })}
-        >
-          <Workflow /> Show jobs
+        <button type="button" className="button" aria-pressed={jobs} onClick={() => setJobs(!jobs)}>
+          <Workflow /> <span className="wide-only">Show jobs</span>
         </button>
         <AsOf />
+        <CompareWith />
         <div className="push">
           <ConnectButtons
             asset={asset}
             onAdded={(direction, connection) => {
               if (sides[direction].of(asset).hidden) expand(asset.id, direction, "one");
-              onFocus({ connection });
+              setFocus({ connection });
             }}
           />
         </div>
       </div>
       <Diagram
         name={`Lineage of ${asset.name}`}
-        {...{ subgraphs, visibleGraph, cardOptions, focus, onFocus, path, highlight, error, notes, layer, expand }}
+        {...{ subgraphs, visibleGraph, cardOptions, path, highlight, period, error, notes, layer, expand }}
+        state={{ ...state, setFocus }}
         cameraTarget={{
-          scene: pending ? null : `${query.open} ${impact} ${jobs} ${asOf} ${visibleGraph.assets.size}`,
+          scene: pending || keptPaths.pending ? null : `${EXPANSIONS.format(opened)} ${impact} ${jobs} ${asOf}`,
           anchor,
           jumpTo,
         }}

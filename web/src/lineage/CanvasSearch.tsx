@@ -1,33 +1,31 @@
+import { useQueries } from "@tanstack/react-query";
 import { useState } from "react";
-import { useRead } from "../api/queries";
-import type { Asset, Match } from "../api/types";
-import { matchOptions, useMatches, wordsOf } from "../assets/matches";
-import { shortName } from "../assets/names";
+import { apiQueryOptions, combineQueries, useRead } from "../api/queries";
+import type { Asset } from "../api/types";
+import { assetOption, matchOptions, useMatches } from "../assets/matches";
+import { useAsOf } from "../ui/AsOf";
 import { Combobox } from "../ui/Combobox";
-import type { VisibleGraph } from "./model";
+import { findDrawn } from "./fieldSearch";
+import { fieldKey, idBatches, type VisibleGraph } from "./model";
 
-const MAX_RESULTS = 20;
+const MAX_RESULTS = 30;
 
-/** Finds the visible assets whose name or fields match. `known` supplies fields that are in no visible connection. */
-function visibleMatches(visibleGraph: VisibleGraph, text: string, known: Match[]): Match[] {
-  const words = wordsOf(text);
-  if (!words.length) return [];
-  const containsAllWords = (name: string) => words.every((word) => name.toLowerCase().includes(word));
-  const listed = new Map(known.map((match) => [match.id, match.matching_fields]));
-  const rank = (asset: Asset) => (containsAllWords(shortName(asset)) ? shortName(asset).length : 1e6);
-  return [...visibleGraph.assets.values()]
-    .map((asset) => {
-      const names = new Set([
-        ...(visibleGraph.fieldNames.get(asset.id)?.values() ?? []),
-        ...(listed.get(asset.id) ?? []),
-      ]);
-      const isMatch = (name: string) =>
-        containsAllWords(name) || (!containsAllWords(asset.name) && containsAllWords(`${asset.name}.${name}`));
-      return { ...asset, matching_fields: [...names].filter(isMatch) };
-    })
-    .filter((asset) => asset.matching_fields.length || containsAllWords(asset.name))
-    .sort((a, b) => rank(a) - rank(b))
-    .slice(0, MAX_RESULTS);
+/** Returns a function that lists a drawn asset's fields. Those that no connection names load once they are wanted. */
+function useFieldsOf(visibleGraph: VisibleGraph, isWanted: boolean) {
+  const as_of = useAsOf();
+  const { data, pending, error } = useQueries({
+    queries: (isWanted ? idBatches(visibleGraph) : []).map((assets) =>
+      apiQueryOptions("/badges", { assets, field_names: true, as_of }),
+    ),
+    combine: combineQueries,
+  });
+  const listed = new Map(data.flatMap((page) => page?.items ?? []).map((item) => [item.asset, item.field_names]));
+  const fieldsOf = (asset: string) =>
+    new Map([
+      ...(visibleGraph.fieldNames.get(asset) ?? []),
+      ...(listed.get(asset) ?? []).map((name) => [fieldKey(name), name] as const),
+    ]).values();
+  return { fieldsOf, pending, error };
 }
 
 interface Props {
@@ -39,30 +37,30 @@ interface Props {
 
 export function CanvasSearch({ visibleGraph, datastore, onPick }: Props) {
   const [text, setText] = useState("");
-  const search = useMatches(text, { datastore, limit: 300 });
+  const [as_of, isSearching] = [useAsOf(), text.trim() !== ""];
+  const { fieldsOf, pending, error } = useFieldsOf(visibleGraph, isSearching);
+  const search = useMatches(datastore ? text : "", { datastore, as_of, limit: 300 });
   const mostConnected = useRead(
     "/assets",
-    { datastore, sort: "links", limit: 8 },
-    { enabled: datastore !== undefined },
+    { datastore, sort: "links", limit: 8, as_of },
+    { enabled: datastore !== undefined, live: false },
   );
-  const hiddenMatches = datastore
-    ? search.matches.filter((asset) => !visibleGraph.assets.has(asset.id)).slice(0, MAX_RESULTS)
-    : [];
-  const section = (title: string, matches: Match[]) => ({ title, options: matchOptions(matches, text, onPick) });
-  const sections = text.trim()
+  const drawn = findDrawn(visibleGraph.assets.values(), fieldsOf, text).slice(0, MAX_RESULTS);
+  const hidden = search.matches.filter((asset) => !visibleGraph.assets.has(asset.id)).slice(0, MAX_RESULTS);
+  const sections = isSearching
     ? [
-        section("On screen", visibleMatches(visibleGraph, text, search.matches)),
-        section("More in this datastore", hiddenMatches),
+        { title: "On screen", options: drawn.map(({ asset, field }) => assetOption(asset, field, onPick)) },
+        { title: "More in this datastore", options: matchOptions(hidden, text, onPick) },
       ]
-    : [section("Most links", mostConnected.data?.items ?? [])];
+    : [{ title: "Most links", options: matchOptions(mostConnected.data?.items ?? [], text, onPick) }];
   return (
     <Combobox
       label="Find a table or field"
       text={text}
       onText={setText}
       sections={sections}
-      busy={search.state.busy}
-      error={search.state.error ?? mostConnected.error}
+      busy={pending || search.state.busy}
+      error={error ?? search.state.error ?? mostConnected.error}
     />
   );
 }

@@ -2,6 +2,7 @@ import { type Edge, EdgeLabelRenderer, type EdgeProps } from "@xyflow/react";
 import { memo } from "react";
 import type { JobName } from "../api/types";
 import type { Point } from "../canvas/layout";
+import { CHANGE_SIGNS, type Change } from "../comparison/differences";
 import { JobPill } from "../jobs/JobLink";
 import { classes, count } from "../ui/format";
 import { useActions } from "./model";
@@ -12,12 +13,12 @@ export type ConnectionEdgeData = {
   name: string;
   path: string;
   arrow: string;
-  /** The lines between fields: one SVG path for the direct ones, and one for the indirect or stale ones. */
-  direct: string;
-  indirect: string;
+  /** The lines between fields, as one SVG path for each way of drawing them. */
+  fieldLines: { className: string; path: string }[];
   label: Point;
   sources: string[];
   flags: ConnectionFlag[];
+  change: Change | undefined;
   /** The jobs that move the data. A job is drawn on each of its edges, because one card for it would join them all. */
   jobs: JobName[];
   className: string;
@@ -33,17 +34,23 @@ export const ConnectionEdge = memo(function ConnectionEdge({
 }: EdgeProps<Edge<ConnectionEdgeData>>) {
   const actions = useActions();
   if (!data) return null;
-  const { label, sources, flags, jobs, className } = data;
+  const { label, sources, flags, jobs, change, fieldLines, className } = data;
   const placed = (kind?: string) => ({
-    className: classes("edge-label", className, kind),
+    className: classes("edge-label", className, change, kind),
     style: { left: sourceX + label.x, top: sourceY + label.y },
   });
   const moreJobs = jobs.length > MAX_JOBS_ON_EDGE && count(jobs.length - MAX_JOBS_ON_EDGE, "more job");
+  const words = [change, moreJobs, ...sources, ...flags].filter(Boolean);
   const evidence = {
-    "aria-label": `Evidence for ${data.name}: ${[moreJobs, ...sources, ...flags].filter(Boolean).join(", ")}`,
+    "aria-label": `Evidence for ${data.name}: ${words.join(", ")}`,
     onClick: () => actions.showConnection(id),
     children: (
       <>
+        {change && (
+          <span className="change">
+            {CHANGE_SIGNS[change]} {change}{" "}
+          </span>
+        )}
         {moreJobs && <span>{moreJobs} </span>}
         {sources.map((source) => (
           <span key={source} className={source === "manual" ? source : undefined} title={source}>
@@ -59,22 +66,26 @@ export const ConnectionEdge = memo(function ConnectionEdge({
     ),
   };
   return (
-    <g className={classes("edge", className, ...flags)} transform={`translate(${sourceX} ${sourceY})`}>
-      <path className="hit" d={className === "by-field" ? data.direct + data.indirect : data.path} />
+    <g className={classes("edge", className, ...flags, change)} transform={`translate(${sourceX} ${sourceY})`}>
+      <path
+        className="hit"
+        d={className.includes("by-field") ? fieldLines.map((line) => line.path).join("") : data.path}
+      />
       <path className="line" d={data.path} />
       <path className="arrow" d={data.arrow} />
-      {data.direct && <path className="fields" d={data.direct} />}
-      {data.indirect && <path className="fields indirect" d={data.indirect} />}
+      {fieldLines.map((line) => (
+        <path key={line.className} className={`fields ${line.className}`} d={line.path} />
+      ))}
       <EdgeLabelRenderer>
         {jobs.length ? (
           <div {...placed("with-jobs")}>
             {jobs.slice(0, MAX_JOBS_ON_EDGE).map((job) => (
               <JobPill key={job.id} job={job} />
             ))}
-            <button type="button" {...evidence} />
+            {words.length > 0 && <button type="button" {...evidence} />}
           </div>
         ) : (
-          <button type="button" {...placed()} {...evidence} />
+          words.length > 0 && <button type="button" {...placed()} {...evidence} />
         )}
       </EdgeLabelRenderer>
     </g>

@@ -1,6 +1,8 @@
 import { useState } from "react";
 import { useRead } from "../api/queries";
 import { AssetById } from "../assets/AssetById";
+import { ConnectionDifferences } from "../comparison/DifferencePanels";
+import { type Comparison, dateOf } from "../comparison/differences";
 import { DeleteDialog } from "../editing/DeleteDialog";
 import { ExcludeDialog } from "../editing/ExcludeDialog";
 import { usePermissions } from "../shell/permissions";
@@ -29,9 +31,10 @@ function RemovalDialog({ id, how, field, onClose }: Removal & { id: string; onCl
   );
 }
 
-export function EvidencePanel({ id, readOnly }: { id: string; readOnly: boolean }) {
-  const asOf = useAsOf();
-  const query = useRead("/connections/{id}", { id, as_of: asOf });
+export function EvidencePanel(props: { id: string; comparison: Comparison | undefined; readOnly: boolean }) {
+  const { id, comparison, readOnly } = props;
+  const asOf = dateOf(comparison?.connections.get(id)?.change, comparison, useAsOf());
+  const query = useRead("/connections/{id}", { id, as_of: asOf }, { enabled: !comparison?.pending });
   const editable = usePermissions().edit && !readOnly && !asOf;
   const [removal, setRemoval] = useState<Removal>();
   return (
@@ -50,6 +53,7 @@ export function EvidencePanel({ id, readOnly }: { id: string; readOnly: boolean 
                 "Last seen": <Time at={connection.last_seen} />,
               }}
             />
+            {comparison && <ConnectionDifferences comparison={comparison} of={connection} />}
             {flagsOf(connection).map((flag) => (
               <p key={flag} className="note warn sentence">
                 <strong>{flag}.</strong> {CONNECTION_FLAGS[flag]}.

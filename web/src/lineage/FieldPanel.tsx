@@ -1,30 +1,36 @@
-import type { UseQueryResult } from "@tanstack/react-query";
+import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { useRead } from "../api/queries";
 import type { Asset, Graph } from "../api/types";
-import { AssetName } from "../assets/AssetName";
-import { shortName } from "../assets/names";
-import { reachable } from "../canvas/reachable";
+import { AssetName, ShortName } from "../assets/AssetName";
+import { FormulaHistory } from "../changes/FormulaHistory";
+import { AssetDifferences } from "../comparison/DifferencePanels";
+import { type Comparison, dateOf, fieldDifference } from "../comparison/differences";
 import { assetUrl } from "../shell/urls";
+import { useAsOf } from "../ui/AsOf";
 import { Code } from "../ui/Code";
 import { count } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { Section } from "../ui/Page";
 import { ShowMoreList } from "../ui/ShowMoreList";
 import { ConnectButtons } from "./ConnectButtons";
-import { fieldKey, ROWS, useActions } from "./model";
+import { pathParams } from "./fieldPath";
+import { ROWS, useActions } from "./model";
 import { StepInputs } from "./StepInputs";
-import { ownFieldsAfter, type Step, stepsOf } from "./steps";
+import { type Step, stepsOf } from "./steps";
 
-function Steps({ title, steps, assets }: { title: string; steps: Step[]; assets: Map<string, Asset> }) {
+function Steps({ title, steps, path }: { title: string; steps: Step[]; path: Graph }) {
   const actions = useActions();
   if (!steps.length) return null;
-  const link = (connection: string, name: string) => (
+  const assets = new Map(path.assets.map((asset) => [asset.id, asset]));
+  const link = (connection: string, name: ReactNode) => (
     <button type="button" className="link" title="Show the evidence" onClick={() => actions.showConnection(connection)}>
       {name}
     </button>
   );
   return (
     <Section title={title} aside={<span className="muted">{count(steps.length, "step")}, nearest first</span>}>
+      {path.truncated && <p className="note warn">The path was cut at {count(path.assets.length, "asset")}.</p>}
       <ShowMoreList items={steps} size={40}>
         {(shown) => (
           <ol className="steps">
@@ -34,7 +40,7 @@ function Steps({ title, steps, assets }: { title: string; steps: Step[]; assets:
                 <li key={index}>
                   <div className="row">
                     <span title={asset.name}>
-                      {shortName(asset)}
+                      <ShortName asset={asset} />
                       {step.field === ROWS ? (
                         ", its rows"
                       ) : step.field ? (
@@ -57,40 +63,56 @@ function Steps({ title, steps, assets }: { title: string; steps: Step[]; assets:
   );
 }
 
-function Path({ path, card, field }: { path: Graph; card: string; field: string }) {
-  const assets = new Map(path.assets.map((asset) => [asset.id, asset]));
-  const before = reachable(path.connections, [card], "upstream");
-  const after = ownFieldsAfter(path, card, field);
-  const isBefore = (step: Step) =>
-    before.has(step.asset) && !(step.asset === card && step.field && after.has(fieldKey(step.field)));
-  const steps = stepsOf(path);
-  if (!steps.length) return <p className="muted">No field connection leads to this field or from it.</p>;
+function Paths({ before, after }: { before: Graph; after: Graph }) {
+  if (!before.connections.length && !after.connections.length)
+    return <p className="muted">No field connection leads to this field or from it.</p>;
   return (
     <>
-      {path.truncated && <p className="note warn">The path was cut at {count(path.assets.length, "asset")}.</p>}
-      <Steps title="Where it comes from" steps={steps.filter(isBefore).reverse()} assets={assets} />
-      <Steps title="Where it goes" steps={steps.filter((step) => !isBefore(step))} assets={assets} />
+      <Steps title="Where it comes from" steps={stepsOf(before).reverse()} path={before} />
+      <Steps title="Where it goes" steps={stepsOf(after)} path={after} />
     </>
   );
 }
 
-export function FieldPanel(props: { asset: Asset; field: string; path: UseQueryResult<Graph>; readOnly: boolean }) {
-  const { asset, field, path, readOnly } = props;
+interface Props {
+  asset: Asset;
+  field: string;
+  comparison: Comparison | undefined;
+  readOnly: boolean;
+}
+
+export function FieldPanel({ asset, field, comparison, readOnly }: Props) {
+  const [difference, chosenDate] = [comparison?.assets.get(asset.id), useAsOf()];
+  const as_of = dateOf(fieldDifference(difference, field)?.change ?? difference?.change, comparison, chosenDate);
+  // Each direction is asked for separately. Where tables form a cycle, one graph of both would not show which is which.
+  const params = { ...pathParams(asset.id, field), as_of };
+  const enabled = !comparison?.pending;
+  const upstream = useRead("/assets/{id}/graph", { ...params, direction: "upstream" }, { enabled });
+  const downstream = useRead("/assets/{id}/graph", { ...params, direction: "downstream" }, { enabled });
+  const date = { as_of: as_of === chosenDate ? undefined : as_of };
   return (
     <>
       <h2>
         <AssetName asset={asset} field={field} />
       </h2>
       <div className="row">
-        <Link className="button" href={assetUrl(asset.id, { field }, "impact")}>
+        <Link className="button" href={assetUrl(asset.id, { field, ...date }, "impact")}>
           Impact
         </Link>
-        <Link className="button" href={assetUrl(asset.id, { field }, "trace")}>
+        <Link className="button" href={assetUrl(asset.id, { field, ...date }, "trace")}>
           Trace
         </Link>
       </div>
       {!readOnly && <ConnectButtons asset={asset} field={field} />}
-      <Loaded query={path}>{(graph) => <Path path={graph} card={asset.id} field={field} />}</Loaded>
+      {comparison && <AssetDifferences comparison={comparison} asset={asset.id} field={field} />}
+      <Loaded query={upstream}>
+        {(before) => (
+          <>
+            <Loaded query={downstream}>{(after) => <Paths before={before} after={after} />}</Loaded>
+            <FormulaHistory asset={asset} field={field} />
+          </>
+        )}
+      </Loaded>
     </>
   );
 }

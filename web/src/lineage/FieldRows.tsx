@@ -1,4 +1,5 @@
 import { Score } from "../assets/AssetBadges";
+import { ChangeMark } from "../comparison/ChangeMark";
 import { classes } from "../ui/format";
 import { fieldKey, useActions } from "./model";
 import type { Row } from "./rows";
@@ -14,12 +15,13 @@ export function FieldRows({ card, rows, picked }: { card: string; rows: Row[]; p
             <button
               key={`field ${row.name}`}
               type="button"
-              className={classes("field-row", row.highlighted && "highlighted")}
+              className={classes("field-row", row.highlighted && "highlighted", row.change)}
               aria-pressed={isPicked}
               title={row.expression ? `${row.name} = ${row.expression}` : row.name}
               onClick={() => actions.focus(isPicked ? {} : { card, field: row.name })}
             >
               <span className="field-line">
+                {row.change && <ChangeMark change={row.change} brief />}
                 <span className="field-name">{row.name}</span>
                 <span className="field-type">{row.type}</span>
                 <Score quality={row.quality} />

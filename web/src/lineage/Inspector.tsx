@@ -1,28 +1,44 @@
-import type { UseQueryResult } from "@tanstack/react-query";
-import type { Graph } from "../api/types";
+import type { ReactNode } from "react";
 import { SidePanel } from "../canvas/SidePanel";
+import { DIFFERENCES_LIST } from "../comparison/ComparisonNote";
+import { DifferenceList } from "../comparison/DifferencePanels";
+import type { Comparison } from "../comparison/differences";
 import { AssetPanel } from "./AssetPanel";
 import { EvidencePanel } from "./EvidencePanel";
 import { FieldPanel } from "./FieldPanel";
 import type { Focus, VisibleGraph } from "./model";
 
+export interface ListPanel {
+  title: string;
+  content: ReactNode;
+}
+
 interface Props {
   focus: Focus;
   visibleGraph: VisibleGraph;
-  path: UseQueryResult<Graph>;
+  comparison: Comparison | undefined;
+  listPanel: ListPanel | undefined;
   readOnly: boolean;
   onClose: () => void;
 }
 
-/** The side panel of a diagram, which describes the selected connection, field or card. */
-export function Inspector({ focus: { card, field, connection }, visibleGraph, path, readOnly, onClose }: Props) {
-  const asset = visibleGraph.assets.get(card ?? "");
-  const title = connection ? "Connection" : asset && (field ? "Field" : "Asset");
+function panelOf({ focus, visibleGraph, comparison, listPanel, readOnly }: Props): ListPanel | undefined {
+  const { card, field, connection, list } = focus;
+  const [asset, shared] = [visibleGraph.assets.get(card ?? ""), { comparison, readOnly }];
+  if (connection) return { title: "Connection", content: <EvidencePanel id={connection} {...shared} /> };
+  if (asset && field) return { title: "Field", content: <FieldPanel asset={asset} field={field} {...shared} /> };
+  if (asset) return { title: "Asset", content: <AssetPanel asset={asset} {...shared} /> };
+  if (comparison && list === DIFFERENCES_LIST)
+    return { title: "Differences", content: <DifferenceList comparison={comparison} visibleGraph={visibleGraph} /> };
+  return listPanel;
+}
+
+/** The side panel of a diagram, which describes the selected connection, field, card or list. */
+export function Inspector(props: Props) {
+  const panel = panelOf(props);
   return (
-    <SidePanel title={title} subject={`${card} ${field} ${connection}`} onClose={onClose}>
-      {connection && <EvidencePanel id={connection} readOnly={readOnly} />}
-      {!connection && asset && field && <FieldPanel asset={asset} field={field} path={path} readOnly={readOnly} />}
-      {!connection && asset && !field && <AssetPanel asset={asset} readOnly={readOnly} />}
+    <SidePanel title={panel?.title} subject={JSON.stringify(props.focus)} onClose={props.onClose}>
+      {panel?.content}
     </SidePanel>
   );
 }

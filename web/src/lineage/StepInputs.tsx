@@ -1,6 +1,6 @@
 import { Fragment, type ReactNode } from "react";
 import type { Asset, FieldConnection, Source } from "../api/types";
-import { shortName } from "../assets/names";
+import { ShortName } from "../assets/AssetName";
 import { SourceName } from "../jobs/JobLink";
 import { underscoresToSpaces } from "../ui/format";
 import { readMembers } from "./members";
@@ -48,7 +48,7 @@ interface Props {
   step: Step;
   assets: ReadonlyMap<string, Asset>;
   /** Wraps an input's name in a link or button that shows its evidence. */
-  link: (connection: string, name: string) => ReactNode;
+  link: (connection: string, name: ReactNode) => ReactNode;
 }
 
 export function StepInputs({ step, assets, link }: Props) {
@@ -58,7 +58,12 @@ export function StepInputs({ step, assets, link }: Props) {
         const from = assets.get(connection.upstream);
         const fromRows = via?.upstream === ROWS;
         const read = via && !fromRows && readMembers(via).join(", ");
-        const name = [from && shortName(from), read].filter(Boolean).join(".");
+        const name = (
+          <>
+            {from && <ShortName asset={from} />}
+            {read && `.${read}`}
+          </>
+        );
         return (
           <li key={index} className="row">
             <span className="muted">{fromRows ? "from the rows of" : "from"}</span>

@@ -8,7 +8,7 @@ import { MAX_CARDS } from "./expansions";
 export function TruncatedSideNote(props: { asset: Asset; direction: Direction; shown: number; onMore: () => void }) {
   const { asset, direction, shown, onMore } = props;
   return (
-    <p className="note row">
+    <p className="note row prose">
       Showing {number(shown)} of {number(asset[`${direction}_count`])} directly {direction}.
       {shown < MAX_CARDS && (
         <button type="button" className="link" onClick={onMore}>

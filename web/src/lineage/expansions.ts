@@ -2,6 +2,7 @@
 // diagram.
 import type { Direction } from "../api/types";
 import type { ExpandMode } from "../canvas/ExpandButtons";
+import type { Param } from "../shell/params";
 
 export interface Expansion {
   card: string;
@@ -22,7 +23,7 @@ export const MAX_CARDS = 2000;
 export const limitOf = ({ all, times }: Expansion) =>
   Math.min((all ? ALL_HOPS_LIMIT : ONE_HOP_LIMIT) * times, MAX_CARDS) + 1;
 
-export function parseExpansions(text = ""): Expansion[] {
+function parseExpansions(text = ""): Expansion[] {
   return [...text.matchAll(/([^_]+)\.(up|down)(all)?([1-9]\d*)(?:_|$)/g)].map(([, card = "", side, all, times]) => ({
     card,
     direction: side === "up" ? "upstream" : "downstream",
@@ -31,11 +32,13 @@ export function parseExpansions(text = ""): Expansion[] {
   }));
 }
 
-export function formatExpansions(expansions: Expansion[]): string {
+function formatExpansions(expansions: Expansion[]): string {
   return expansions
     .map(({ card, direction, all, times }) => `${card}.${direction.replace("stream", "")}${all ? "all" : ""}${times}`)
     .join("_");
 }
+
+export const EXPANSIONS: Param<Expansion[]> = { name: "open", parse: parseExpansions, format: formatExpansions };
 
 /** Expands or collapses one side. `shown` is how many neighbours are visible there; one more hop must load more. */
 export function updateExpansions(

@@ -1,15 +1,32 @@
 // The types shared by the three asset diagrams: an asset's lineage, the lineage between two datastores, and a
 // datastore's groups.
 import { createContext, use } from "react";
-import type { Asset, Connection, Direction, Graph } from "../api/types";
+import type { Asset, Connection, Direction, FieldConnection, Graph } from "../api/types";
 import type { ExpandMode } from "../canvas/ExpandButtons";
+import type { Period } from "../comparison/period";
 
 /** The user's selection: a card, optionally one of its fields, and optionally a connection. */
 export interface Focus {
   card?: string;
   field?: string;
   connection?: string;
+  /** In place of those, the name of a list that a count on the diagram opened. */
+  list?: string;
 }
+
+/** The cards that list their fields, and whether they list the first ones or all. */
+export type OpenCards = ReadonlyMap<string, "some" | "all">;
+
+/** What every request for a part of one diagram has in common. */
+export interface GraphOptions {
+  as_of?: string;
+  period?: Period;
+  /** Whether the diagram shows what is downstream of the selection. */
+  onward?: boolean;
+  jobs?: true;
+}
+
+export const EMPTY_GRAPH: Graph = { assets: [], connections: [], truncated: false };
 
 /** One graph in a diagram. It has a `box` around it if it is one of several groups. */
 export interface Subgraph {
@@ -26,6 +43,9 @@ export interface VisibleGraph {
 }
 
 export const fieldKey = (field: string) => field.toLowerCase();
+
+export const fieldPairKey = ({ upstream, downstream }: Pick<FieldConnection, "upstream" | "downstream">) =>
+  fieldKey(`${upstream}\n${downstream ?? ""}`);
 
 /** In place of a field's name, this stands for a table's rows, which is what COUNT(*) is made from. */
 export const ROWS = "*";
@@ -54,6 +74,16 @@ export function indexGraphs(graphs: Graph[]): VisibleGraph {
     }
   }
   return visibleGraph;
+}
+
+const IDS_PER_REQUEST = 200;
+
+/** Splits the ids of the drawn assets into lists, with commas between them, that each fit in one request. */
+export function idBatches({ assets }: VisibleGraph): string[] {
+  const ids = [...assets.keys()];
+  return Array.from({ length: Math.ceil(ids.length / IDS_PER_REQUEST) }, (_, index) =>
+    ids.slice(index * IDS_PER_REQUEST, (index + 1) * IDS_PER_REQUEST).join(","),
+  );
 }
 
 export interface Actions {

@@ -1,16 +1,18 @@
 // Converts graphs, their layouts and the highlight to React Flow nodes and edges.
 import type { Edge, Node } from "@xyflow/react";
-import type { Connection, Graph } from "../api/types";
+import type { Graph } from "../api/types";
 import { fixedNodeProps } from "../canvas/cards";
 import { edgeGeometry } from "../canvas/edgePaths";
-import type { EdgeRoute, Layout, LayoutInput, Point, Size } from "../canvas/layout";
+import type { Layout, LayoutInput, Point, Size } from "../canvas/layout";
 import { resizeLayout } from "../canvas/resizeLayout";
+import type { Comparison } from "../comparison/differences";
 import { classes } from "../ui/format";
 import type { CardData } from "./AssetCard";
 import { type ConnectionEdgeData, MAX_JOBS_ON_EDGE } from "./ConnectionEdge";
+import { edgeDataOf } from "./edgeData";
 import type { BoxData } from "./GroupBox";
 import type { GraphHighlight } from "./highlight";
-import { type Focus, fieldKey, ROWS, type Subgraph, type VisibleGraph } from "./model";
+import type { Focus, Subgraph, VisibleGraph } from "./model";
 import { HEADER_HEIGHT, measure } from "./rows";
 import { flagsOf, sourceBadges } from "./sources";
 
@@ -23,10 +25,10 @@ const Z_INDEX = { box: 0, edge: 1, highlightedEdge: 2, card: 4 };
 const labelWidth = (graph: Graph) =>
   graph.connections.some((connection) => connection.jobs?.length) ? LABEL.widthWithJobs : LABEL.width;
 
-export function layoutInputOf({ graph }: Subgraph, card: Size): LayoutInput {
+export function layoutInputOf({ graph }: Subgraph, card: Size, isCompared: boolean): LayoutInput {
   const width = labelWidth(graph);
   const edges = graph.connections.map((connection) => {
-    const lines = sourceBadges(connection).length + flagsOf(connection).length;
+    const lines = sourceBadges(connection).length + flagsOf(connection).length + Number(isCompared);
     const jobs = Math.min(connection.jobs?.length ?? 0, MAX_JOBS_ON_EDGE + 1);
     const label = { width, height: lines * LABEL.line + jobs * LABEL.job + 4 };
     return { id: connection.id, from: connection.upstream, to: connection.downstream, label };
@@ -37,62 +39,28 @@ export function layoutInputOf({ graph }: Subgraph, card: Size): LayoutInput {
 interface SceneInput {
   subgraphs: Subgraph[];
   visibleGraph: VisibleGraph;
-  layouts: Map<string, Layout>;
+  layouts: Map<string, Layout> | undefined;
   card: Size;
   cards: Map<string, CardData>;
   highlight: GraphHighlight | undefined;
+  comparison: Comparison | undefined;
   focus: Focus;
   /** The positions of the group boxes that the user has dragged. */
   moved: ReadonlyMap<string, Point>;
+  /** The box that is being dragged, and where it is. */
+  dragged: readonly [string, Point] | undefined;
 }
 
 type Endpoint = Point & ReturnType<typeof measure>;
 
-function edgeDataOf(
-  connection: Connection,
-  route: EdgeRoute,
-  from: Endpoint,
-  to: Endpoint,
-  label: number,
-  { card, highlight, visibleGraph }: SceneInput,
-): ConnectionEdgeData {
-  const assetName = (id: string) => visibleGraph.assets.get(id)?.name;
-  const middle = card.height / 2;
-  const { between, ...geometry } = edgeGeometry(route, from, to, { card: card.width, label }, middle);
-  const highlighted = highlight?.edges.get(connection.id);
-  const lines = (highlighted?.length ? highlighted : connection.fields).flatMap(
-    ({ upstream, downstream, kind, stale }) => {
-      const start = upstream === ROWS ? middle : from.fields.get(fieldKey(upstream));
-      const wholeTable = highlighted?.length ? middle : undefined;
-      const end = downstream && downstream !== ROWS ? to.fields.get(fieldKey(downstream)) : wholeTable;
-      if (start === undefined || end === undefined) return [];
-
-      return [{ path: between(start, end), isIndirect: kind === "indirect" || stale }];
-    },
-  );
-  const joined = (isIndirect: boolean) =>
-    lines.flatMap((line) => (line.isIndirect === isIndirect ? line.path : [])).join("");
-  return {
-    ...geometry,
-    direct: joined(false),
-    indirect: joined(true),
-
-    sources: sourceBadges(connection),
-    flags: flagsOf(connection),
-    jobs: connection.jobs ?? [],
-    name: `${assetName(connection.upstream)} to ${assetName(connection.downstream)}`,
-    className: "",
-  };
-}
-
 export function sceneOf(sceneInput: SceneInput): { nodes: Node[]; edges: Edge[] } {
-  const { subgraphs, layouts, card, cards, highlight, focus, moved } = sceneInput;
+  const { subgraphs, visibleGraph, layouts, card, cards, highlight, comparison, focus, moved, dragged } = sceneInput;
   const nodes: Node[] = [];
   const edges: Edge[] = [];
   const row = { x: 0, y: 0, height: 0 };
 
   for (const { id, graph, box } of subgraphs) {
-    const collapsed = layouts.get(id);
+    const collapsed = layouts?.get(id);
     if (!collapsed) continue;
     // A card that loaded after the last layout has no position yet, so it stays hidden until the next layout.
     const shown = graph.assets.flatMap((asset) => (collapsed.cards[asset.id] && cards.get(asset.id)) || []);
@@ -104,8 +72,10 @@ export function sceneOf(sceneInput: SceneInput): { nodes: Node[]; edges: Edge[] 
       const width = Math.max(layout.width + 2 * BOX.side, BOX.minWidth);
       const height = layout.height + BOX.head + BOX.side;
       if (row.x && row.x + width > BOX.row) Object.assign(row, { x: 0, y: row.y + row.height, height: 0 });
+      const draggedTo = dragged?.[0] === id ? dragged[1] : undefined;
       nodes.push({
-        ...fixedNodeProps(moved.get(parentId) ?? { x: row.x, y: row.y }, { width, height }),
+        ...fixedNodeProps(draggedTo ?? moved.get(id) ?? { x: row.x, y: row.y }, { width, height }),
+        dragging: draggedTo !== undefined,
         id: parentId,
         type: "box",
         data: { ...box, subgraph: id, shown: graph.assets.length } satisfies BoxData,
@@ -138,21 +108,31 @@ export function sceneOf(sceneInput: SceneInput): { nodes: Node[]; edges: Edge[] 
       });
     }
 
-    const label = labelWidth(graph);
+    const [label, middle] = [labelWidth(graph), card.height / 2];
     for (const connection of graph.connections) {
       const { upstream: source, downstream: target } = connection;
       const [route, from, to] = [layout.edges[connection.id], ends.get(source), ends.get(target)];
       if (!route || !from || !to) continue;
-      const data = edgeDataOf(connection, route, from, to, label, sceneInput);
       const highlighted = highlight?.edges.get(connection.id);
       const chosen = focus.connection === connection.id;
       const near = !highlight && (focus.card === source || focus.card === target);
-      data.className = classes(
+      const className = classes(
         highlight && (highlighted?.length ? "by-field" : highlighted ? "highlighted" : "dim"),
         near && "highlighted",
         focus.field && highlighted?.length === 0 && "unsure",
         chosen && "chosen",
       );
+      const data: ConnectionEdgeData = {
+        ...edgeDataOf({
+          connection,
+          geometry: edgeGeometry(route, from, to, { card: card.width, label }, middle),
+          offsets: { from: from.fields, to: to.fields, middle },
+          steps: highlighted ?? [],
+          difference: comparison?.connections.get(connection.id),
+        }),
+        name: `${visibleGraph.assets.get(source)?.name} to ${visibleGraph.assets.get(target)?.name}`,
+        className,
+      };
       const zIndex = highlighted || near || chosen ? Z_INDEX.highlightedEdge : Z_INDEX.edge;
       edges.push({ id: connection.id, type: "connection", source, target, data, zIndex, ariaLabel: data.name });
     }

@@ -1,8 +1,8 @@
 // Converts a field's lineage path to a list of steps, in the order that data flows.
 import type { Connection, FieldConnection, Graph } from "../api/types";
-import { reachable } from "../canvas/reachable";
+import { flowOrder } from "../canvas/flowOrder";
 import { groupBy } from "../ui/groupBy";
-import { allFields, fieldKey, isWithinTable } from "./model";
+import { allFields, isWithinTable } from "./model";
 
 export interface Step {
   asset: string;
@@ -13,20 +13,10 @@ export interface Step {
   inputs: { connection: Connection; via?: FieldConnection }[];
 }
 
-/** Sorts asset ids topologically. Assets in or downstream of a cycle come last. */
-export function inFlowOrder({ assets, connections: all }: Graph): string[] {
-  const connections = all.filter((connection) => !isWithinTable(connection));
-  const leaving = groupBy(connections, (connection) => connection.upstream);
-  const waiting = new Map(assets.map((asset) => [asset.id, 0]));
-  for (const { downstream } of connections) waiting.set(downstream, (waiting.get(downstream) ?? 0) + 1);
-  const order = new Set([...waiting].filter(([, upstreamCount]) => !upstreamCount).map(([id]) => id));
-  for (const id of order) {
-    for (const { downstream } of leaving.get(id) ?? []) {
-      waiting.set(downstream, (waiting.get(downstream) ?? 0) - 1);
-      if (!waiting.get(downstream)) order.add(downstream);
-    }
-  }
-  return [...new Set([...order, ...waiting.keys()])];
+/** Lists the ids of a graph's assets as data flows. The server gives the asset that the graph is about first. */
+export function inFlowOrder({ assets, connections }: Graph): string[] {
+  const ids = assets.map((asset) => asset.id);
+  return flowOrder(ids, connections, ids[0] ?? "");
 }
 
 // An expression may end with a comment that lists the earlier formulas that computed its input.
@@ -79,16 +69,6 @@ function byFormula(inputs: Step["inputs"]): Step["inputs"][] {
   const sourcesOf = (group: Step["inputs"]) =>
     [...new Set(group.flatMap(({ via }) => via?.sources.map(({ type, name }) => `${type} ${name}`) ?? []))].sort();
   return new Set(groups.map((group) => sourcesOf(group).join())).size > 1 ? groups : [inputs];
-}
-
-/** Returns the lower-case names of the fields of an asset that are computed from one of its fields, at any depth. */
-export function ownFieldsAfter(path: Graph, asset: string, field: string): Set<string> {
-  const own = path.connections.find((connection) => isWithinTable(connection) && connection.upstream === asset);
-  const links = (own?.fields ?? []).map(({ upstream, downstream }) => ({
-    upstream: fieldKey(upstream),
-    downstream: fieldKey(downstream ?? ""),
-  }));
-  return new Set([...reachable(links, [fieldKey(field)], "downstream").keys()].slice(1));
 }
 
 export function stepsOf(path: Graph): Step[] {

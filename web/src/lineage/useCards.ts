@@ -3,30 +3,27 @@ import { useQueries } from "@tanstack/react-query";
 import { useMemo, useRef } from "react";
 import { apiQueryOptions, combineQueries } from "../api/queries";
 import type { Asset, Badges } from "../api/types";
+import { type DistinctName, distinctNames } from "../assets/names";
+import { type Comparison, dateOf } from "../comparison/differences";
 import { useAsOf } from "../ui/AsOf";
 import type { CardData } from "./AssetCard";
 import type { GraphHighlight } from "./highlight";
-import type { Focus, VisibleGraph } from "./model";
+import { type Focus, idBatches, type OpenCards, type VisibleGraph } from "./model";
 import { rowsOf } from "./rows";
 
-const IDS_PER_REQUEST = 200;
-
 function useBadges(visibleGraph: VisibleGraph, as_of: string | undefined) {
-  const ids = [...visibleGraph.assets.keys()];
-  const requests = Array.from({ length: Math.ceil(ids.length / IDS_PER_REQUEST) }, (_, index) =>
-    apiQueryOptions("/badges", {
-      assets: ids.slice(index * IDS_PER_REQUEST, (index + 1) * IDS_PER_REQUEST).join(","),
-      as_of,
-    }),
-  );
-  const { data, error } = useQueries({ queries: requests, combine: combineQueries });
-  // Keep the badges that are already loaded, so that they do not disappear while those for a larger graph load.
-  const known = useRef(new Map<string, Badges>());
+  const { data, error } = useQueries({
+    queries: idBatches(visibleGraph).map((assets) => apiQueryOptions("/badges", { assets, as_of })),
+    combine: combineQueries,
+  });
+  // Keep this date's badges that are already loaded, so that they do not disappear while those for a larger graph load.
+  const known = useRef({ as_of, badges: new Map<string, Badges>() });
   const badges = useMemo(() => {
     const loaded = data.flatMap((page) => page?.items ?? []).map((item) => [item.asset, item] as const);
-    known.current = new Map([...known.current, ...loaded]);
-    return known.current;
-  }, [data]);
+    const kept = known.current.as_of === as_of ? known.current.badges : [];
+    known.current = { as_of, badges: new Map([...kept, ...loaded]) };
+    return known.current.badges;
+  }, [data, as_of]);
   return { badges, error };
 }
 
@@ -37,42 +34,58 @@ export interface CardOptions {
   linked?: (asset: Asset) => { to: string; fields: ReadonlySet<string> };
 }
 
-export function useCards(
-  visibleGraph: VisibleGraph,
-  opened: ReadonlyMap<string, "some" | "all">,
-  highlight: GraphHighlight | undefined,
-  { card, field }: Focus,
-  cardOptions: CardOptions,
-  readOnly: boolean,
-) {
-  const as_of = useAsOf();
-  const { badges, error } = useBadges(visibleGraph, as_of);
-  const wanted = useMemo(() => [...opened.keys()].filter((id) => visibleGraph.assets.has(id)), [opened, visibleGraph]);
+interface CardInput {
+  visibleGraph: VisibleGraph;
+  openCards: OpenCards;
+  highlight: GraphHighlight | undefined;
+  comparison: Comparison | undefined;
+  focus: Focus;
+  cardOptions: CardOptions;
+  readOnly: boolean;
+}
+
+export function useCards({ visibleGraph, openCards, highlight, comparison, focus, cardOptions, readOnly }: CardInput) {
+  const asOf = useAsOf();
+  const { badges, error } = useBadges(visibleGraph, asOf);
+  const names = useMemo(() => distinctNames(visibleGraph.assets.values()), [visibleGraph]);
+  const wanted = useMemo(
+    () => [...openCards.keys()].filter((id) => visibleGraph.assets.has(id)),
+    [openCards, visibleGraph],
+  );
   const details = useQueries({
-    queries: wanted.map((id) => apiQueryOptions("/assets/{id}", { id, as_of })),
+    queries: wanted.map((id) =>
+      apiQueryOptions("/assets/{id}", { id, as_of: dateOf(comparison?.assets.get(id)?.change, comparison, asOf) }),
+    ),
     combine: combineQueries,
   });
 
+  const [pickedCard, pickedField] = focus.field ? [focus.card, focus.field] : [];
   const cards = useMemo(() => {
-    const listed = new Map(wanted.map((id, index) => [id, details.data[index]?.fields]));
+    const listed = new Map(
+      wanted.map((id, index) => [id, details.data[index]?.fields ?? (details.pending ? undefined : [])]),
+    );
     const entries = [...visibleGraph.assets].map(([id, asset]): [string, CardData] => {
       const fieldNames = visibleGraph.fieldNames.get(id) ?? new Map();
       const linked = cardOptions.linked?.(asset);
-      const open = opened.get(id);
+      const [open, difference] = [openCards.get(id), comparison?.assets.get(id)];
+      const removedFields = difference?.fields.filter((field) => field.change === "removed").length ?? 0;
       const data = {
         asset,
+        distinctName: names.get(id) as DistinctName,
         badges: badges.get(id),
-        fields: Math.max(badges.get(id)?.fields ?? 0, fieldNames.size),
+        change: difference?.change ?? undefined,
+        fields: Math.max(badges.get(id)?.fields ?? 0, fieldNames.size - removedFields),
         rows: rowsOf({
           open,
           listed: listed.get(id),
           fieldNames,
           highlighted: highlight?.cards.get(id),
+          differences: difference?.fields ?? [],
           linked: linked?.fields,
         }),
         open: Boolean(open),
         home: cardOptions.isHome(asset),
-        picked: card === id ? field : undefined,
+        picked: pickedCard === id ? pickedField : undefined,
         sideState: cardOptions.sideState?.(asset),
         linked: linked && { to: linked.to, count: linked.fields.size },
         readOnly,
@@ -80,7 +93,20 @@ export function useCards(
       return [id, data];
     });
     return new Map(entries);
-  }, [visibleGraph, wanted, details.data, badges, opened, highlight, card, field, cardOptions, readOnly]);
+  }, [
+    visibleGraph,
+    names,
+    wanted,
+    details,
+    badges,
+    openCards,
+    highlight,
+    comparison,
+    pickedCard,
+    pickedField,
+    cardOptions,
+    readOnly,
+  ]);
   // The asset that the page is about may not have existed at a past time. Its card then has no fields.
-  return { cards, error: error ?? (as_of ? null : details.error) };
+  return { cards, error: error ?? (asOf ? null : details.error) };
 }

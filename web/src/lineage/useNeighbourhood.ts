@@ -1,17 +1,19 @@
 // Loads the graph around one asset: one hop in each direction, plus whatever the user has expanded.
 import { useQueries } from "@tanstack/react-query";
 import { useMemo, useRef } from "react";
-import { apiQueryOptions, combineQueries } from "../api/queries";
+import { combineQueries } from "../api/queries";
 import { type Asset, DIRECTIONS, type Direction, type Graph, opposite } from "../api/types";
 import type { SideState } from "../canvas/ExpandButtons";
 import { reachable } from "../canvas/reachable";
+import { graphQuery } from "../comparison/graphQuery";
+import type { MergedGraph } from "../comparison/mergeGraphs";
 import { groupBy } from "../ui/groupBy";
 import { type Expansion, limitOf } from "./expansions";
 import { UNLIMITED_DEPTH } from "./fieldPath";
-import { indexGraphs, type VisibleGraph } from "./model";
+import { type GraphOptions, indexGraphs, type VisibleGraph } from "./model";
 
 interface LoadedExpansion extends Expansion {
-  graph: Graph;
+  graph: MergedGraph;
 }
 
 /** Keeps the expansions whose card is still visible. Collapsing a side also collapses everything expanded from it. */
@@ -28,19 +30,32 @@ function stillAttached(loaded: LoadedExpansion[], root: string, paths: Graph[]):
   return [...kept];
 }
 
-function sideStates(visibleGraph: VisibleGraph, loaded: LoadedExpansion[], opened: Expansion[], direction: Direction) {
+/** `versions` has what is visible of each compared date, because an asset's count of neighbours is for one date. */
+function sideStates(
+  visibleGraph: VisibleGraph,
+  versions: VisibleGraph[],
+  loaded: LoadedExpansion[],
+  opened: Expansion[],
+  direction: Direction,
+) {
   const links = [...visibleGraph.connections.values()];
-  const neighbours = groupBy(links, (link) => link[opposite(direction)]);
-  const shown = (id: string) => neighbours.get(id)?.length ?? 0;
-  // An asset's neighbour counts are current, even when a past date is selected. In that case only an untruncated
-  // response proves that no neighbour is hidden.
+  function counter({ connections }: VisibleGraph) {
+    const neighbours = groupBy(connections.values(), (link) => link[opposite(direction)]);
+    return (id: string) => neighbours.get(id)?.length ?? 0;
+  }
+  const shown = counter(visibleGraph);
+  const hiddenInVersions = versions.map((version) => {
+    const shownThen = version === visibleGraph ? shown : counter(version);
+    return (id: string) => (version.assets.get(id)?.[`${direction}_count`] ?? 0) - shownThen(id);
+  });
+  // Answers are read at different moments, so a count may be behind. An untruncated answer proves that nothing is hidden.
   const fullyExpanded = new Set(
     loaded
       .filter((item) => item.direction === direction && !item.graph.truncated)
       .flatMap((item) => (item.all ? item.graph.assets.map((asset) => asset.id) : [item.card])),
   );
-  const hidden = (asset: Asset) =>
-    fullyExpanded.has(asset.id) ? 0 : Math.max(0, asset[`${direction}_count`] - shown(asset.id));
+  const hidden = ({ id }: Asset) =>
+    fullyExpanded.has(id) ? 0 : Math.max(0, ...hiddenInVersions.map((hiddenThen) => hiddenThen(id)));
   const unfinished = [...visibleGraph.assets.values()].filter(hidden).map((asset) => asset.id);
   const leadsFurther = reachable(links, unfinished, opposite(direction));
   return {
@@ -54,14 +69,8 @@ function sideStates(visibleGraph: VisibleGraph, loaded: LoadedExpansion[], opene
   };
 }
 
-export function useNeighbourhood(
-  root: string,
-  opened: Expansion[],
-  onward: boolean,
-  paths: Graph[],
-  as_of?: string,
-  jobs?: true,
-) {
+export function useNeighbourhood(root: string, opened: Expansion[], paths: MergedGraph[], options: GraphOptions) {
+  const { as_of, period, onward, jobs } = options;
   const expansions = useMemo(() => {
     const first = DIRECTIONS.map((direction) => ({ card: root, direction, all: false, times: 1 }));
     return [
@@ -78,15 +87,19 @@ export function useNeighbourhood(
   }, [expansions]);
   const { data, error, pending } = useQueries({
     queries: requests.map((item) =>
-      apiQueryOptions("/assets/{id}/graph", {
-        id: item.card,
-        direction: item.direction,
-        depth: item.all ? UNLIMITED_DEPTH : 1,
-        limit: limitOf(item),
-        fields: true,
-        as_of,
-        jobs,
-      }),
+      graphQuery(
+        "/assets/{id}/graph",
+        {
+          id: item.card,
+          direction: item.direction,
+          depth: item.all ? UNLIMITED_DEPTH : 1,
+          limit: limitOf(item),
+          fields: true,
+          as_of,
+          jobs,
+        },
+        period,
+      ),
     ),
     combine: combineQueries,
   });
@@ -101,15 +114,19 @@ export function useNeighbourhood(
 
   const built = useMemo(() => {
     const kept = stillAttached(loaded, root, paths);
-    const visibleGraph = indexGraphs([...kept.map((item) => item.graph), ...paths]);
+    const graphs = [...kept.map((item) => item.graph), ...paths];
+    const visibleGraph = indexGraphs(graphs);
+    const versions = graphs[0]?.versions?.map((_, index) =>
+      indexGraphs(graphs.flatMap((graph) => graph.versions?.[index] ?? [])),
+    ) ?? [visibleGraph];
     const graph = {
       assets: [...visibleGraph.assets.values()],
       connections: [...visibleGraph.connections.values()],
       truncated: false,
     };
     const sides = {
-      upstream: sideStates(visibleGraph, kept, opened, "upstream"),
-      downstream: sideStates(visibleGraph, kept, opened, "downstream"),
+      upstream: sideStates(visibleGraph, versions, kept, opened, "upstream"),
+      downstream: sideStates(visibleGraph, versions, kept, opened, "downstream"),
     };
     const truncated = kept.filter((item) => item.graph.truncated);
     const permanentAssets = indexGraphs(stillAttached(loaded, root, []).map((item) => item.graph)).assets;

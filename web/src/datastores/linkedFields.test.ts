@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Graph } from "../api/types";
-import { datastorePaths, fieldsLinkedTo } from "./flowPaths";
+import { fieldsLinkedTo } from "./linkedFields";
 
 /** Builds a graph from flows such as `raw:a.x>core:b.y` (datastore:table.field). The downstream field is optional. */
 function graphOf(...flows: string[]): Graph {
@@ -16,16 +16,7 @@ function graphOf(...flows: string[]): Graph {
   } as Graph;
 }
 
-test("a trail follows the flow, and there is one for each way that data goes", () => {
-  const oneWay = ["raw:a.x>mid:b.x", "mid:b.x>core:c.x"];
-  expect(datastorePaths(graphOf(...oneWay), "core", "raw")).toEqual([["raw", "mid", "core"]]);
-  expect(datastorePaths(graphOf(...oneWay, "core:c.x>raw:d.x"), "core", "raw")).toEqual([
-    ["core", "raw"],
-    ["raw", "mid", "core"],
-  ]);
-});
-
 test("a field is linked if it makes the whole way, be it only as a filter", () => {
   const graph = graphOf("raw:a.kept>mid:b.x", "raw:a.lost>mid:b.y", "raw:a.filter>mid:b", "mid:b.X>core:c.x");
-  expect(fieldsLinkedTo(graph, "core").get("raw:a")).toEqual(new Set(["kept", "filter"]));
+  expect(fieldsLinkedTo(graph, "datastore:core").get("raw:a")).toEqual(new Set(["kept", "filter"]));
 });

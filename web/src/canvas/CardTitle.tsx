@@ -1,0 +1,12 @@
+import type { DistinctName } from "../assets/names";
+
+/** Shows the end of a name, which tells the card from the others, below whatever comes before that end. */
+export function CardTitle({ name, distinct: { short, where } }: { name: string; distinct: DistinctName }) {
+  const ending = where ? short.slice(0, -` (${where})`.length) : short;
+  return (
+    <>
+      <span className="qualifier">{name.endsWith(ending) && name.slice(0, name.length - ending.length)}</span>
+      <strong>{short}</strong>
+    </>
+  );
+}

@@ -1,2 +1,0 @@
-export { navigate as openOverlay, returnTo as closeOverlay } from "./urls";
-export const OVERLAY_STATE = undefined;
