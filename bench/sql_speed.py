@@ -29,6 +29,8 @@ def timer(repeats: int, **variables: str) -> Iterator[Callable[[SqlQuestion], fl
     """Start `sql_timer.py`, and yield a function that returns the CPU milliseconds that a question takes there."""
     command, pipe = [sys.executable, "-P", str(Path(__file__).with_name("sql_timer.py"))], subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | variables) as process:
+        if sys.platform == "linux":  # Cores differ in speed when the machine is shared, so all timers use the same one.
+            os.sched_setaffinity(process.pid, [min(os.sched_getaffinity(0))])
 
         def cpu_ms(question: SqlQuestion) -> float:
             assert process.stdin and process.stdout
@@ -69,7 +71,8 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--cases", type=Path, help="JSON Lines of questions; by default the cases of the tests")
     parser.add_argument("--peer", help="a command that takes `CASES --time N` and prints `median CPU ms a case: X`")
     parser.add_argument("--commit", default=LAST_RELEASE, help="the commit to compare with")
-    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--turns", type=int, default=5, help="how often each case is timed, with its repeats")
     parser.add_argument(
         "--widths", type=int, nargs="*", default=WIDTHS, help="the numbers of columns of the wide views"
     )
@@ -84,7 +87,11 @@ def main(arguments: list[str]) -> None:
         timer(options.repeats, PYTHONPATH=unpack_commit(options.commit, Path(folder))) as earlier_cpu_ms,
     ):
         # The two take turns case by case, so a change in the machine's load affects both alike.
-        ours, earlier = zip(*((cpu_ms(question), earlier_cpu_ms(question)) for question in questions), strict=True)
+        ours, earlier = [], []
+        for question in questions:
+            turns = [(cpu_ms(question), earlier_cpu_ms(question)) for _ in range(options.turns)]
+            ours.append(statistics.median(first for first, _ in turns))
+            earlier.append(statistics.median(second for _, second in turns))
         our_ms, earlier_ms = statistics.median(ours), statistics.median(earlier)
         figures = {
             f"CPU ms a case, the median of {len(questions)}": our_ms,

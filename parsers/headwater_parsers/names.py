@@ -39,6 +39,9 @@ def split_name(name: str) -> list[str]:
 
 def join_name(parts: Iterable[str]) -> str:
     """Join parts into a dotted name, quoting a part only if `split_name` needs the quotes."""
+    parts = tuple(parts)
+    if "".join(parts).isidentifier():
+        return ".".join(parts)
     return ".".join('"' + part.replace('"', '""') + '"' if _NEEDS_QUOTES.search(part) else part for part in parts)
 
 

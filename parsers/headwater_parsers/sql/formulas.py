@@ -5,13 +5,12 @@ rendered. Wherever a formula is expected, None stands for a plain copy of the so
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from sqlglot import exp
 
 
-@dataclass(slots=True, eq=False)
-class Step:
+class Step(Struct, eq=False):
     """An expression that computes a column. `name` and `inner` are the name and formula of a column that it uses."""
 
     node: exp.Expr
@@ -19,16 +18,14 @@ class Step:
     inner: "Formula | None" = None
 
 
-@dataclass(slots=True, eq=False)
-class Alternatives:
+class Alternatives(Struct, eq=False):
     """Two ways in which the source field reaches a column, such as the branches of a UNION."""
 
     first: "Formula | None"
     second: "Formula | None"
 
 
-@dataclass(slots=True, eq=False)
-class ThroughTable:
+class ThroughTable(Struct, eq=False):
     """One statement's formula over the field `name` of a temp or scratch table, which `inner` computed."""
 
     outer: "Formula"

@@ -5,9 +5,10 @@ the values that were written to it.
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
+from msgspec import Struct
+from msgspec.structs import replace
 from sqlglot import exp
 
 from headwater_parsers.claims import Ref
@@ -49,7 +50,7 @@ def compose_subtypes(outer: str, inner: str) -> str:
     return inner if inner not in DIRECT_SUBTYPES or DIRECT_SUBTYPES[inner] > DIRECT_SUBTYPES[outer] else outer
 
 
-class Transformation(NamedTuple):
+class Transformation(Struct, frozen=True):
     """How a column derives from one source field."""
 
     subtype: str
@@ -213,8 +214,7 @@ def merge_values(values: Sequence[ValueLineage]) -> ValueLineage:
     return result
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class RelationColumn:
+class RelationColumn(Struct, frozen=True, eq=False):
     """One known column of a relation."""
 
     name: str  # empty for an expression with no name
@@ -223,8 +223,7 @@ class RelationColumn:
     node: exp.Expr | None = None  # the expression, if the column has no name
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class UnknownColumns:
+class UnknownColumns(Struct, frozen=True, eq=False):
     """Consecutive columns whose names and number are unknown, such as the `*` of a table that has no known columns.
 
     A query that names one of these columns can still be traced to `snapshot`.
@@ -257,41 +256,39 @@ class UnknownColumns:
 RelationItem = RelationColumn | UnknownColumns
 
 
-@dataclass(slots=True, eq=False)
 class Relation:
     """The columns of a table or a query, in order, and the lineage of its rows."""
 
-    items: Sequence[RelationItem]
-    # The tables that supply the rows, and the fields that join, filter, group or sort them.
-    rows: ValueLineage = NO_LINEAGE
-    columns_from: Ref | None = None  # the `KnownTable` that supplied the list of columns
-    snapshot: "TableSnapshot | None" = None  # set if the relation is a table rather than a query
-    unknown_columns: list[UnknownColumns] = field(init=False)
-    _columns_by_name: dict[str, list[RelationColumn]] | None = None
+    __slots__ = ("_columns_by_name", "columns", "columns_from", "items", "rows", "snapshot", "unknown_columns")
 
-    def __post_init__(self) -> None:
-        # An incomplete table has the same `UnknownColumns` before and after its known columns, since their positions
-        # are unknown. List it only once.
-        unknowns = [item for item in self.items if type(item) is UnknownColumns]
-        self.unknown_columns = list(dict.fromkeys(unknowns)) if unknowns else unknowns
-
-    @property
-    def columns(self) -> list[RelationColumn]:
-        """The known columns, in order."""
-        return [item for item in self.items if type(item) is RelationColumn]
+    def __init__(
+        self,
+        items: Sequence[RelationItem],
+        rows: ValueLineage = NO_LINEAGE,
+        columns_from: Ref | None = None,
+        snapshot: "TableSnapshot | None" = None,
+    ) -> None:
+        self.items = items
+        self.rows = rows  # the tables that supply the rows, and the fields that join, filter, group or sort them
+        self.columns_from = columns_from  # the `KnownTable` that supplied the list of columns
+        self.snapshot = snapshot  # set if the relation is a table rather than a query
+        self.columns: list[RelationColumn] = []  # those that are known, in order
+        self.unknown_columns: list[UnknownColumns] = []
+        for item in items:
+            if isinstance(item, RelationColumn):
+                self.columns.append(item)
+            elif item not in self.unknown_columns:  # An incomplete table has them before and after its known columns.
+                self.unknown_columns.append(item)
+        self._columns_by_name: dict[str, RelationColumn] | None = None
 
     def find(self, name: str) -> RelationColumn | None:
         """Return the known column of this name. Case matters only if several columns match."""
-        if self._columns_by_name is None:
-            self._columns_by_name = {}
-            for column in self.columns:
-                self._columns_by_name.setdefault(column.name.lower(), []).append(column)
-        matches = self._columns_by_name.get(name.lower())
-        if not matches:
-            return None
-        return (
-            matches[0] if len(matches) == 1 else next((column for column in matches if column.name == name), matches[0])
-        )
+        if (by_name := self._columns_by_name) is None:
+            by_name = self._columns_by_name = {column.name.lower(): column for column in reversed(self.columns)}
+        first = by_name.get(name.lower())
+        if first is None or first.name == name or len(by_name) == len(self.columns):
+            return first
+        return next((column for column in self.columns if column.name == name), first)
 
     def unknowns_that_may_have(self, name: str) -> list[UnknownColumns]:
         """Return the groups of unknown columns that may include this name."""
@@ -311,6 +308,9 @@ class Relation:
             value.add_inputs(column.value, TRANSFORMATION, path=placed_member(column.name))
         value.members = self
         return value
+
+
+_NO_COLUMNS = Relation(())
 
 
 def needed_tables_of(unknowns: Iterable[UnknownColumns]) -> tuple[Ref, ...]:
@@ -376,8 +376,7 @@ def rename_columns(relation: Relation, names: Sequence[str], exact: bool = False
     return Relation(items, relation.rows)
 
 
-@dataclass(frozen=True, slots=True)
-class TableField:
+class TableField(Struct, frozen=True):
     """A field in a table's definition. If `gap` is set, it stands for any number of unknown fields instead."""
 
     name: str
@@ -388,8 +387,7 @@ class TableField:
     excluded_names: frozenset[str] = frozenset()  # names that are known not to be among the unknown fields
 
 
-@dataclass(slots=True, eq=False)
-class TableWrite:
+class TableWrite(Struct, eq=False):
     """What one statement wrote to a table, under the table's own field names."""
 
     items: Sequence[RelationItem] = ()
@@ -404,8 +402,7 @@ class TableWrite:
     overwritten_fields: frozenset[str] = frozenset()
 
 
-@dataclass(slots=True, eq=False)
-class SessionTable:
+class SessionTable(Struct, eq=False):
     """A table as the session sees it. It keeps its identity when renamed, and each CREATE of a name makes a new one."""
 
     display_name: str
@@ -423,21 +420,20 @@ class SessionTable:
     columns_from: Ref | None = None  # the `KnownTable` that an ALTER copied `fields` from
     # An ALTER may not have run, or did not fit the known fields, so `fields` must not be given as the table's schema.
     fields_uncertain: bool = False
-    former_refs: list[Ref] = field(default_factory=list)  # the table's earlier names, if the script created it
+    former_refs: list[Ref] = []  # the table's earlier names, if the script created it
     moved_from: "SessionTable | None" = None  # the table from before the script that was renamed to this one
     swapped: bool = False
     stored_at: Ref | None = None  # the path that the script gave as its LOCATION, if the two are one dataset
     used: bool = False  # a statement read or wrote the table
-    writes: list[TableWrite] = field(default_factory=list)
+    writes: list[TableWrite] = []
     snapshot: "TableSnapshot | None" = None
 
 
-@dataclass(slots=True, eq=False)
-class TableSnapshot:
+class TableSnapshot(Struct, eq=False):
     """A table as it was after its first `write_count` writes, so that a read does not depend on later writes."""
 
     table: SessionTable
     write_count: int
-    relation: Relation = field(init=False)
+    relation: Relation = _NO_COLUMNS  # set once the columns, which refer to the snapshot, have been made
     # Lower-case names of the columns that the current statement proves the table to have.
-    confirmed_columns: set[str] = field(default_factory=set)
+    confirmed_columns: set[str] = set()

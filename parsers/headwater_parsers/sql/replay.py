@@ -173,19 +173,18 @@ class ScriptReplay:
 
     def replay_children(self, block: ScriptBlock) -> None:
         """Replay the statements and the nested blocks of a block."""
-        children = [
-            part
-            for child in block.children
-            for part in (split_unterminated(child) if isinstance(child, TokenSpan) else [child])
-        ]
-        scope = ExitStack()  # A section of declarations belongs to the block that follows it.
+        children: list[ScriptBlock | TokenSpan] = []
+        for child in block.children:
+            children += split_unterminated(child) if isinstance(child, TokenSpan) else [child]
+        scope = None  # A section of declarations belongs to the block that follows it.
         for child in in_running_order(children) if self.session.rules.has_pipelines else children:
             if isinstance(child, ScriptBlock) and child.kind == "declarations":
                 if not block.routine and child is not children[-1]:
+                    scope = scope or ExitStack()
                     scope.enter_context(self.session.block_scope())
                 self._replay_block(child)
             elif isinstance(child, ScriptBlock):
-                with scope, self.session.block_scope():
+                with scope or nullcontext(), self.session.block_scope():
                     self._replay_block(child)
             elif not (self._in_second_pass and self._runs_once(child)):
                 self._start_statement(child)
@@ -193,8 +192,8 @@ class ScriptReplay:
                     self._run_or_record_gap(child, partial(self._replay_declaration, child))
                 else:
                     self._run_unless_undone(child, partial(self._replay_statement, child))
-
-        scope.close()
+        if scope:
+            scope.close()
 
     def _runs_once(self, statement: TokenSpan) -> bool:
         """Return whether the second pass over a loop skips a statement."""

@@ -7,6 +7,8 @@ skips those statements.
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from msgspec import Struct
+
 from headwater_parsers.sql.session.state import SqlSession
 from headwater_parsers.sql.statements import selects
 from headwater_parsers.sql.text.tokens import QUOTED, TokenSpan
@@ -16,60 +18,86 @@ from headwater_parsers.sql.transactions import MAX_COMMAND_WORDS, Action, Transa
 StatementPath = tuple[int, ...]
 
 
+class _Sequence(Struct):
+    """Statements that may share a transaction. A body in the middle of them has a sequence of its own."""
+
+    autocommit: bool
+    # Those that are not yet applied, each with whether it is in a branch and whether it is in a block.
+    statements: list[tuple[TokenSpan, StatementPath, bool, bool]] = []
+    paths: list[StatementPath] = []  # of those that are applied
+    transaction: Transaction[int] | None = None
+
+
 class RollbackFinder:
-    """Is told of each statement in the order of the replay."""
+    """Is told of each statement in the order of the replay. Few scripts roll back, so it classifies them only then."""
 
     def __init__(self, session: SqlSession) -> None:
         self._session, self._rules = session, session.rules
-        self._paths: list[StatementPath] = []  # a statement in a loop is listed more than once
-        self._transaction = Transaction[int](session.rules)
-        self._transactions = [self._transaction]
+        self._current = _Sequence(self._rules.autocommits)
+        self._sequences = [self._current]
+        self._has_rollback = False
 
     def add(self, statement: TokenSpan, path: StatementPath) -> None:
-        """Apply a statement. One in a branch, a loop or an exception handler may not run, so it undoes nothing."""
-        action = action_of(_words(statement), self._rules)
-        if action.ends_transaction and not self._session.branch:
-            self._session.resolver.end_transaction()
-        if statement.word(0) in ("RETURN", "GOTO", "EXIT", "LEAVE") and statement.word(1) not in ("QUERY", "NEXT"):
-            action = Action("ddl")  # A later ROLLBACK may never be reached, so the work so far counts as committed.
-        is_doubtful = self._session.branch and action.kind in ("begin", "rollback", "rollback_to", "autocommit_off")
-        if is_doubtful or (action.kind == "work" and self._only_reads(statement)):
-            return
-        self._transaction.apply(action, len(self._paths))
-        self._paths.append(path)
-
-    def _only_reads(self, statement: TokenSpan) -> bool:
-        """Say whether a statement at most assigns variables, which keep their values after a rollback."""
-        if statement.word(0) not in selects.QUERY_KEYWORDS:
-            return statement.word(1) in (":=", "=")
-        into_variables = self._session.in_block and not self._rules.tsql_batches and statement.word(0) == "SELECT"
-        return "SET_CONFIG" not in statement.words and (into_variables or selects.is_plain_read(statement))
+        """Note a statement. One in a loop is noted more than once."""
+        session = self._session
+        self._current.statements.append((statement, path, bool(session.branch), session.in_block))
+        self._has_rollback |= statement.word(0).startswith(("ROLLBACK", "ABORT"))
+        may_end_setting = session.resolver.defaults.local_search_path and not session.branch
+        if may_end_setting and action_of(_words(statement), self._rules).ends_transaction:
+            session.resolver.end_transaction()
 
     def restart(self) -> None:
         """Forget the open transaction, so that no later statement undoes its work."""
-        self._transaction = Transaction(self._rules)
-        self._transactions.append(self._transaction)
+        if self._current.statements or self._current.paths:
+            self._start_sequence(self._rules.autocommits)
+
+    def _start_sequence(self, autocommit: bool) -> None:
+        self._current = _Sequence(autocommit)
+        self._sequences.append(self._current)
 
     @contextmanager
     def body(self, *, runs_now: bool) -> Iterator[None]:
         """Enter the body of a routine that is being defined, or of a DO block that runs now."""
-        outer = self._transaction
-        if not (runs_now and outer.is_open):
-            self.restart()
-            self._transaction.autocommit &= not self._rules.bodies_run_in_transaction
+        outer = self._current
+        if not (runs_now and self._follow(outer)[0].is_open):
+            self._start_sequence(self._rules.autocommits and not self._rules.bodies_run_in_transaction)
         try:
             yield
         finally:
-            self._transaction = outer
+            self._current = outer
 
     def undone(self) -> frozenset[StatementPath]:
         """Return the statements that were undone each time that they ran, along with all the SQL that they ran."""
-        numbers = {number for transaction in self._transactions for number in transaction.undone}
-        if not numbers:
-            return frozenset()
-        kept = (path for number, path in enumerate(self._paths) if number not in numbers)
-        enclosing = {path[:length] for path in kept for length in range(2, len(path) + 1)}
-        return frozenset(self._paths[number] for number in numbers) - enclosing
+        undone: set[StatementPath] = set()
+        enclosing: set[StatementPath] = set()
+        for transaction, paths in map(self._follow, self._sequences if self._has_rollback else ()):
+            numbers = set(transaction.undone)
+            undone.update(paths[number] for number in numbers)
+            kept = (path for number, path in enumerate(paths) if number not in numbers)
+            enclosing.update(path[:length] for path in kept for length in range(2, len(path) + 1))
+        return frozenset(undone - enclosing)
+
+    def _follow(self, sequence: _Sequence) -> tuple[Transaction[int], list[StatementPath]]:
+        """Apply the statements. One in a branch, a loop or an exception handler may not run, so it undoes nothing."""
+        transaction = sequence.transaction or Transaction[int](self._rules, autocommit=sequence.autocommit)
+        sequence.transaction, paths = transaction, sequence.paths
+        for statement, path, in_branch, in_block in sequence.statements:
+            action = action_of(_words(statement), self._rules)
+            if statement.word(0) in ("RETURN", "GOTO", "EXIT", "LEAVE") and statement.word(1) not in ("QUERY", "NEXT"):
+                action = Action("ddl")  # A later ROLLBACK may never be reached, so the work so far counts as committed.
+            is_doubtful = in_branch and action.kind in ("begin", "rollback", "rollback_to", "autocommit_off")
+            if not (is_doubtful or (action.kind == "work" and self._only_reads(statement, in_block))):
+                transaction.apply(action, len(paths))
+                paths.append(path)
+        sequence.statements.clear()
+        return transaction, paths
+
+    def _only_reads(self, statement: TokenSpan, in_block: bool) -> bool:
+        """Say whether a statement at most assigns variables, which keep their values after a rollback."""
+        if statement.word(0) not in selects.QUERY_KEYWORDS:
+            return statement.word(1) in (":=", "=")
+        into_variables = in_block and not self._rules.tsql_batches and statement.word(0) == "SELECT"
+        return "SET_CONFIG" not in statement.words and (into_variables or selects.is_plain_read(statement))
 
 
 def _words(statement: TokenSpan) -> list[str]:

@@ -101,28 +101,20 @@ def build_answer(analysis: Analysis) -> SqlAnswer:
     def display_name(ref: Ref) -> str:
         return urls.get(ref, ref.name)
 
+    tables: list[TableRow] = []
     columns: list[ColumnRow] = []
     own_table_columns: list[ColumnRow] = []
     row_columns: list[ColumnRow] = []
     for flow in analysis.flows:
         upstream, downstream = display_name(flow.upstream), display_name(flow.downstream)
+        is_own = flow.upstream == flow.downstream
+        tables += [] if is_own else [TableRow(upstream, downstream)]
         for f in flow.fields:
-            rows = (
-                row_columns
-                if f.upstream == ROWS
-                else own_table_columns
-                if flow.upstream == flow.downstream
-                else columns
-            )
-            rows.append(
+            (row_columns if f.upstream == ROWS else own_table_columns if is_own else columns).append(
                 ColumnRow(upstream, f.upstream, downstream, f.downstream, f.kind, f.subtype, f.expression, f.paths)
             )
     return SqlAnswer(
-        [
-            TableRow(display_name(flow.upstream), display_name(flow.downstream))
-            for flow in analysis.flows
-            if flow.upstream != flow.downstream
-        ],
+        tables,
         columns,
         [
             StandaloneGap(gap.cause, gap.detail, gap.remedy, display_name(gap.ref) if gap.ref else None)

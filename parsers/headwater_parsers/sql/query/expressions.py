@@ -10,9 +10,15 @@ from sqlglot import exp
 from headwater_parsers.member_paths import COMPUTED, COPIED, MemberPath
 from headwater_parsers.sql.formulas import Step
 from headwater_parsers.sql.query.calls import add_call, package_reference
-from headwater_parsers.sql.query.operands import computed_for, is_aggregate, may_call_function, operands_with_paths
+from headwater_parsers.sql.query.operands import (
+    BINARY_OPERATORS,
+    computed_for,
+    is_aggregate,
+    may_call_function,
+    operands_with_paths,
+)
 from headwater_parsers.sql.query.scopes import QueryScope
-from headwater_parsers.sql.query.stars import expand_star, is_star
+from headwater_parsers.sql.query.stars import STAR_TYPES, expand_star, is_star
 from headwater_parsers.sql.relations import (
     AGGREGATION,
     NO_LINEAGE,
@@ -32,6 +38,9 @@ from headwater_parsers.sql.session.naming import QualifiedName
 _NODES_WITHOUT_LINEAGE = frozenset(
     {exp.Literal, exp.Null, exp.Boolean, exp.Identifier, exp.DataType, exp.Var, exp.JSONPath}
 )
+_WRAPPERS = frozenset({exp.Alias, exp.Paren})
+_CLAUSES = frozenset({exp.Where, exp.Having, exp.Qualify})
+_NAMES = (exp.Column, exp.Dot)
 _REFERENCES = (exp.Column, exp.Dot, exp.Parameter, exp.Placeholder, exp.PositionalColumn, exp.DynamicIdentifier)
 # These return their first argument's structs, or an array of them, so the result has the same members.
 _PRESERVE_MEMBERS = (
@@ -51,12 +60,12 @@ _ACCEPT_WHOLE_ROWS = (exp.ArrayAgg, exp.JSONFormat, exp.JSONArrayAgg, exp.Order,
 
 def expression_lineage(node: exp.Expr, scope: QueryScope) -> ValueLineage:
     """Return the lineage of an expression. The tables and filters of its subqueries are added to the scope's rows."""
-    while type(node) in (exp.Alias, exp.Paren):
+    while type(node) in _WRAPPERS:
         node = node.this
     if type(node) in _NODES_WITHOUT_LINEAGE:
         return constant_value(node) if type(node) in (exp.Literal, exp.Boolean) else NO_LINEAGE
     if isinstance(node, _REFERENCES) and (resolved := _resolve_reference(node, scope)):
-        return _select_members(*resolved, node)
+        return _select_members(*resolved, node) if resolved[1] else resolved[0]
     if isinstance(node, exp.Query):
         return _subquery_lineage(node, scope)
     value = ValueLineage()
@@ -70,6 +79,7 @@ def expression_lineage(node: exp.Expr, scope: QueryScope) -> ValueLineage:
 def add_row_dependency(node: exp.Expr | None, subtype: str, scope: QueryScope) -> None:
     """Record that an expression filters, joins, groups or sorts the scope's rows, as `subtype` says."""
     if node is not None:
+        node = node.this if type(node) in _CLAUSES else node
         _collect_inputs(node, subtype, scope, scope.rows, None)
 
 
@@ -86,6 +96,13 @@ def identifier_name(node: exp.Expr, scope: QueryScope) -> str:
 
 def column_path(node: exp.Expr, scope: QueryScope) -> QualifiedName | None:
     """Return the parts of a column reference such as `a.b.c`, or None if the node is anything else."""
+    normalise = scope.session.resolver.normalise
+    if type(node) is exp.Column and not (args := node.args).get("db") and type(this := args["this"]) is exp.Identifier:
+        name, table = normalise(this.args["this"], bool(this.args.get("quoted"))), args.get("table")
+        if not table:
+            return (name,)
+        if type(table) is exp.Identifier:
+            return normalise(table.args["this"], bool(table.args.get("quoted"))), name
     members: list[exp.Expr] = []
     while type(node) is exp.Dot:
         members.insert(0, node.expression)
@@ -97,7 +114,6 @@ def column_path(node: exp.Expr, scope: QueryScope) -> QualifiedName | None:
     parts += [*(this.flatten() if type(this := args["this"]) is exp.Dot else [this]), *members]
     if set(map(type, parts)) != {exp.Identifier}:
         return None
-    normalise = scope.session.resolver.normalise
     return tuple([normalise(part.args["this"], bool(part.args.get("quoted"))) for part in parts])
 
 
@@ -130,13 +146,16 @@ def _collect_inputs(
     stack = [(root, subtype, path)]
     while stack:
         node, node_subtype, path = stack.pop()
-        if type(node) in _NODES_WITHOUT_LINEAGE:
+        if (kind := type(node)) in _NODES_WITHOUT_LINEAGE:
             continue
-        if is_star(node):
+        if kind in BINARY_OPERATORS:
+            path = computed_for(path)
+            stack += ((node.expression, node_subtype, path), (node.this, node_subtype, path))
+        elif kind in STAR_TYPES and is_star(node):
             if not isinstance(node.parent, exp.Count) or (scope.session.rules.positional_columns and node.this):
                 into.add_inputs(Relation(star_items(node, scope)).as_struct(), node_subtype, formula, path=path)
         elif isinstance(node, _REFERENCES) and (resolved := _resolve_reference(node, scope)):
-            value = _select_members(*resolved, None)
+            value = _select_members(*resolved, None) if resolved[1] else resolved[0]
             into.add_inputs(value, node_subtype, formula, node.name, path)
             if value.constant and formula:
                 scope.session.constants.add(formula, node.name, value.constant)
@@ -182,7 +201,7 @@ def _resolve_reference(node: exp.Expr, scope: QueryScope) -> tuple[ValueLineage,
 
     Return None if the node is more than a name.
     """
-    if isinstance(node, exp.Column | exp.Dot):
+    if isinstance(node, _NAMES):
         if path := column_path(node, scope):
             if len(path) == 1 and path[0].lower() == "default" and not node.this.args.get("quoted"):
                 return NO_LINEAGE, ()
@@ -215,13 +234,11 @@ def _resolve_reference(node: exp.Expr, scope: QueryScope) -> tuple[ValueLineage,
 
 def _may_be_row(node: exp.Expr, scope: QueryScope) -> bool:
     """Return whether a name that matches a table more likely means its whole row than a column of the same name."""
-    if not scope.session.rules.alias_is_row_value:
+    if not scope.session.rules.alias_is_row_value or not (source := scope.source((node.name,))):
         return False
     parent = node.parent
-    if isinstance(parent, _ACCEPT_WHOLE_ROWS) or (isinstance(parent, exp.Anonymous) and "json" in parent.name.lower()):
-        return True
-    source = scope.source((node.name,))
-    return bool(source and source.is_aliased)
+    is_json = isinstance(parent, exp.Anonymous) and "json" in parent.name.lower()
+    return source.is_aliased or is_json or isinstance(parent, _ACCEPT_WHOLE_ROWS)
 
 
 def _select_members(value: ValueLineage, members: QualifiedName, formula: exp.Expr | None) -> ValueLineage:

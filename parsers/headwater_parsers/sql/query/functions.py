@@ -91,7 +91,8 @@ def function_name(call: exp.Expr) -> str:
 
 def alias_columns(alias: exp.Expr | None, scope: QueryScope) -> list[str]:
     """Return the column names in an alias such as `t(a, b)`."""
-    return [identifier_name(column, scope) for column in alias.args.get("columns") or ()] if alias else []
+    columns = alias.args.get("columns") if alias else None
+    return [identifier_name(column, scope) for column in columns] if columns else []
 
 
 def unnest_source(

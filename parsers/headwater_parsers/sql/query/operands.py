@@ -1,7 +1,7 @@
 """List the operands of an expression, each with the way in which the expression uses it.
 
 By default every argument of a function is a TRANSFORMATION, or an AGGREGATION if sqlglot knows the function as an
-aggregate. `_operands` holds the exceptions.
+aggregate. `_special_operands` holds the exceptions.
 """
 
 import re
@@ -22,9 +22,31 @@ from headwater_parsers.sql.relations import (
     compose_subtypes,
 )
 
-_PLAIN_OPERATORS = frozenset(
-    {exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.And, exp.Or, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Is}
+# Each of these computes its value from the whole of its two operands.
+BINARY_OPERATORS = frozenset(
+    {
+        exp.EQ,
+        exp.NEQ,
+        exp.GT,
+        exp.GTE,
+        exp.LT,
+        exp.LTE,
+        exp.And,
+        exp.Or,
+        exp.Add,
+        exp.Sub,
+        exp.Mul,
+        exp.Div,
+        exp.Is,
+        exp.DPipe,
+        exp.Mod,
+    }
 )
+_WITH_SPECIAL_OPERANDS = (
+    *(exp.Case, exp.If, exp.Nvl2, exp.DecodeCase, exp.Dot, exp.Window, exp.Filter, exp.WithinGroup, exp.Order),
+    *(exp.Kwarg, exp.Anonymous, exp.NextValueFor),
+)
+_NAVIGATION_FUNCTIONS = (exp.Lag, exp.Lead, exp.FirstValue, exp.LastValue, exp.NthValue)
 _RANKING_FUNCTIONS = (exp.Rank, exp.DenseRank, exp.PercentRank, exp.CumeDist, exp.Ntile)
 _DATE_PARTS = word_set(
     """year quarter month week day hour minute second millisecond microsecond nanosecond dayofweek dayofyear
@@ -48,11 +70,13 @@ def operands_with_paths(
 ) -> list[tuple[exp.Expr, str, MemberPath]]:
     """Return each operand with its subtype and its path to the whole expression. `path` is that of the node itself."""
     own_paths, computed = operand_paths(node), computed_for(path)
+    is_special = isinstance(node, _WITH_SPECIAL_OPERANDS)
+    operands = _special_operands(node, subtype, scope) if is_special else _arguments(node, subtype)
     if not own_paths:
-        return [(operand, use, computed) for operand, use in _operands(node, subtype, scope)]
+        return [(operand, use, computed) for operand, use in operands]
     return [
         (operand, use, (chain(own, path) if (own := own_paths.get(id(operand))) else None) or computed)
-        for operand, use in _operands(node, subtype, scope)
+        for operand, use in operands
     ]
 
 
@@ -61,12 +85,9 @@ def computed_for(path: MemberPath) -> MemberPath:
     return MemberPath(downstream=path.downstream) if path.downstream else COMPUTED
 
 
-def _operands(node: exp.Expr, outer_subtype: str, scope: QueryScope) -> Iterator[_Operand]:
+def _special_operands(node: exp.Expr, outer_subtype: str, scope: QueryScope) -> Iterator[_Operand]:
     """Yield each operand of an expression with the subtype of its use. `outer_subtype` is that of the expression."""
-    if type(node) in _PLAIN_OPERATORS:
-        yield node.this, outer_subtype
-        yield node.expression, outer_subtype
-    elif isinstance(node, exp.Case | exp.If | exp.Nvl2):
+    if isinstance(node, exp.Case | exp.If | exp.Nvl2):
         for child in node.iter_expressions():
             yield child, _indirect_subtype(outer_subtype, CONDITIONAL) if child.arg_key == "this" else outer_subtype
     elif isinstance(node, exp.DecodeCase):  # the subject, then pairs of a test and a result, then a default
@@ -101,9 +122,13 @@ def _operands(node: exp.Expr, outer_subtype: str, scope: QueryScope) -> Iterator
         # In a function that sqlglot does not know, it parses a date part such as `month` as a column.
         yield from ((child, outer_subtype) for child in node.expressions if not _is_date_part(child))
     elif not isinstance(node, exp.NextValueFor):
-        if isinstance(node, exp.AggFunc) and not _is_navigation_function(node):
-            outer_subtype = compose_subtypes(outer_subtype, AGGREGATION)
-        yield from ((child, outer_subtype) for child in node.iter_expressions() if not _is_date_unit_argument(child))
+        yield from _arguments(node, outer_subtype)
+
+
+def _arguments(node: exp.Expr, subtype: str) -> list[_Operand]:
+    if isinstance(node, exp.AggFunc) and not isinstance(node, _NAVIGATION_FUNCTIONS):
+        subtype = compose_subtypes(subtype, AGGREGATION)
+    return [(child, subtype) for child in node.iter_expressions() if not _is_date_unit_argument(child)]
 
 
 def _method_receiver(call: exp.Expr, scope: QueryScope) -> exp.Expr | None:
@@ -128,11 +153,7 @@ def _indirect_subtype(outer_subtype: str, subtype: str) -> str:
 
 def is_aggregate(node: exp.Expr) -> bool:
     """Return whether a function combines the values of several rows."""
-    return isinstance(node, exp.AggFunc) and not (_is_navigation_function(node) or isinstance(node, _RANKING_FUNCTIONS))
-
-
-def _is_navigation_function(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Lag | exp.Lead | exp.FirstValue | exp.LastValue | exp.NthValue)
+    return isinstance(node, exp.AggFunc) and not isinstance(node, (_NAVIGATION_FUNCTIONS, _RANKING_FUNCTIONS))
 
 
 def _is_date_part(node: exp.Expr) -> bool:

@@ -34,6 +34,19 @@ from headwater_parsers.sql.relations import (
     rename_columns,
 )
 
+_LATER_CLAUSES = (
+    "connect",
+    "group",
+    "having",
+    "qualify",
+    "limit",
+    "order",
+    "sort",
+    "cluster",
+    "distribute",
+    "distinct",
+)
+_ALIASES = (exp.Alias, exp.Aliases)
 _ALIAS_RULES: dict[str, AliasRule] = {"never": "never", "after_columns": "last", "before_columns": "first"}
 
 
@@ -211,11 +224,12 @@ def _read_select(node: exp.Expr, scope: QueryScope) -> Relation:
     if source := args.get("from_"):
         add_from(source.this, scope)
     add_joins(node, scope)
-    unknown_count = sum(bool(source.relation.unknown_columns) for source in scope.sources)
+    unknown_count = len([source for source in scope.sources if source.relation.unknown_columns])
     has_unknown_columns = unknown_count > 0
     if unknown_count > 1:
         _confirm_qualified_columns(node, scope)
-    scope.windows = {window.name.lower(): window for window in args.get("windows") or ()}
+    if windows := args.get("windows"):
+        scope.windows = {window.name.lower(): window for window in windows}
     if args.get("connect"):
         scope.shared_columns["level"] = NO_LINEAGE
     for cte in args["with_"].expressions if args.get("with_") else ():
@@ -223,9 +237,10 @@ def _read_select(node: exp.Expr, scope: QueryScope) -> Relation:
             scope.shared_columns[cte.alias.lower()] = expression_lineage(cte.this, scope)
 
     scope.alias_rule = _ALIAS_RULES[rules.lateral_aliases]
-    outer_scopes = list(scope.scopes_outwards())[1:]
-    is_subquery = any(outer.sources for outer in outer_scopes)
-    scope.in_projection = not is_subquery or _is_lateral(node) or any(outer.in_projection for outer in outer_scopes)
+    is_subquery = scope.is_subquery()
+    scope.in_projection = (
+        not is_subquery or _is_lateral(node) or any(outer.in_projection for outer in scope.scopes_outwards())
+    )
     if is_subquery and has_unknown_columns:
         scope.combined_names = doubtful_names.combined_in_subquery(node, scope)
     if rules.variable_prefix == "@":
@@ -253,9 +268,20 @@ def _read_select(node: exp.Expr, scope: QueryScope) -> Relation:
         items = list(items[0].value.members.items)
 
     for key in ("prewhere", "where"):
-        add_row_dependency(args.get(key), FILTER, scope)
-    if scope.outer and len(scope.sources) == 1 and args.get("where") and scope.sources[0].relation.unknown_columns:
+        if condition := args.get(key):
+            add_row_dependency(condition, FILTER, scope)
+    if is_subquery and len(scope.sources) == 1 and args.get("where") and has_unknown_columns:
         doubtful_names.doubt_correlation(args["where"], scope)
+    if any(map(args.get, _LATER_CLAUSES)):
+        _apply_later_clauses(node, scope, items, has_unknown_columns)
+    return Relation(items, scope.rows)
+
+
+def _apply_later_clauses(
+    node: exp.Expr, scope: QueryScope, items: list[RelationItem], has_unknown_columns: bool
+) -> None:
+    """Apply the clauses that follow WHERE, most of which can see the aliases of the select list."""
+    args = node.args
     add_row_dependency(args.get("connect"), JOIN, scope)
     scope.alias_rule = "first" if scope.alias_rule == "first" else "likely"
     for column in items:
@@ -282,7 +308,6 @@ def _read_select(node: exp.Expr, scope: QueryScope) -> Relation:
         else:
             for column in Relation(items).columns:
                 scope.rows.add_inputs(column.value, DISTINCT)
-    return Relation(items, scope.rows)
 
 
 def _is_lateral(select: exp.Expr) -> bool:
@@ -305,9 +330,11 @@ def _confirm_qualified_columns(select: exp.Expr, scope: QueryScope) -> None:
 
 def select_items(node: exp.Expr, scope: QueryScope) -> list[RelationItem]:
     """Return the columns that one item of a select list produces. A `*` or a generator can produce several."""
+    if type(node) is exp.Column and type(node.this) is exp.Identifier:
+        return [_selected_column(expression_lineage(node, scope), identifier_name(node.this, scope), scope)]
     if is_star(node):
         return star_items(node, scope)
-    inner = node.this if isinstance(node, exp.Alias | exp.Aliases) else node
+    inner = node.this if isinstance(node, _ALIASES) else node
     value = expression_lineage(inner, scope)
     if functions.is_generator(inner) or (isinstance(node, exp.Aliases) and isinstance(inner, exp.Anonymous)):
         scope.rows.add_inputs(value.elements())
@@ -322,10 +349,16 @@ def select_items(node: exp.Expr, scope: QueryScope) -> list[RelationItem]:
         return [RelationColumn(identifier_name(node.args["alias"], scope), value)]
     name = _implied_name(node, scope)
     if name and isinstance(node, exp.Column):
-        # A known column keeps its table's spelling, however the query wrote it.
-        known_columns = (column for source in scope.sources if (column := source.relation.find(name)))
-        name = next((column.name for column in known_columns if column.value is value), name)
+        return [_selected_column(value, name, scope)]
     return [RelationColumn(name, value, node=None if name else node)]
+
+
+def _selected_column(value: ValueLineage, name: str, scope: QueryScope) -> RelationColumn:
+    """A known column keeps its table's spelling, however the query wrote it."""
+    for source in scope.sources:
+        if (column := source.relation.find(name)) and column.value is value:
+            return RelationColumn(column.name, value)
+    return RelationColumn(name, value)
 
 
 def _implied_name(node: exp.Expr, scope: QueryScope) -> str:

@@ -1,9 +1,9 @@
 """Track the names that are visible in each part of a query, and resolve column references against them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
 from sqlglot import exp
 
 from headwater_parsers.sql.gaps import PendingGap
@@ -31,8 +31,7 @@ from headwater_parsers.sql.session.state import SqlSession
 AliasRule = Literal["never", "first", "likely", "last"]
 
 
-@dataclass(slots=True, eq=False)
-class QuerySource:
+class QuerySource(Struct, eq=False):
     """An item of a FROM clause: a table, CTE, subquery or table function."""
 
     name: QualifiedName  # the alias, or else as much of the table's name as is known; in lower case
@@ -99,12 +98,22 @@ class QueryScope:
             yield scope
             scope = scope.outer
 
+    def is_subquery(self) -> bool:
+        """Return whether an enclosing query has sources, whose columns this one can see."""
+        outer = self.outer
+        while outer and not outer.sources:
+            outer = outer.outer
+        return outer is not None
+
     def source(self, qualifier: Sequence[str]) -> QuerySource | None:
         """Return the innermost source that a qualifier refers to."""
-        for source in self.sources:
-            if source.matches(qualifier):
-                return source
-        return self.outer.source(qualifier) if self.outer else None
+        scope: QueryScope | None = self
+        while scope:
+            for source in scope.sources:
+                if source.matches(qualifier):
+                    return source
+            scope = scope.outer
+        return None
 
     def variable(self, name: str) -> ValueLineage | None:
         """Return the lineage of a session variable, if it exists, and add its row dependencies to this scope's."""
@@ -123,24 +132,24 @@ class QueryScope:
             # A variable that stands alone is a value, like a driver's placeholder.
             is_value = len(parts) == 1 and is_whole_variable(parts[0])
             return NO_LINEAGE if is_value else value_with_gap("dynamic_sql", "a variable names a column"), ()
+        if len(parts) == 1:
+            return self._unqualified_column(parts[0], as_row), ()
         for split in range(min(len(parts) - 1, 4), 0, -1):
             if source := self.source(parts[:split]):
                 return self.qualified_column(source, parts[split]), parts[split + 1 :]
-        if len(parts) > 1:
-            if (record := self.variable(parts[0])) is not None:
-                return record, parts[1:]
-            is_qualified_variable = ".".join(parts[:-1]).lower() in ("session", "system.session")
-            if is_qualified_variable and (variable := self.variable(parts[-1])) is not None:
-                return variable, ()
-            if parts[-1].lower() in ("nextval", "currval"):
-                return NO_LINEAGE, ()
-            if not self.session.rules.has_structs:
-                if (parameter := self.variable(parts[-1])) is not None:  # the qualifier names a routine or block
-                    return parameter, ()
-                # SQL that was truncated inside FROM often still parses. A qualifier with no table is the only sign.
-                return self._missing_table_gap(".".join(parts)), ()
+        if (record := self.variable(parts[0])) is not None:
+            return record, parts[1:]
+        is_qualified_variable = ".".join(parts[:-1]).lower() in ("session", "system.session")
+        if is_qualified_variable and (variable := self.variable(parts[-1])) is not None:
+            return variable, ()
+        if parts[-1].lower() in ("nextval", "currval"):
+            return NO_LINEAGE, ()
+        if self.session.rules.has_structs:
             return self._struct_column(parts), parts[1:]
-        return self._unqualified_column(parts[0], as_row), ()
+        if (parameter := self.variable(parts[-1])) is not None:  # the qualifier names a routine or block
+            return parameter, ()
+        # SQL that was truncated inside FROM often still parses. A qualifier with no table is the only sign.
+        return self._missing_table_gap(".".join(parts)), ()
 
     def _struct_column(self, parts: QualifiedName) -> ValueLineage:
         """Resolve the column in `column.member`. If no source can have that column, it is a missing table's alias."""
@@ -169,7 +178,7 @@ class QueryScope:
     def qualified_column(self, source: QuerySource, name: str) -> ValueLineage:
         """Return the lineage of a column of one particular source."""
         relation = source.relation
-        if source.element is None:
+        if source.element is None and self.session.observer:
             self._observe_search(name, (source,))
         if column := relation.find(name):
             return column.value
@@ -207,6 +216,8 @@ class QueryScope:
 
     def _unqualified_column(self, name: str, as_row: bool) -> ValueLineage:
         session, key = self.session, name.lower()
+        if len(self.sources) == 1 and (column := self._column_of_only_source(name, key)):
+            return column.value
         for scope in self.scopes_outwards():
             alias = scope.aliases.get(key) if scope.alias_rule != "never" else None
             if alias and scope.alias_rule == "first":
@@ -256,6 +267,12 @@ class QueryScope:
             if unknowns:
                 return self._inner_or_outer_column(unknowns, name, outer_sources, confirmed)
         return self._unresolved_column(name)
+
+    def _column_of_only_source(self, name: str, key: str) -> RelationColumn | None:
+        """Return a known column of the one table in sight, unless something else has its name. Most names are such."""
+        source, session = self.sources[0], self.session
+        is_shared = key in self.aliases or key in self.shared_columns or key in session.variables or key in source.name
+        return None if is_shared or session.observer or self.is_subquery() else source.relation.find(name)
 
     def _inner_or_outer_column(
         self, unknowns: list[UnknownColumns], name: str, outer_sources: list[QuerySource], confirmed: bool

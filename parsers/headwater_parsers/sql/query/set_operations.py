@@ -1,7 +1,6 @@
 """Combine the branches of UNION, INTERSECT and EXCEPT, by position or by name."""
 
-from dataclasses import replace
-
+from msgspec.structs import replace
 from sqlglot import exp
 
 from headwater_parsers.sql.gaps import PendingGap

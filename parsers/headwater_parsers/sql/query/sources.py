@@ -35,7 +35,7 @@ from headwater_parsers.sql.session.naming import QualifiedName
 def add_from(node: exp.Expr, scope: QueryScope) -> None:
     """Add an item of FROM to the scope, with the joins and lateral views that sqlglot attaches to it."""
     inner = node.this if isinstance(node, exp.Subquery) else None
-    if _is_join_tree(inner) and inner is not None and not node.alias and not node.args.get("pivots"):
+    if inner is not None and _is_join_tree(inner) and not node.alias and not node.args.get("pivots"):
         add_from(inner, scope)
     else:
         scope.add(_resolve_source(node, scope))
@@ -46,31 +46,26 @@ def add_joins(node: exp.Expr, scope: QueryScope) -> None:
     """Add a node's joins and lateral views to the scope, and apply any PIVOT or MATCH_RECOGNIZE that follows them."""
     # sqlglot lists joins and lateral views separately. Either may refer to the other, so restore their order in the
     # text.
-    pending = [*(node.args.get("joins") or ()), *(node.args.get("laterals") or ())]
-    if node.args.get("joins") and node.args.get("laterals"):
-        pending.sort(key=_text_position)
-    for join in pending:
+    args = node.args
+    joins, laterals = args.get("joins"), args.get("laterals")
+    for join in sorted([*joins, *laterals], key=_text_position) if joins and laterals else joins or laterals or ():
         if isinstance(join, exp.Join):
             _add_join(join, scope)
             _apply_reshapes(join.args.get("pivots") or (), scope)
         else:
             scope.add(_resolve_source(join, scope))
-    if isinstance(node, exp.Select):
-        _apply_reshapes(filter(None, [*(node.args.get("pivots") or ()), node.args.get("match")]), scope)
+    if (args.get("pivots") or args.get("match")) and isinstance(node, exp.Select):
+        _apply_reshapes(filter(None, [*(args.get("pivots") or ()), args.get("match")]), scope)
 
 
 def table_source(node: exp.Expr, table: SessionTable, relation: Relation, scope: QueryScope) -> QuerySource:
     """Return the source for a table, under its alias or else the fullest name that is known for it."""
+    if (alias := node.args.get("alias")) and alias.name:
+        return _apply_alias(node, (), relation, scope)
     written_name = table_name(node, scope) or ()
     full_name = tuple(split_name(table.ref.name)) if table.ref else ()
-    return _apply_alias(
-        node,
-        full_name
-        if full_name[-1:] and [full_name[-1].lower()] == [p.lower() for p in written_name[-1:]]
-        else written_name,
-        relation,
-        scope,
-    )
+    is_same = full_name and written_name and full_name[-1].lower() == written_name[-1].lower()
+    return _apply_alias(node, full_name if is_same else written_name, relation, scope)
 
 
 def _resolve_source(node: exp.Expr, scope: QueryScope) -> QuerySource:
@@ -102,16 +97,18 @@ def _sibling_scope(scope: QueryScope) -> QueryScope:
 def _apply_alias(
     node: exp.Expr, name: QualifiedName, relation: Relation, scope: QueryScope, columns: bool = True
 ) -> QuerySource:
-    alias = node.args.get("alias")
-    if columns and (names := alias_columns(alias, scope)):
-        scope.session.catalog.depend_on_columns(relation)
-        relation = rename_columns(relation, names)
-    if alias and alias.name:
-        return QuerySource((alias.name.lower(),), relation, is_aliased=True)
-    return QuerySource(tuple(part.lower() for part in name), relation)
+    if alias := node.args.get("alias"):
+        if columns and (names := alias_columns(alias, scope)):
+            scope.session.catalog.depend_on_columns(relation)
+            relation = rename_columns(relation, names)
+        if alias_name := alias.name:
+            return QuerySource((alias_name.lower(),), relation, is_aliased=True)
+    return QuerySource(tuple(map(str.lower, name)), relation)
 
 
 def _source_before_pivots(node: exp.Expr, scope: QueryScope) -> QuerySource:
+    if isinstance(node, exp.Table):
+        return _resolve_table_node(node, scope)
     this, alias = node.this, node.args.get("alias")
     if isinstance(node, exp.Unnest):
         return functions.unnest_source(node, alias, scope)
@@ -124,8 +121,6 @@ def _source_before_pivots(node: exp.Expr, scope: QueryScope) -> QuerySource:
             name = scope.session.parse_name(constant_text(this, scope) or "")
             return _apply_alias(node, name or (), scope.session.read(scope.session.table(name)), scope)
         return functions.function_source(this, alias, scope, bool(node.args.get("ordinality")))
-    if isinstance(node, exp.Table):
-        return _resolve_table_node(node, scope)
     if isinstance(node, exp.Subquery) and _is_join_tree(this):
         joined = _sibling_scope(scope)
         add_from(this, joined)
@@ -180,7 +175,7 @@ def _resolve_table_node(node: exp.Expr, scope: QueryScope) -> QuerySource:
             scope,
             [value],
         )
-    table = resolve_table(node, scope)
+    table = resolve_table(node, scope, name)
     return table_source(node, table, session.read(table), scope)
 
 
@@ -215,10 +210,11 @@ def _add_join(join: exp.Expr, scope: QueryScope) -> None:
     source_count, width = len(scope.sources), len(scope.star_items)
     for node in (join.this, *join.expressions):
         add_from(node, scope)
-    left, right = Relation(scope.star_items[:width]), Relation(scope.star_items[width:])
+    left_items = scope.star_items[:width]
     names = [identifier_name(column, scope) for column in join.args.get("using") or ()]
     natural = join.text("method").upper() == "NATURAL"
     if names or natural:
+        left, right = Relation(left_items), Relation(scope.star_items[width:])
         for source in scope.sources:
             scope.session.catalog.depend_on_columns(source.relation)
         if natural:
@@ -236,7 +232,7 @@ def _add_join(join: exp.Expr, scope: QueryScope) -> None:
     add_row_dependency(join.args.get("match_condition"), JOIN, scope)
     if join.text("kind").upper() in ("SEMI", "ANTI"):
         del scope.sources[source_count:]
-        scope.star_items = list(left.items)
+        scope.star_items = left_items
 
 
 def _merge_using_columns(names: list[str], side: str, left: Relation, right: Relation, scope: QueryScope) -> None:

@@ -9,6 +9,7 @@ from headwater_parsers.sql.gaps import PendingGap
 from headwater_parsers.sql.query.scopes import QueryScope
 from headwater_parsers.sql.relations import Relation, RelationColumn, RelationItem, UnknownColumns, ValueLineage
 
+STAR_TYPES = frozenset({exp.Column, exp.Star, exp.Columns, exp.Dot})  # `is_star` is false for any other
 _Evaluate = Callable[[exp.Expr, QueryScope], ValueLineage]
 _NameOf = Callable[[exp.Expr, QueryScope], str]
 

@@ -15,7 +15,12 @@ _FILE = re.compile(r"\w+://.*|.*\.(?:parquet|csv|tsv|json|jsonl|ndjson)(?:\.gz|\
 
 def table_name(node: exp.Expr, scope: QueryScope) -> QualifiedName | None:
     """Return the parts of a table node's name, or None if any part is only known at run time."""
+    args, session = node.args, scope.session
     this = node.this
+    if type(this) is exp.Identifier and len(this.args) <= 2 and not (args.get("db") or args.get("catalog")):
+        text = this.args["this"]
+        if text.isidentifier() and "quoted" in this.args:  # the usual case, a single plain word
+            return (session.resolver.normalise(text, this.args["quoted"]),)
     if isinstance(this, exp.Anonymous) and this.name.upper() == "IDENTIFIER" and this.expressions:
         return scope.session.parse_name(constant_text(this.expressions[0], scope) or "")
     if isinstance(this, exp.DynamicIdentifier):
@@ -37,15 +42,15 @@ def table_name(node: exp.Expr, scope: QueryScope) -> QualifiedName | None:
     return (*name[:-1], hashes + name[-1].lstrip("#") if hashes else name[-1])
 
 
-def resolve_table(node: exp.Expr, scope: QueryScope) -> SessionTable:
-    """Return the table, stage or file that a node refers to."""
+def resolve_table(node: exp.Expr, scope: QueryScope, name: QualifiedName | None = None) -> SessionTable:
+    """Return the table, stage or file that a node refers to. Pass its `table_name`, if that is at hand."""
     session, this = scope.session, node.this
-    if isinstance(this, exp.Var | exp.Literal) and (this.name.startswith("@") or "://" in this.name):
+    if type(this) in (exp.Var, exp.Literal) and (this.name.startswith("@") or "://" in this.name):
         return file_or_stage(this.name, session)
-    is_bare_name = isinstance(this, exp.Identifier) and not node.args.get("db")
-    if session.rules.files_as_tables and is_bare_name and _FILE.fullmatch(this.name):
+    may_be_file = session.rules.files_as_tables and isinstance(this, exp.Identifier) and not node.args.get("db")
+    if may_be_file and _FILE.fullmatch(this.name):
         return session.catalog.file(this.name)
-    return session.table(table_name(node, scope))
+    return session.table(name or table_name(node, scope))
 
 
 def file_or_stage(text: str, session: SqlSession) -> SessionTable:

@@ -1,7 +1,8 @@
 """Apply a call to the session, from a summary if there is one, and otherwise by replaying the routine's body."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from headwater_parsers.sql.gaps import IN_ROUTINE, PendingGap, SqlAnalysisError
 from headwater_parsers.sql.relations import (

@@ -4,6 +4,8 @@ from collections import ChainMap
 from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from headwater_parsers import names
 from headwater_parsers.claims import Ref
 from headwater_parsers.sql.rollbacks import StatementPath
@@ -27,8 +29,7 @@ class RoutineScope:
     routines: ChainMap[str, list["Routine"]] = field(default_factory=ChainMap)
 
 
-@dataclass(eq=False, slots=True)
-class Routine:
+class Routine(Struct, eq=False):
     """A definition that has been split into statements, with the defaults that complete the names in it."""
 
     header: RoutineHeader

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from headwater_parsers import names
 from headwater_parsers.sql.gaps import PendingGap

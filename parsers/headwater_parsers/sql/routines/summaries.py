@@ -8,7 +8,9 @@ the body's writes, and the analysis then follows data through them as it does th
 """
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from headwater_parsers.claims import Ref
 from headwater_parsers.sql.relations import (

@@ -1,8 +1,9 @@
 """Build the `Analysis` of a replayed session: the flows, fields and gaps of its permanent tables."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from operator import attrgetter
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from headwater_parsers import names
@@ -39,13 +40,12 @@ _FieldPair = tuple[str, str | None]
 _FieldPairs = dict[_FieldPair, Transformation]
 
 
-@dataclass(slots=True)
-class _IncomingLineage:
+class _IncomingLineage(Struct):
     """The field pairs that feed one permanent table, by upstream table."""
 
-    current: dict[Ref, _FieldPairs] = field(default_factory=dict)
-    earlier: dict[Ref, _FieldPairs] = field(default_factory=dict)  # from before the table was last replaced
-    constant_fields: set[str] = field(default_factory=set)  # written from no source field
+    current: dict[Ref, _FieldPairs] = {}
+    earlier: dict[Ref, _FieldPairs] = {}  # from before the table was last replaced
+    constant_fields: set[str] = set()  # written from no source field
     replaced: bool = False
     kept_old_content: bool = False  # after it was replaced, the table's own old content was written back into it
 
@@ -70,62 +70,78 @@ class _AnalysisBuilder:
 
     def analysis(self) -> Analysis:
         self._collect_writes()
-        permanent, tables, calls = self.permanent, self.session.catalog.tables, self.session.calls
+        permanent, session, calls = self.permanent, self.session, self.session.calls
         surviving = {
             ref: table
             for table, ref in permanent.items()
             if ref and not table.removed and (table.created or table.used)
         }
-        created_tables = {
-            ref: table for ref, table in surviving.items() if table.created and self._moved_from_ref(table) != ref
-        }
-        created = tuple(
-            self._fields(ref, created_tables[ref])
-            for ref in sorted(created_tables)
-            if created_tables[ref].type != "stage"
+        created, altered, types, renamed, locations = [], [], [], [], []
+        defines_callers = calls.defines_callers
+        for ref in sorted(surviving):
+            table = surviving[ref]
+            if table.created and self._moved_from_ref(table) != ref:
+                defines_callers |= table.type in _VIEW_TYPES
+                created += [] if table.type == "stage" else [self._fields(ref, table)]
+                renamed += [(old_ref, ref)] if (old_ref := self._renamed_from(table)) else []
+            elif table.fields is not None and not (table.created or table.fields_uncertain):
+                altered += self._altered_fields(ref, table)
+            if table.type:
+                types.append((ref, table.type))
+            if table.stored_at:
+                locations.append((ref, table.stored_at))
+        flows: list[Flow] = []
+        replaced, constant_fields, written = [], [], sorted(self.incoming)
+        for ref in written:
+            incoming = self.incoming[ref]
+            flows += self._flows(ref)
+            if incoming.replaced and not incoming.kept_old_content:
+                replaced.append(ref)
+            if incoming.constant_fields and incoming.current and not incoming.replaced:
+                constant_fields.append((ref, tuple(sorted(incoming.constant_fields))))
+        scratch, dropped = self._scratch_and_dropped(surviving)
+        return Analysis(
+            flows=tuple(flows),
+            created=(*created, *altered),
+            types=tuple(types),
+            read=_sorted_refs([permanent.get(table) for table in session.reads if not table.system]),
+            written=tuple(written),
+            replaced=tuple(replaced),
+            dropped=dropped,
+            renamed=tuple(sorted(renamed)),
+            scratch=scratch,
+            gaps=tuple(self.gaps.values()),
+            routines=tuple(map(calls.defined.__getitem__, sorted(calls.defined))),
+            triggered=tuple(sorted(calls.triggered)),
+            asked_routines=tuple(sorted(calls.asked)),
+            defines_callers=defines_callers,
+            asked=tuple(sorted(self.asked)),
+            constant_fields=tuple(constant_fields),
+            urls=tuple(sorted(session.catalog.urls.items())),
+            locations=tuple(locations),
         )
-        created += tuple(self._altered_fields(surviving))
+
+    def _scratch_and_dropped(self, surviving: Collection[Ref]) -> tuple[tuple[Ref, ...], tuple[Ref, ...]]:
+        permanent = self.permanent
+        transient_refs: list[Ref | None] = []
+        removed: list[Ref] = []
+        for table in self.session.catalog.tables:
+            transient_refs += table.former_refs
+            if table not in permanent:
+                transient_refs.append(table.ref)
+            elif table.removed and not table.removed_conditionally and (ref := permanent[table]):
+                removed.append(ref)
+        # CREATE removes the table that had its name, which is no drop.
+        removed = [ref for ref in removed if ref not in surviving]
+        if not (transient_refs or removed):
+            return (), ()
         permanent_names = {
             names.fold_ref(ref) for table, ref in permanent.items() if ref and (table.created or table.used)
         }
-        transient_refs = {
-            ref for table in tables for ref in (*table.former_refs, *([] if table in permanent else [table.ref])) if ref
-        }
-        scratch = {ref for ref in transient_refs if names.fold_ref(ref) not in permanent_names}
+        scratch = _sorted_refs(ref for ref in transient_refs if ref and names.fold_ref(ref) not in permanent_names)
         # A DROP IF EXISTS before the CREATE of a scratch table does not show that a permanent table was dropped.
         not_dropped = {names.fold_ref(ref) for ref in (*scratch, *surviving)}
-        removed = (ref for table, ref in permanent.items() if table.removed and not table.removed_conditionally)
-        return Analysis(
-            flows=tuple(flow for ref in sorted(self.incoming) for flow in self._flows(ref)),
-            created=created,
-            types=tuple(sorted((ref, table.type) for ref, table in surviving.items() if table.type)),
-            read=_sorted_refs(permanent.get(table) for table in self.session.reads if not table.system),
-            written=_sorted_refs(self.incoming),
-            replaced=_sorted_refs(
-                ref for ref, incoming in self.incoming.items() if incoming.replaced and not incoming.kept_old_content
-            ),
-            dropped=_sorted_refs(ref for ref in removed if ref and names.fold_ref(ref) not in not_dropped),
-            renamed=tuple(
-                sorted(
-                    (old_ref, ref) for ref, table in created_tables.items() if (old_ref := self._renamed_from(table))
-                )
-            ),
-            scratch=_sorted_refs(scratch),
-            gaps=tuple(self.gaps.values()),
-            routines=tuple(definition for _, definition in sorted(calls.defined.items())),
-            triggered=_sorted_refs(calls.triggered),
-            asked_routines=_sorted_refs(calls.asked),
-            defines_callers=calls.defines_callers
-            or any(table.type in _VIEW_TYPES for table in created_tables.values()),
-            asked=_sorted_refs(self.asked),
-            constant_fields=tuple(
-                (ref, tuple(sorted(incoming.constant_fields)))
-                for ref, incoming in sorted(self.incoming.items())
-                if incoming.constant_fields and incoming.current and not incoming.replaced
-            ),
-            urls=tuple(sorted(self.session.catalog.urls.items())),
-            locations=tuple(sorted((ref, table.stored_at) for ref, table in surviving.items() if table.stored_at)),
-        )
+        return scratch, _sorted_refs(ref for ref in removed if names.fold_ref(ref) not in not_dropped)
 
     def _moved_from_ref(self, table: SessionTable) -> Ref | None:
         return self.permanent.get(table.moved_from) if table.moved_from else None
@@ -147,15 +163,16 @@ class _AnalysisBuilder:
                 collapsed.append((table, write, relation, mapping_gaps))
         # Record created tables last, because a table that is renamed into place replaces whatever was written to that
         # name in the meantime.
-        order = {table: index for index, table in enumerate(self.permanent)}
-        collapsed.sort(
-            key=lambda entry: (entry[0].created, not entry[0].removed, order[entry[0]] if entry[0].removed else 0)
-        )
+        if len(collapsed) > 1:
+            order = {table: index for index, table in enumerate(self.permanent)}
+            collapsed.sort(
+                key=lambda entry: (entry[0].created, not entry[0].removed, order[entry[0]] if entry[0].removed else 0)
+            )
         for table, write, relation, mapping_gaps in collapsed:
             self._record_write(table, write, relation, mapping_gaps)
         for gap in self.session.unattached_gaps:
             self._record_gap(gap, None, "")
-        reported = {detail for _, _, detail, _ in self.gaps}
+        reported = {detail for _, _, detail, _ in self.gaps} if self.session.calls.unknown_effects else ()
         for gap in self.session.calls.unknown_effects:
             if gap.detail not in reported:
                 self._record_gap(gap, None, "")
@@ -164,9 +181,14 @@ class _AnalysisBuilder:
         self, table: SessionTable, write: TableWrite, relation: Relation, mapping_gaps: ValueLineage
     ) -> None:
         ref = self.permanent[table]
-        gaps = [*relation.rows.gaps, *mapping_gaps.gaps, *(unknown.gap for unknown in relation.unknown_columns)]
-        gaps += [gap for column in relation.columns for gap in column.value.gaps]
-        if any(MARK in column.name for column in relation.columns):
+        gaps = [*relation.rows.gaps, *mapping_gaps.gaps]
+        for unknown in relation.unknown_columns:
+            gaps.append(unknown.gap)
+        has_unset_variable = False
+        for column in relation.columns:
+            gaps += column.value.gaps
+            has_unset_variable |= MARK in column.name
+        if has_unset_variable:
             gaps.append(PendingGap("dynamic_sql", "a column is named by a variable with no value"))
             named = [item for item in relation.items if not (isinstance(item, RelationColumn) and MARK in item.name)]
             relation = Relation(named, relation.rows)
@@ -181,10 +203,12 @@ class _AnalysisBuilder:
             for upstream, pairs in incoming.current.items():
                 incoming.earlier.setdefault(upstream, {}).update(pairs)
             incoming.current, incoming.replaced, incoming.kept_old_content = {}, True, False
-        incoming.constant_fields.update(c.name for c in relation.columns if not (c.value.inputs or c.value.gaps))
         own_pairs: list[tuple[tuple[str, str], Transformation]] = []
         own_filters: dict[str, Transformation] = {}
-        for name, value in (*((column.name, column.value) for column in relation.columns), (None, relation.rows)):
+        values: list[tuple[str | None, ValueLineage]] = [(column.name, column.value) for column in relation.columns]
+        for name, value in (*values, (None, relation.rows)):
+            if name is not None and not (value.inputs or value.gaps):
+                incoming.constant_fields.add(name)
             for (snapshot, source_name), transformation in value.inputs.items():
                 source_ref = self.permanent[snapshot.table]
                 if source_ref == ref:
@@ -206,6 +230,8 @@ class _AnalysisBuilder:
                         add_transformation(pairs, (ROWS, name), transformation)
                     elif source_name is not None and snapshot.table.type != "stage":  # staged files have no fields
                         add_transformation(pairs, (source_name, name), transformation)
+        if not (own_pairs or own_filters):
+            return
         # The table's own fields choose which rows get new values, so they decide only the fields that are set.
         set_fields = [column.name for column in relation.columns]
         if len(own_filters) * len(set_fields) > _MAX_OWN_FILTER_PAIRS:
@@ -232,12 +258,17 @@ class _AnalysisBuilder:
                 for pair, transformation in incoming.earlier.get(upstream, {}).items():
                     add_transformation(pairs, pair, transformation)
             passed_on: dict[str, set[str]] = {}  # the members of each source field whose values reach a field
-            has_distinct = any(transformation.subtype == DISTINCT for transformation in pairs.values())
+            has_distinct = DISTINCT in map(attrgetter("subtype"), pairs.values())
             for (source, target), transformation in pairs.items() if has_distinct else ():
                 if target and transformation.subtype in (IDENTITY, TRANSFORMATION):
                     passed_on.setdefault(source, set()).update(path.upstream for path in transformation.all_paths)
-            ordered = sorted(pairs, key=lambda pair: (pair[1] is None, pair[1] or "", pair[0]))
-            fields = tuple(self._field_flow(*pair, pairs[pair], passed_on.get(pair[0], ())) for pair in ordered)
+            ordered = sorted([(target is None, target, source) for source, target in pairs])
+            fields = tuple(
+                [
+                    self._field_flow(source, target, pairs[source, target], passed_on.get(source, ()))
+                    for _, target, source in ordered
+                ]
+            )
             yield Flow(
                 upstream, ref, fields, superseded=upstream not in incoming.current and not incoming.kept_old_content
             )
@@ -246,7 +277,7 @@ class _AnalysisBuilder:
         self, upstream: str, downstream: str | None, transformation: Transformation, passed_on: Collection[str]
     ) -> FieldFlow:
         if transformation.subtype == DISTINCT and (downstream or not _reads_only(transformation, passed_on)):
-            transformation = transformation._replace(subtype=GROUP_BY)
+            transformation = replace(transformation, subtype=GROUP_BY)
         if downstream is None:
             subtype = _row_subtype(transformation)
             if not transformation.paths:
@@ -266,24 +297,24 @@ class _AnalysisBuilder:
         )
 
     def _fields(self, ref: Ref, table: SessionTable) -> Fields:
-        fields = table.fields or []
-        self.asked.update(dict.fromkeys(asked for entry in fields if entry.gap for asked in entry.gap.needed_tables))
-        known = {entry.name: Field(entry.name, entry.type) for entry in fields if not (entry.gap or MARK in entry.name)}
-        return Fields(
-            ref,
-            tuple(known.values()),
-            "create",
-            complete=not any(entry.gap or MARK in entry.name for entry in fields),
-            via=_sorted_refs(source for entry in fields for source in entry.via),
-        )
+        known: dict[str, Field] = {}
+        via: set[Ref] = set()
+        complete = True
+        for entry in table.fields or ():
+            via.update(entry.via)
+            if entry.gap:
+                self.asked.update(dict.fromkeys(entry.gap.needed_tables))
+            if entry.gap or MARK in entry.name:
+                complete = False
+            else:
+                known[entry.name] = Field(entry.name, entry.type)
+        return Fields(ref, tuple(known.values()), "create", complete=complete, via=tuple(sorted(via)))
 
-    def _altered_fields(self, surviving: dict[Ref, SessionTable]) -> Iterable[Fields]:
-        """Yield the new fields of each table from before the script whose columns it altered, if all are known."""
-        for ref, table in sorted(surviving.items(), key=lambda item: item[0]):
-            if table.fields is not None and not (table.created or table.fields_uncertain):
-                self.asked[ref] = None
-                if (fields := self._fields(ref, table)).complete:
-                    yield replace(fields, via=(ref,))
+    def _altered_fields(self, ref: Ref, table: SessionTable) -> list[Fields]:
+        """Return the new fields of a table from before the script whose columns it altered, if all are known."""
+        self.asked[ref] = None
+        fields = self._fields(ref, table)
+        return [replace(fields, via=(ref,))] if fields.complete else []
 
 
 def _row_subtype(transformation: Transformation) -> str:
@@ -303,4 +334,4 @@ def _row_paths(transformation: Transformation) -> frozenset[MemberPath]:
 
 
 def _sorted_refs(refs: Iterable[Ref | None]) -> tuple[Ref, ...]:
-    return tuple(sorted({ref for ref in refs if ref}))
+    return tuple(sorted(set(filter(None, refs))))

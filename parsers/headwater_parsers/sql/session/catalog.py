@@ -36,6 +36,7 @@ class SessionCatalog:
         self.urls: dict[Ref, str] = {}
         self._datasets = names.DatasetIndex(script.datasets)
         self._tables_by_key: dict[object, SessionTable] = {}
+        self._has_temp_keys = False
         self._known_by_ref: dict[Ref, KnownTable | None] = {}
         self._known_by_last_part: dict[str, list[KnownTable]] = {}
         for known in script.tables:
@@ -45,15 +46,22 @@ class SessionCatalog:
         """Return the table that a name refers to. A table that the script has not named before is assumed to exist."""
         if len(name) == 2 and name[0].lower() in _FILE_FORMATS and "/" in name[1]:  # Spark's parquet.`/data/orders`
             return self.file(name[1])
-        if not creating and (temp := self.temp(name)):
+        if not creating and self._has_temp_keys and (temp := self.temp(name)):
             return temp
-        display_name = names.join_name(name)
         if name[-1][:1] in ("#", "@") and self.resolver.rules.hash_temp_tables:
+            display_name = names.join_name(name)
             return self._unresolved_table(display_name, "unresolved_name", f"{display_name} is made outside this SQL")
+        if unset_variables.MARK in "".join(name):
+            return self._with_unset_variable(names.join_name(name))
         refs = [Ref(self.script.namespace, names.join_name(full)) for full in self.resolver.full_names(name)]
-        refs = refs[:1] if creating else refs
-        if unset_variables.MARK in display_name:
-            return self._with_unset_variable(display_name)
+        # Nearly every name has one meaning, which only the caller's datasets or the platform could override.
+        is_plain = len(refs) == 1 and self.script.namespace and not self.script.datasets
+        if is_plain and not (_has_variable(refs[0]) or self.resolver.is_system(name)):
+            return self.table_for_ref(refs[0])
+        return self._choose_table(name, refs[:1] if creating else refs, creating)
+
+    def _choose_table(self, name: QualifiedName, refs: list[Ref], creating: bool) -> SessionTable:
+        display_name = names.join_name(name)
         first = self._tables_by_key.get(self._key(refs[0])) if refs else None
         if first and first.created:
             return first
@@ -147,6 +155,7 @@ class SessionCatalog:
             if (old := self._tables_by_key.get(key)) and old is not table:
                 old.removed = True
             self._tables_by_key[key] = table
+            self._has_temp_keys |= not isinstance(key, Ref)
         table.key = key
 
     def table_at_key(self, key: object) -> SessionTable | None:
@@ -160,20 +169,13 @@ class SessionCatalog:
 
     def known(self, ref: Ref) -> KnownTable | None:
         """Return what the caller supplied about a table, without adding the table to `asked`."""
-        if not self._known_by_last_part:
+        if not (candidates := self._known_by_last_part.get(_last_part(ref))):
             return None
+        if len(candidates) == 1 and candidates[0].ref == ref:
+            return candidates[0]
         if ref not in self._known_by_ref:
-            self._known_by_ref[ref] = self._find_known(ref)
+            self._known_by_ref[ref] = _closest_known(ref, candidates)
         return self._known_by_ref[ref]
-
-    def _find_known(self, ref: Ref) -> KnownTable | None:
-        folded = names.fold_ref(ref)
-        matches = [
-            known for known in self._known_by_last_part.get(_last_part(ref), ()) if names.fold_ref(known.ref) == folded
-        ]
-        if len(matches) > 1:
-            matches = [known for known in matches if names.normalise(known.ref) == names.normalise(ref)]
-        return matches[0] if matches else None
 
     def depend_on_columns(self, relation: Relation) -> None:
         """Record that the result depends on a relation's list of columns, by adding the list's table to `asked`."""
@@ -196,7 +198,7 @@ class SessionCatalog:
             gap = table.gap or PendingGap("unknown_schema", f"the columns of {table.display_name} are unknown")
             return [TableField("", gap=gap)], None
         via = (table.ref,)
-        table_fields = [TableField(name, via=via) for name in known.fields] if known else []
+        table_fields = [TableField(name, None, via) for name in known.fields] if known else []
         if not known or not known.complete:
             detail = f"{'some' if table_fields else 'the'} columns of {table.display_name} are unknown"
             unknown_fields = TableField("", via=via, gap=PendingGap("unknown_schema", detail, via))
@@ -245,9 +247,8 @@ class SessionCatalog:
         return self.known(ref) is not None
 
     def _key(self, ref: Ref) -> Ref:
-        if self._known_by_last_part and (known := self.known(ref)):
-            return names.normalise(known.ref)
-        return names.fold_ref(ref)
+        known = self.known(ref)
+        return names.normalise(known.ref) if known else names.fold_ref(ref)
 
     def _with_unset_variable(self, name: str) -> SessionTable:
         return self._unresolved_table(name, "dynamic_sql", f"the name {name} has a variable with no value")
@@ -255,6 +256,14 @@ class SessionCatalog:
     def _unresolved_table(self, display_name: str, cause: str, detail: str) -> SessionTable:
         key = "unresolved", display_name.lower()
         return self._tables_by_key.get(key) or self.add(SessionTable(display_name, gap=PendingGap(cause, detail)), key)
+
+
+def _closest_known(ref: Ref, candidates: list[KnownTable]) -> KnownTable | None:
+    folded = names.fold_ref(ref)
+    matches = [known for known in candidates if names.fold_ref(known.ref) == folded]
+    if len(matches) > 1:
+        matches = [known for known in matches if names.normalise(known.ref) == names.normalise(ref)]
+    return matches[0] if matches else None
 
 
 def _has_variable(ref: Ref) -> bool:

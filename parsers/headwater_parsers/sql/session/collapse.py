@@ -28,6 +28,8 @@ from headwater_parsers.sql.relations import (
 
 def permanent_refs(tables: list[SessionTable]) -> dict[SessionTable, Ref | None]:
     """Map each permanent table to the ref that its lineage is recorded under. Temp and scratch tables are left out."""
+    if not [table for table in tables if table.moved_from or (table.created and table.removed)]:
+        return {table: table.ref for table in tables if not table.temp}
     scratch_names = {names.fold_ref(ref) for table in tables if not table.moved_from for ref in table.former_refs}
     permanent: dict[SessionTable, Ref | None] = {}
     for table in tables:
@@ -60,12 +62,17 @@ class WriteCollapser:
 
     def collapse(self, write: TableWrite) -> tuple[Relation, ValueLineage]:
         """Return a write's columns and rows, and its mapping gaps, in terms of permanent tables."""
-        values: dict[str, list[ValueLineage]] = {}  # MERGE and upserts fill one field from several places
+        columns: dict[str, RelationColumn] = {}
+        unknowns = []
         for item in write.items:
-            if isinstance(item, RelationColumn):
-                values.setdefault(item.name, []).append(self.collapse_value(item.value, write.location))
-        items: list[RelationItem] = [RelationColumn(name, merge_values(parts)) for name, parts in values.items()]
-        items += [item for item in write.items if not isinstance(item, RelationColumn)]
+            if not isinstance(item, RelationColumn):
+                unknowns.append(item)
+                continue
+            value = self.collapse_value(item.value, write.location)
+            if earlier := columns.get(item.name):  # MERGE and upserts fill one field from several places
+                value = merge_values([earlier.value, value])
+            columns[item.name] = item if value is item.value else RelationColumn(item.name, value)
+        items: list[RelationItem] = [*columns.values(), *unknowns]
         collapsed = (
             Relation(items, self.collapse_value(write.rows, write.location, is_rows=True)),
             self.collapse_value(write.mapping_gaps, write.location),
@@ -81,8 +88,12 @@ class WriteCollapser:
     def collapse_value(self, value: ValueLineage, location: str, is_rows: bool = False) -> ValueLineage:
         """Return a value in terms of permanent tables, once the writes that it depends on have been collapsed."""
         permanent = self._permanent
-        if not value.gaps and all(permanent.get(snapshot.table) for snapshot, _ in value.inputs):
-            return value
+        for snapshot, _ in value.inputs:
+            if not permanent.get(snapshot.table):
+                break
+        else:
+            if not value.gaps:
+                return value
         collapsed = ValueLineage(gaps=(gap if gap.location else gap._replace(location=location) for gap in value.gaps))
         for source_field, transformation in value.inputs.items():
             table = source_field[0].table

@@ -2,8 +2,9 @@
 
 from collections import ChainMap
 from collections.abc import MutableMapping
-from dataclasses import dataclass
 from typing import TypeVar
+
+from msgspec import Struct
 
 from headwater_parsers.sql.relations import Relation, RelationColumn, RelationItem, ValueLineage
 from headwater_parsers.sql.session.naming import QualifiedName
@@ -13,8 +14,7 @@ from headwater_parsers.sql.text.tokens import TokenSpan
 _Variable = TypeVar("_Variable")
 
 
-@dataclass(frozen=True, slots=True)
-class Declaration:
+class Declaration(Struct, frozen=True):
     """The part of a variable that assignments do not change."""
 
     type: str = ""  # as `parameters.type_name` gives it

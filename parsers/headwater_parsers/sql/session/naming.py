@@ -1,7 +1,7 @@
 """Normalise identifiers as the platform does, and list the full names that a partial name can stand for."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # The processes that answer requests use this module, and do 
 QualifiedName = tuple[str, ...]
 
 _ENTRY_PART = re.compile(r'"[^"]*"|[^."]+')
+_CASE_CHANGES: Mapping[str, Callable[[str], str]] = {"upper": str.upper, "lower": str.lower}
 _NO_USER_TABLES = ("$user", "pg_temp", "pg_catalog")
 
 
@@ -30,6 +31,7 @@ class NameResolver:
         self.platform = namespace_platform if namespace_platform.style == "table" else dialect_platform
         if dialect_platform is not UNKNOWN_PLATFORM and dialect_platform.case != self.platform.case:
             self.platform = replace(self.platform, case=dialect_platform.case)
+        self._in_display_case = _CASE_CHANGES.get(self.platform.case, str)
         self.defaults = Defaults()
         self._database: str | None = None
         # Each entry is a schema, after its database if that may not be the current one.
@@ -37,12 +39,13 @@ class NameResolver:
 
     def normalise(self, text: str, quoted: bool = False) -> str:
         """Return an identifier in the case that the platform resolves it to."""
-        keeps_case = quoted and (self.rules.quoted_names_keep_case or "/" in text)  # with a slash, it is a path
-        return text if keeps_case else self.platform.in_display_case(text)
+        if quoted and (self.rules.quoted_names_keep_case or "/" in text):  # with a slash, it is a path
+            return text
+        return self._in_display_case(text)
 
     def normalise_name(self, parts: Sequence["NamePart"]) -> QualifiedName:
         """Normalise each part of a dotted name."""
-        return tuple(self.normalise(*part) for part in parts)
+        return tuple([self.normalise(text, quoted) for text, quoted in parts])
 
     def reset(self, defaults: Defaults) -> None:
         """Complete names with these defaults from now on."""
@@ -94,6 +97,8 @@ class NameResolver:
             name = name[1:]
         if len(name) >= platform.depth and all(name):
             return [name]
+        if len(name) == 1 and self._database and len(self._search_path) == 1 and platform.depth > 2:  # the usual case
+            return [(self._database, *self._search_path[0], name[0])[-3:]]
         database = name[-3] if len(name) > 2 else self._database
         if len(name) > 1 and name[-2]:
             path: list[QualifiedName] = [(name[-2],)]

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from headwater_parsers.sql.dialects import DIALECTS
 from headwater_parsers.sql.formulas import UsedConstants
@@ -32,8 +34,7 @@ UNKNOWN_TEXT = "\ue000"
 DYNAMIC_NAME_GAP = PendingGap("dynamic_sql", "a table's name is only known at run time")
 
 
-@dataclass(frozen=True, slots=True)
-class SessionVariable:
+class SessionVariable(Struct, frozen=True):
     """A variable or cursor of procedural SQL."""
 
     value: ValueLineage = NO_LINEAGE

@@ -1,6 +1,6 @@
 """The actions of ALTER TABLE that add, drop, rename or move columns."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.relations import Relation, RelationColumn, RelationItem, SessionTable, TableField

@@ -1,7 +1,8 @@
 """Map a query's columns to the fields of the table that it writes: by column list, by position or by name."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from headwater_parsers.sql.gaps import PendingGap
 from headwater_parsers.sql.relations import (
@@ -111,6 +112,8 @@ def map_by_name(
 
 def name_unnamed_columns(relation: Relation, session: SqlSession) -> Relation:
     """Give each expression without an alias the name that the platform would give it."""
+    if all(column.name for column in relation.columns):
+        return relation
     items: list[RelationItem] = []
     unnamed_count = 0
     for item in relation.items:

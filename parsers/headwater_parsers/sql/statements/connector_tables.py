@@ -4,7 +4,7 @@ Such a table is never intermediate, even if it is temporary. If its options name
 recorded under that dataset, because two jobs may use one name for different things.
 """
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from headwater_parsers.sql.gaps import SqlAnalysisError
 from headwater_parsers.sql.query.expressions import expression_lineage

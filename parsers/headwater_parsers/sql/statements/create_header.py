@@ -1,6 +1,6 @@
 """Read the start of a CREATE from its tokens, and find where its query begins."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import SqlAnalysisError
@@ -24,8 +24,7 @@ _MODIFIERS = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class CreateHeader:
+class CreateHeader(Struct, frozen=True):
     """The start of a CREATE statement, up to the end of the object's name."""
 
     kind: str
@@ -38,10 +37,9 @@ class CreateHeader:
     @property
     def temp(self) -> bool:
         """Whether the object is gone after the session or, in a pipeline, is not published outside it."""
+        modifiers = self.modifiers
         return (
-            bool(self.modifiers & _TEMP)
-            or "PRIVATE" in self.modifiers
-            or (self.kind == "VIEW" and "LIVE" in self.modifiers)
+            not _TEMP.isdisjoint(modifiers) or "PRIVATE" in modifiers or (self.kind == "VIEW" and "LIVE" in modifiers)
         )
 
     @property

@@ -3,8 +3,7 @@
 The part before the query is read from tokens and not by sqlglot, so an unknown option cannot hide the query.
 """
 
-from dataclasses import replace
-
+from msgspec.structs import replace
 from sqlglot import exp
 
 from headwater_parsers.sql.dialects import word_set

@@ -32,6 +32,8 @@ def insert_rows(tree: exp.Expr, relation: Relation, session: SqlSession) -> None
 
 def _apply_node(node: exp.Expr, outer: QueryScope) -> Relation:
     outer = scope_with_ctes(node, outer)
+    if isinstance(node, exp.Query):
+        return read_query(node, outer)
     if isinstance(node, exp.Insert):
         return apply_insert(node, outer.inner())
     if isinstance(node, exp.Update | exp.Delete):

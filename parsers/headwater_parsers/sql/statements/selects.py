@@ -21,6 +21,8 @@ WRITE_KEYWORDS = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "U
 def is_plain_read(statement: TokenSpan) -> bool:
     """Return whether a query has no INTO and contains no write."""
     words = statement.words
+    if "INTO" not in words and WRITE_KEYWORDS.isdisjoint(words):
+        return True
     return not any(
         word == "INTO"
         or (

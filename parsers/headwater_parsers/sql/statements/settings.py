@@ -25,6 +25,8 @@ def apply(statement: TokenSpan, session: SqlSession) -> bool:
         if keyword in ("SELECT", "WITH", "PERFORM") and "SET_CONFIG" in statement.words:
             _interpret(statement, session)
         return False
+    if keyword == "CREATE" and not session.rules.create_sets_defaults:
+        return False
     words = _head_words(statement)
     if not is_setting(words, session.rules):
         return keyword in ("USE", "RESET")

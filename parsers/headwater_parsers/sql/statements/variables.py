@@ -1,7 +1,8 @@
 """DECLARE, SET, OPEN and FETCH: the variables and cursors that carry lineage between statements outside tables."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import PendingGap

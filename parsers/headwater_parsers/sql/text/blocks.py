@@ -1,7 +1,8 @@
 """Split a script into statements, nested in the branches, loops and routines that contain them."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from headwater_parsers.sql.dialects import DialectRules, word_set
 from headwater_parsers.sql.text.boundaries import is_go, next_semicolon, tsql_statement_end
@@ -14,17 +15,21 @@ _TRANSACTION_WORDS = word_set(
 )
 _LOOP_KEYWORDS = frozenset({"WHILE", "FOR", "FOREACH", "LOOP", "REPEAT"})
 _STARTS_HANDLER = word_set("BEGIN SET SELECT INSERT REPLACE UPDATE DELETE CALL ROLLBACK SIGNAL RESIGNAL RETURN GET")
+# Most texts are one statement that starts like this, and so holds no block.
+_PLAIN_STARTS = [
+    *([verb] for verb in ("SELECT", "INSERT", "UPDATE", "DELETE", "MERGE")),
+    *(["CREATE", *modifiers, kind] for modifiers in ((), ("OR", "REPLACE")) for kind in ("TABLE", "VIEW")),
+]
 _MAX_DEPTH = 100
 
 
-@dataclass(slots=True)
-class ScriptBlock:
+class ScriptBlock(Struct):
     """A sequence of statements and nested blocks."""
 
     kind: Literal["plain", "branch", "loop", "routine", "declarations"]
     header: TokenSpan | None = None  # a branch's condition, a loop's header, or a routine's signature
     routine: RoutineHeader | None = None
-    children: list["ScriptBlock | TokenSpan"] = field(default_factory=list)
+    children: list["ScriptBlock | TokenSpan"] = []
     is_single_statement: bool = False  # the block holds one statement or block, and has no END
     is_exception_handler: bool = False  # the END of the enclosing block closes an exception handler too
     definition: TokenSpan | None = None  # the whole of a routine, from its first word to the end of its body
@@ -38,6 +43,11 @@ def split_blocks(text: TokenSpan, rules: DialectRules) -> ScriptBlock:
 
     This never fails. A surplus END closes nothing, and blocks that are still open close at the end of the text.
     """
+    words = text.words
+    is_plain = words[:1] in _PLAIN_STARTS or words[:2] in _PLAIN_STARTS or words[:4] in _PLAIN_STARTS
+    may_hold_more = rules.plsql or rules.tsql_batches or text.truncated or ";" in words
+    if is_plain and not may_hold_more and "FUNCTION" not in words[:5]:
+        return ScriptBlock("plain", children=[text])
     return _BlockSplitter(simplify_plsql(text) if rules.plsql else text, rules).run()
 
 

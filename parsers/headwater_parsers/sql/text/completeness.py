@@ -2,7 +2,7 @@
 
 from headwater_parsers.sql.dialects import DialectRules, word_set
 from headwater_parsers.sql.gaps import SqlAnalysisError
-from headwater_parsers.sql.text.tokens import CLOSING_BRACKETS, OPENING_BRACKETS, TokenSpan
+from headwater_parsers.sql.text.tokens import CLOSING_BRACKETS, DEPTH_CHANGES, OPENING_BRACKETS, TokenSpan
 
 # sqlglot's compiled parser recurses on the C stack. Overflowing that stack crashes the process instead of raising an
 # exception.
@@ -18,6 +18,23 @@ _AFFECTS_DEPTH = _PREFIX_OPERATORS | {*OPENING_BRACKETS, *CLOSING_BRACKETS, "CAS
 
 def check_complete(statement: TokenSpan, rules: DialectRules) -> None:
     """Raise an error with a pending gap if the statement should not be given to sqlglot."""
+    words = statement.words
+    if len(words) > MAX_NESTING or "{" in words:
+        _check_nesting(statement)
+    has_open_bracket = sum(filter(None, map(DEPTH_CHANGES.get, words))) > 0
+    ends_text = statement.truncated or statement.is_end_of_text()
+    if (
+        statement.truncated
+        or has_open_bracket
+        or _ends_mid_clause(statement)
+        or (ends_text and _join_lacks_condition(statement, rules))
+    ):
+        if ends_text:
+            raise SqlAnalysisError("truncated_sql", "the text ends in the middle of the statement")
+        raise SqlAnalysisError("parse_failure", "the statement is unfinished")
+
+
+def _check_nesting(statement: TokenSpan) -> None:
     depth = case_depth = type_depth = prefix_operators = 0
     for index, word in enumerate(statement.words):
         if word not in _AFFECTS_DEPTH:
@@ -38,16 +55,6 @@ def check_complete(statement: TokenSpan, rules: DialectRules) -> None:
         prefix_operators = prefix_operators + 1 if word in _PREFIX_OPERATORS else 0
         if depth + case_depth + type_depth + prefix_operators > MAX_NESTING:
             raise SqlAnalysisError("unsupported_sql", f"the SQL is nested more than {MAX_NESTING} deep")
-    ends_text = statement.truncated or statement.is_end_of_text()
-    if (
-        statement.truncated
-        or depth > 0
-        or _ends_mid_clause(statement)
-        or (ends_text and _join_lacks_condition(statement, rules))
-    ):
-        if ends_text:
-            raise SqlAnalysisError("truncated_sql", "the text ends in the middle of the statement")
-        raise SqlAnalysisError("parse_failure", "the statement is unfinished")
 
 
 def _ends_mid_clause(statement: TokenSpan) -> bool:
@@ -63,6 +70,8 @@ def _join_lacks_condition(statement: TokenSpan, rules: DialectRules) -> bool:
     sqlglot accepts such a join, but it shows that the text was truncated, perhaps in the middle of the table's name.
     """
     words = statement.words
+    if "JOIN" not in words[-8:]:
+        return False
     index = next((index for index in range(len(words) - 1, max(len(words) - 9, 0), -1) if words[index] == "JOIN"), None)
     if (
         index is None

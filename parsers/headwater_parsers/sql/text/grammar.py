@@ -2,14 +2,16 @@
 
 import logging
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, cached_property
+from functools import cache, lru_cache
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ErrorLevel, ParseError, TokenError
 from sqlglot.generator import Generator
+from sqlglot.helper import name_sequence
 from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokens import Tokenizer
 
@@ -20,6 +22,8 @@ _silent = ContextVar("silent", default=False)
 logging.getLogger("sqlglot").addFilter(lambda _: not _silent.get())
 
 _PYTHON_REPR = re.compile(r"<Token token_type: TokenType\.\w+, text: (.*?), line: .*|<class '[\w.]*?(\w+)'>", re.DOTALL)
+# sqlglot names whichever missing part comes first in a set, and that differs from process to process.
+_MISSING_PART = re.compile(r"Required keyword: '\w+' missing")
 # In `$1,$2`, sqlglot mistakes `$1,$` for the tag of a dollar quote. So a parameter's `$` is replaced with a Unicode
 # noncharacter while the text is tokenised.
 _PARAMETER, _DOLLAR_SUBSTITUTE = re.compile(r"\$(?<![\w$]\$)(?=\d)"), "\ufdd0"
@@ -50,17 +54,22 @@ def _dialect_and_tokenizer(name: str | None) -> tuple[Dialect, type[Tokenizer]]:
 
 
 class Grammar:
-    """sqlglot's tokenizer, parser and generator for one dialect. They hold state, so each analysis needs its own."""
+    """sqlglot's tokenizer, parser and generator for one dialect. They hold state, so no two threads share them."""
 
     def __init__(self, name: str | None) -> None:
         self.rules = dialect_rules(name)
         self.dialect, tokenizer = _dialect_and_tokenizer(name)
         self._tokenizer = tokenizer(self.dialect)
         self._parser = self.dialect.parser()
+        self._generator: Generator | None = None
 
-    @cached_property
-    def _generator(self) -> Generator:
-        return self.dialect.generator(comments=False, unsupported_level=ErrorLevel.IGNORE)
+    @staticmethod
+    def for_analysis(name: str | None) -> "Grammar":
+        """Return this thread's grammar, because making one costs a twentieth of a short statement's analysis."""
+        grammar = _thread_grammar(name, threading.get_ident())
+        if generator := grammar._generator:  # It numbers the aliases that it makes up, and collects warnings.
+            generator._next_name, generator.unsupported_messages = name_sequence("_t"), []
+        return grammar
 
     def tokenize(self, sql: str) -> tuple[list[Token], bool]:
         """Return the tokens, and whether tokenising stopped early, as it does at an unclosed quote or comment."""
@@ -82,6 +91,7 @@ class Grammar:
         except ParseError as error:
             first = error.errors[0] if error.errors else {}
             reason = _PYTHON_REPR.sub(lambda match: match[1] or match[2] or "", str(first.get("description") or error))
+            reason = _MISSING_PART.sub("a part is missing", reason)
             near = f" near `{str(first['highlight'])[:40]}`" if first.get("highlight") else ""
             last = tokens[-1]
             if (first.get("line"), first.get("col")) == (last.line, last.col) and last.end + 1 >= len(sql.rstrip()):
@@ -101,7 +111,15 @@ class Grammar:
 
     def render(self, node: exp.Expr) -> str:
         """Return a syntax tree as SQL. This may modify the tree, so call it only after the tree has been analysed."""
+        if self._generator is None:
+            self._generator = self.dialect.generator(comments=False, unsupported_level=ErrorLevel.IGNORE)
         try:
             return self._generator.sql(node)
         except Exception:  # The text only illustrates a connection, which is still correct without it.
+            self._generator = None  # It may have stopped with some of its options changed.
             return node.key.upper() + "(…)"
+
+
+@lru_cache(maxsize=64)
+def _thread_grammar(name: str | None, thread: int) -> Grammar:
+    return Grammar(name)

@@ -47,6 +47,8 @@ _BEFORE_A_VALUE = word_set(
     ", ( [ = < > <= >= <> != + - * / || SELECT AND OR IN LIKE ILIKE BETWEEN WHEN THEN ELSE LIMIT OFFSET INTERVAL VALUES"
 )
 _XML_METHODS = ("VALUE", "QUERY", "EXIST", "NODES")
+_ASSIGNING_OPERATORS = ("+", "-", "*", "/", "%", "&", "|", "^")
+_TSQL_SIMPLIFIED = frozenset({"TOP", "FROM", "OPTION", "WITH", *_XML_METHODS, *_ASSIGNING_OPERATORS})
 _REPAIRS = {**SOURCE_REPAIRS, **TARGET_REPAIRS, **EXPRESSION_REPAIRS}
 _REPAIRS_FOR_FLINK = {**_REPAIRS, **FLINK_REPAIRS}
 _REPAIRS_FOR_ORACLE = {**_REPAIRS, **ORACLE_REPAIRS}
@@ -57,13 +59,14 @@ _SPACED_COMPARISONS = frozenset({("!", "="), ("^", "="), ("<", ">"), ("<", "="),
 def parse(statement: TokenSpan, grammar: Grammar) -> exp.Expr:
     """Return the syntax tree of a query or a write. Raises an error with a pending gap if it cannot be parsed."""
     check_complete(statement, grammar.rules)
-    statement = _replace_phrases(statement, grammar)
+    if not _REPLACEMENTS_BY_FIRST_WORD.keys().isdisjoint(statement.words):
+        statement = _replace_phrases(statement, grammar)
     repairs = _REPAIRS_FOR_FLINK if grammar.rules.connector_tables else _REPAIRS
     if grammar.rules.plsql:
         repairs, statement = _REPAIRS_FOR_ORACLE, _join_comparisons(with_whole_link_names(statement), grammar)
     elif grammar.rules.tsql_batches:
         repairs, statement = _REPAIRS_FOR_TSQL, _join_comparisons(statement, grammar)
-    for index in reversed([index for index, word in enumerate(statement.words) if word in repairs]):
+    for index in statement.indexes_from_last(repairs):
         if repair := repairs.get(statement.word(index)):
             statement = repair(statement, index, grammar)
     if not _PLACEHOLDER_STARTS.isdisjoint(statement.words):
@@ -95,7 +98,7 @@ def _join_comparisons(statement: TokenSpan, grammar: Grammar) -> TokenSpan:
 
 
 def _replace_phrases(statement: TokenSpan, grammar: Grammar) -> TokenSpan:
-    for index in reversed([index for index, word in enumerate(statement.words) if word in _REPLACEMENTS_BY_FIRST_WORD]):
+    for index in statement.indexes_from_last(_REPLACEMENTS_BY_FIRST_WORD):
         for old, new in _REPLACEMENTS_BY_FIRST_WORD.get(statement.word(index), ()):
             end = index + len(old)
             if statement.words[index:end] == old:
@@ -109,7 +112,7 @@ def _mark_json_arrows(statement: TokenSpan, grammar: Grammar) -> TokenSpan:
     rules = grammar.rules
     if rules.overwrites_partitions or rules.positional_columns or rules.unnest_expands_structs:
         return statement  # Spark, Snowflake and Trino have lambdas, and no such operator
-    for index in reversed([index for index, word in enumerate(statement.words) if word == "->"]):
+    for index in statement.indexes_from_last(("->",)):
         start = index - 3 if statement.word(index - 1) == ")" else index - 1
         is_argument = statement.word(start - 1) in ("(", ",") and (start == index - 1 or statement.word(start) == "(")
         if is_argument and (not rules.has_structs or statement.word(index + 1) == STRING):
@@ -119,7 +122,7 @@ def _mark_json_arrows(statement: TokenSpan, grammar: Grammar) -> TokenSpan:
 
 def _fill_placeholders(statement: TokenSpan, grammar: Grammar) -> TokenSpan:
     """Replace the placeholders of drivers and statistics views with values, and IDENTIFIER('name') with the name."""
-    for index in reversed([index for index, word in enumerate(statement.words) if word in _PLACEHOLDER_STARTS]):
+    for index in statement.indexes_from_last(_PLACEHOLDER_STARTS):
         word, after = statement.words[index], statement.words[index + 1 : index + 5]
         end, text = index, ""
         if word == "%":
@@ -142,7 +145,9 @@ def _fill_placeholders(statement: TokenSpan, grammar: Grammar) -> TokenSpan:
 
 
 def _simplify_tsql(statement: TokenSpan, grammar: Grammar) -> TokenSpan:
-    for index in range(len(statement) - 2, 0, -1):
+    for index in statement.indexes_from_last(_TSQL_SIMPLIFIED):
+        if not 0 < index < len(statement) - 1:
+            continue
         word, before, after = statement.word(index), statement.word(index - 1), statement.word(index + 1)
         if word == "TOP" and before in _WRITE_KEYWORDS and after == "(":
             end = statement.closing_bracket(index + 1) + 1
@@ -156,7 +161,7 @@ def _simplify_tsql(statement: TokenSpan, grammar: Grammar) -> TokenSpan:
             statement = statement.splice(index, index + 1)
         elif after == "(" and (word == "OPTION" or (word == "WITH" and _is_insert_table_hint(statement, index))):
             statement = statement.splice(index, statement.closing_bracket(index + 1) + 1)
-        elif word in ("+", "-", "*", "/", "%", "&", "|", "^") and after == "=" and statement.is_adjacent(index + 1):
+        elif word in _ASSIGNING_OPERATORS and after == "=" and statement.is_adjacent(index + 1):
             name = statement.part(index - 1 - (statement.word(index - 2) == "@"), index + 1)
             statement = statement.splice(index + 2, index + 2, name).splice(index, index + 1)
     return statement

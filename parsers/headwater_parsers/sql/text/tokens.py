@@ -1,7 +1,8 @@
 """A span of sqlglot tokens, and a cursor for reading the parts of a statement that need no syntax tree."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
+from itertools import compress, count
 
 from msgspec import Struct
 from sqlglot.tokenizer_core import Token, TokenType
@@ -22,6 +23,9 @@ STRING_TOKEN_TYPES = frozenset(
 STRING, QUOTED = "'", '"'
 OPENING_BRACKETS, CLOSING_BRACKETS = ("(", "[", "{"), (")", "]", "}")
 
+_PLACEHOLDER_WORDS = dict.fromkeys(STRING_TOKEN_TYPES, STRING) | {TokenType.IDENTIFIER: QUOTED}
+_SHORT_SEARCH = 300  # With fewer tokens, it pays to check first whether a word is anywhere among them.
+DEPTH_CHANGES = dict.fromkeys(OPENING_BRACKETS, 1) | dict.fromkeys(CLOSING_BRACKETS, -1)
 _NAME_FROM_DIGIT = re.compile(r"(?<=[@#])\d\w*")
 _WHITESPACE = re.compile(r"\s*")
 _QUOTED_PART = r'"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[(?:[^\]]|\]\])*\]'
@@ -88,20 +92,23 @@ class TokenSpan(Struct, frozen=True):
 
     def find(self, wanted: Collection[str], start: int = 0) -> int | None:
         """Return the index of the first wanted keyword that is at the top level and does not follow a dot."""
-        return next(
-            (
-                index
-                for index in self.top_level_indexes(start)
-                if self.words[index] in wanted and self.word(index - 1) != "."
-            ),
-            None,
-        )
+        words = self.words
+        if len(words) - start < _SHORT_SEARCH and set(wanted).isdisjoint(words[start:]):
+            return None
+        for index in self.top_level_indexes(start):
+            if words[index] in wanted and self.word(index - 1) != ".":
+                return index
+        return None
+
+    def indexes_from_last(self, wanted: Container[str]) -> list[int]:
+        """Return the index of each wanted word at any depth, the last first, so that an edit moves no later one."""
+        return list(compress(count(), map(wanted.__contains__, self.words)))[::-1]
 
     def closing_bracket(self, index: int) -> int:
         """Return the index of the bracket that closes the one at `index`, or the length if it is never closed."""
-        depth = 0
-        for end in range(index, len(self.words)):
-            depth += (self.words[end] in OPENING_BRACKETS) - (self.words[end] in CLOSING_BRACKETS)
+        depth, words = 0, self.words
+        for end in range(index, len(words)):
+            depth += DEPTH_CHANGES.get(words[end], 0)
             if depth <= 0:
                 return end
         return len(self.words)
@@ -139,14 +146,7 @@ def tokenise_sql(sql: str, grammar: Grammar) -> TokenSpan:
         tokens = _join_names_from_digits(tokens, sql)
     if grammar.rules.hash_temp_tables and "#" in sql:
         tokens = _join_temp_table_prefixes(tokens)
-    words = [
-        STRING
-        if (kind := token.token_type) in STRING_TOKEN_TYPES
-        else QUOTED
-        if kind is TokenType.IDENTIFIER
-        else token.text.upper()
-        for token in tokens
-    ]
+    words = [_PLACEHOLDER_WORDS.get(token.token_type) or token.text.upper() for token in tokens]
     return TokenSpan(sql, tokens, words, truncated)
 
 
@@ -179,6 +179,8 @@ def _join_temp_table_prefixes(tokens: list[Token]) -> list[Token]:
 
 def split_name_parts(text: str, dashed: bool) -> list[NamePart] | None:
     """Return the parts of a dotted name, or None if the text is not a name. `db..table` has an empty middle part."""
+    if text.isascii() and text.isidentifier():
+        return [(text, False)]
     if not _NAME[dashed].fullmatch(text := text.strip()):
         return None
     parts: list[NamePart] = []
