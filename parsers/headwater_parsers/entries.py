@@ -4,6 +4,7 @@ A declaration is an inventory, a publication, a person's edit, or a job or datas
 entries, each of which describes one container, definition, asset, connection, gap or property.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -34,6 +35,7 @@ from headwater_parsers.platforms import UNKNOWN_PLATFORM, platform_of, platform_
 from headwater_parsers.sql.lexical import constants_of, summarise
 from headwater_parsers.sql.script import Script, ScriptStep
 
+_STAR = re.compile(r"(?:select|[,.])\s*\*", re.IGNORECASE)  # SQL that has one needs the columns of its inputs
 _CONTAINER_PROPERTIES: tuple[PropertyKey, ...] = ("type", "description", "owners", "tags")
 
 
@@ -180,7 +182,8 @@ def _definition_claims(
     Whatever the SQL writes is taken to be `ref`, because the text of a renamed view keeps its old name.
     """
     script = replace(script, target=ref, is_stored_definition=listed)
-    analysis = context.analyse(script)
+    expected = inputs if _STAR.search(script.steps[0].sql) else ()
+    analysis = context.analyse(script, expected)
     selected_names = [field.name.lower() for fields in analysis.created for field in fields.fields]
     inventory_fields = context.inventoried_fields(context.facts_about([ref])[ref]) if listed else ()
     inventory_names = {name.lower() for name in inventory_fields}

@@ -1,6 +1,6 @@
 """What a parser may look up about the rest of the graph. The answers come from memory, so parsers do no I/O."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from math import inf
 from typing import TypeVar
 
@@ -89,18 +89,19 @@ class ParseContext:
         self.consulted.update(names.values())
         return {ref: self._tables[name] for ref, name in names.items()}
 
-    def analyse(self, script: Script) -> Analysis:
+    def analyse(self, script: Script, expected: Collection[Ref] = ()) -> Analysis:
         """Return the script's analysis, made with every known table and routine that the analyser asked for.
 
         If a table's schema changed at an unknown time around `at`, both versions are tried, and the better fit is kept.
+        The `expected` tables are supplied from the start, which saves the analysis that would only ask for them.
         """
-        analysis, tables = self._analyse_with(script, frozenset())
+        analysis, tables = self._analyse_with(script, expected, frozenset())
         doubtful = [ref for ref, (_, alternative) in tables.items() if alternative]
         if not doubtful:
             return analysis
         best = _misfit(analysis, {ref: table for ref, (table, _) in tables.items()})
         for swapped in dict.fromkeys([*(frozenset([ref]) for ref in doubtful), frozenset(doubtful)]):
-            other, other_tables = self._analyse_with(script, swapped)
+            other, other_tables = self._analyse_with(script, expected, swapped)
             used = {ref: (ref in swapped and second) or first for ref, (first, second) in other_tables.items()}
             if (misfit := _misfit(other, used)) < best:
                 analysis, best = other, misfit
@@ -115,25 +116,34 @@ class ParseContext:
         versions = [version for version in facts.versions if version.inventoried]
         return self._choose(versions).version.names if versions else ()
 
-    def _analyse_with(self, script: Script, swapped: Set[Ref]) -> tuple[Analysis, dict[Ref, _TableOptions]]:
+    def _analyse_with(
+        self, script: Script, expected: Collection[Ref], swapped: Set[Ref]
+    ) -> tuple[Analysis, dict[Ref, _TableOptions]]:
         """Analyse with the alternative fields of the `swapped` tables, and return the options for each table used.
 
         Each analysis may ask for more tables and routines, so the script is looked up again until none is new.
         """
-        asked: set[Ref] = set()
         tables: dict[Ref, _TableOptions] = {}
-        while True:
-            key = script_key(script)
-            if (analysis := self._analyses.get(key)) is None:
-                raise MissingContext(scripts={key: script})
-            facts = self.facts_about(sorted({*analysis.asked, *analysis.asked_routines} - asked))
-            asked.update(facts)
+
+        def known_tables(facts: Mapping[Ref, TableFacts]) -> list[KnownTable]:
             known = []
             for ref, table_facts in facts.items():
                 table, alternative = self._known_tables(ref, table_facts)
                 if table:
                     tables[ref] = table, alternative
                     known.append(alternative if alternative and ref in swapped else table)
+            return known
+
+        asked = set(expected)
+        if asked and (known := known_tables(self.facts_about(sorted(asked)))):
+            script = msgspec.structs.replace(script, tables=(*script.tables, *known))
+        while True:
+            key = script_key(script)
+            if (analysis := self._analyses.get(key)) is None:
+                raise MissingContext(scripts={key: script})
+            facts = self.facts_about(sorted({*analysis.asked, *analysis.asked_routines} - asked))
+            asked.update(facts)
+            known = known_tables(facts)
             routines = {ref: table_facts.routine for ref, table_facts in facts.items() if table_facts.routine}
             supplied = self._with_routines(script, routines, analysis) if routines else script
             if not known and supplied == script:

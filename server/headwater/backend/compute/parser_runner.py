@@ -10,6 +10,7 @@ from typing import TypeVar
 from headwater.backend.cooperative import cooperative_iter
 from headwater.model.datastores import Datastores
 from headwater_parsers.claims import Ref
+from headwater_parsers.names import normalise
 from headwater_parsers.parse_context import MissingContext, ParseContext, TableFacts
 from headwater_parsers.sql.script import Analysis, Script
 
@@ -44,9 +45,15 @@ class ParserRunner:
                     results[key] = parses[key]()
                 except MissingContext as missing:
                     blocked[key] = missing.with_traceback(None)
-            if refs := {ref for missing in blocked.values() for ref in missing.refs}:
-                self._tables |= await self._load_facts(refs)
+            await self._fetch_facts({ref for missing in blocked.values() for ref in missing.refs})
             if scripts := {key: script for missing in blocked.values() for key, script in missing.scripts.items()}:
                 self._analyses |= await analyse(scripts)
             waiting = [key for key, missing in blocked.items() if missing.scripts.keys() <= self._analyses.keys()]
         return results
+
+    async def _fetch_facts(self, refs: set[Ref]) -> None:
+        """Also fetch the tables behind each `*`, because a parser would ask for those next, one level at a time."""
+        while refs:
+            self._tables |= (fetched := await self._load_facts(refs))
+            behind = (ref for facts in fetched.values() for version in facts.versions for ref in version.via)
+            refs = {ref for ref in map(normalise, behind) if ref not in self._tables}

@@ -3,6 +3,7 @@
 It reads scripts from standard input and writes analyses to standard output. Each is MessagePack, after a 4-byte length.
 """
 
+import gc
 import os
 import resource
 import signal
@@ -27,6 +28,7 @@ def main() -> None:
     requests, responses = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints goes to standard error, where it cannot be mistaken for a response
     decode = msgspec.msgpack.Decoder(Script).decode
+    gc.freeze()  # The libraries' own objects are never garbage, and there are very many.
     response = b""  # the first, empty response tells the server that this worker is ready
     while True:
         responses.write(len(response).to_bytes(4) + response)

@@ -8,6 +8,7 @@ from itertools import islice
 import msgspec
 
 from headwater.backend.derive.batch import Batch, Dirty
+from headwater.backend.derive.model_order import entry_depths
 from headwater.backend.derive.partial_inventories import PartialInventories
 from headwater.backend.derive.partial_manifests import PartialManifests
 from headwater.backend.derive.retirement import queue_retirements
@@ -187,7 +188,12 @@ async def _store_timelines(batch: Batch, timelines: list[_Timeline]) -> Dirty:
     revived: list[int] = []
     for timeline in timelines:
         source, name, key = timeline.publisher["source"], timeline.publisher["name"], timeline.publisher["key"]
-        for entry in sorted(timeline.changed_entries):
+        entries = sorted(timeline.changed_entries)
+        if source == "dbt":  # The queue hands out new templates in the order in which they were added.
+            added = [entry for entry in entries if timeline.template_hash(entry) not in timeline.templates]
+            depths = await entry_depths(db, added)
+            entries.sort(key=(dict.fromkeys(entries, 0) | depths).__getitem__)
+        for entry in entries:
             template_hash = timeline.template_hash(entry)
             periods[template_hash] = timeline.periods[entry]
             if not (row := timeline.templates.get(template_hash)):

@@ -17,12 +17,14 @@ from headwater.backend.compute.sql_workers import SqlWorkerPool, decode_analysis
 from headwater.backend.compute.template_parsers import Parser, history_rules_of, load_parsers
 from headwater.backend.derive.assets import update_assets
 from headwater.backend.derive.batch import Batch, Dirty
-from headwater.backend.derive.claims import ParsedTemplate
+from headwater.backend.derive.claims import ParsedTemplate, write_claims
+from headwater.backend.derive.model_order import grouped_by_depth
 from headwater.backend.derive.names import intern_names
 from headwater.backend.store import queries
 from headwater.backend.store.asset_details import decode_table_facts
 from headwater.backend.store.database import Row
 from headwater.backend.store.encoding import compress, decompress, encode
+from headwater.backend.store.queries.connections import EvidenceInsert
 from headwater.backend.store.row_keys import name_key
 from headwater.backend.store.tasks import parse_after_load
 from headwater_parsers.claims import Claim, Flow, Gap, Ref
@@ -34,6 +36,24 @@ from headwater_parsers.sql.script import Analysis, Script
 from headwater_parsers.sqlmesh.versions import tables_built_together
 
 log = logging.getLogger(__name__)
+
+
+async def parse_and_write(
+    batch: Batch, templates: Sequence[Row], sql_workers: SqlWorkerPool, dirty: Dirty
+) -> tuple[list[ParsedTemplate], list[EvidenceInsert], Dirty]:
+    """Parse templates and store their claims. A dbt model is parsed once the claims of those that it reads are stored.
+
+    Returns the templates that were parsed, their new evidence, and what is dirty.
+    """
+    parsed: list[ParsedTemplate] = []
+    new_evidence: list[EvidenceInsert] = []
+    for group in await grouped_by_depth(batch.db, templates):
+        finished, dirty = await parse_templates(batch, group, sql_workers, dirty)
+        evidence, claimed = await write_claims(batch, finished)
+        parsed += finished
+        new_evidence += evidence
+        dirty |= claimed
+    return parsed, new_evidence, dirty
 
 
 async def parse_templates(

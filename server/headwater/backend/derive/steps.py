@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from headwater.backend.compute.sql_workers import SqlWorkerPool
 from headwater.backend.derive.assets import note_changed_writers, update_assets
 from headwater.backend.derive.batch import Batch, Dirty, WriterCache
-from headwater.backend.derive.claims import write_claims
 from headwater.backend.derive.connections import update_connections
 from headwater.backend.derive.incidents import queue_review
-from headwater.backend.derive.parsing import parse_templates
+from headwater.backend.derive.parsing import parse_and_write
 from headwater.backend.derive.retirement import finish_retirements
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection, Row
@@ -31,9 +30,8 @@ async def begin_batch(db: DbConnection, limits: Limits, cache: WriterCache) -> B
 async def update_graph(batch: Batch, templates: Sequence[Row], sql_workers: SqlWorkerPool, dirty: Dirty) -> None:
     """Parse these templates, and bring the graph in line with their claims and with whatever else is dirty."""
     redated = dirty.redated_templates  # Parsing may update the assets, and then no longer lists these.
-    parsed, dirty = await parse_templates(batch, templates, sql_workers, dirty)
-    new_evidence, claimed = await write_claims(batch, parsed)
-    dirty |= claimed | await finish_retirements(batch)
+    parsed, new_evidence, dirty = await parse_and_write(batch, templates, sql_workers, dirty)
+    dirty |= await finish_retirements(batch)
     changed_templates = redated | dirty.redated_templates | {template.id for template in parsed}
     dirty = await update_assets(batch, dirty)
     await update_connections(batch, new_evidence, dirty.pairs, dirty.regrouped_assets, dirty.tier_1_changed)
