@@ -1,7 +1,7 @@
 """Find the SQL of templates, in the form in which their parsers hand it to the analyser."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from headwater.backend.compute.template_parsers import load_parsers
 from headwater.backend.cooperative import cooperative_iter
@@ -29,7 +29,7 @@ class _ScriptRecorder(ParseContext):
     def facts_about(self, refs: Iterable[Ref]) -> dict[Ref, TableFacts]:
         return {ref: TableFacts(hash(ref.name.lower())) for ref in refs}
 
-    def analyse(self, script: Script) -> Analysis:
+    def analyse(self, script: Script, expected: Collection[Ref] = ()) -> Analysis:
         self.scripts[script] = None
         return Analysis()
 
