@@ -1,6 +1,10 @@
 """`headwater notify`: send the notifications that are due, or a test message."""
 
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -38,9 +42,31 @@ def notify(client: Client, names: tuple[str, ...], config_path: Path, test: bool
                 (destination := Destination(rule.url)).send(trial_message(rule.name))
                 click.echo(printable(f"{rule.name}: sent a test message by {destination.service_name}"))
             else:
-                click.echo(printable(f"{rule.name}: sent {format_count(Notifier(client, rule).send_due(), 'message')}"))
+                with _deferred_signals() as stopping:
+                    sent = Notifier(client, rule).send_due(stopping)
+                click.echo(printable(f"{rule.name}: sent {format_count(sent, 'message')}"))
         except (CollectError, ServerError) as error:
             click.echo(printable(f"{rule.name}: {error}"), err=True)
             has_failed = True
     if has_failed:
         sys.exit(1)
+
+
+@contextmanager
+def _deferred_signals() -> Iterator[threading.Event]:
+    """Turn SIGINT and SIGTERM into an event, and abort after the block, so a delivered message is always recorded."""
+    stopping = threading.Event()
+
+    def stop(*_: object) -> None:
+        if stopping.is_set():  # A second signal does not wait.
+            raise click.Abort
+        stopping.set()
+
+    earlier = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stopping
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+        if stopping.is_set():
+            raise click.Abort

@@ -1,5 +1,6 @@
 """Work out what one of an agent's rules has yet to say about incidents."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 from msgspec.structs import astuple, replace
@@ -13,6 +14,8 @@ from headwater.model.incidents import Notice, NoticeRequest
 
 # With more input than this waiting, a table may seem late only because its run has not been applied yet.
 _MAX_PENDING_FOR_LATENESS = 5000
+# While reviews are behind, lateness must outlast a few of them, as the run that ends it may be waiting for one.
+_UNREVIEWED_LATENESS_DELAY = timedelta(minutes=5)
 
 
 class DueNotices(NamedTuple):
@@ -22,7 +25,7 @@ class DueNotices(NamedTuple):
     ignored: list[int]
 
 
-async def due_notices(db: DbConnection, rule: str, request: NoticeRequest) -> DueNotices:
+async def due_notices(db: DbConnection, rule: str, request: NoticeRequest, *, updating: bool) -> DueNotices:
     """Return a rule's openings and then its closings. An incident's closing is due only once its opening was sent."""
     datastores = [(await datastore_named(db, name)).id for name in request.datastores]
     rows = await queries.notifications.to_open(
@@ -32,6 +35,8 @@ async def due_notices(db: DbConnection, rule: str, request: NoticeRequest) -> Du
         delay_seconds=request.delay_seconds,
         max_age_seconds=request.max_age_seconds,
     )
+    if updating:
+        rows = [row for row in rows if row["reason"] != "late" or row["known_for"] > _UNREVIEWED_LATENESS_DELAY]
     if any(row["reason"] == "late" for row in rows):
         (status,) = await queries.graph_stats.status(db)
         rows = [row for row in rows if row["reason"] != "late" or status["pending"] <= _MAX_PENDING_FOR_LATENESS]

@@ -1,14 +1,18 @@
 """The agent tells owners of incidents, through real HTTP and SMTP servers on loopback."""
 
+import asyncio
 import email
 import email.policy
 import json
 import queue
+import signal
 import socket
 import threading
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import repeat
 
+import asyncpg
 import pytest
 import requests
 from aiosmtpd.controller import Controller
@@ -17,11 +21,14 @@ from click.testing import CliRunner
 from headwater.cli.main import main
 from headwater.client import Client, ServerError
 from headwater.collect.agent.config import read_config
+from headwater.collect.agent.notifications.delivery import Destination
 from headwater.collect.agent.notifications.notifier import Notifier
 from headwater.collect.agent.schedule import run_schedule
 from headwater.collect.errors import CollectError
+from tests.support.catalog import execute
 from tests.support.events import event
 from tests.support.server import free_port
+from tests.support.syncing import command
 
 HOSTILE = "<b>x</b> <!channel> <at>all</at> @here [pay](http://127.0.0.1/x) *y*\nBcc: z@example.com"
 
@@ -172,6 +179,70 @@ def test_old_events_send_nothing_and_many_new_ones_send_one_summary(hook, notify
     assert opened["message"].endswith("There are 10 more.")
 
 
+def test_a_table_that_keeps_seeming_late_while_old_events_load_is_not_announced(hw, me, hook, notify, load):
+    def minutes_pass(count):
+        earlier = f"noticed_open_at - interval '{count} minutes'"
+        asyncio.run(execute(hw.database_url, f"UPDATE incident SET noticed_open_at = {earlier}"))
+
+    async def notify_before_the_next_review():
+        review = await asyncpg.connect(hw.database_url)
+        try:
+            await review.execute("SELECT pg_advisory_lock(hashtext('headwater'), 5)")
+            load("COMPLETE", 16)
+            hw.settle()
+            return hw.write("POST", f"/notifications/{me}", {"holder": "agent", "datastores": [me]})["items"]
+        finally:
+            await review.close()
+
+    for hours_ago in (20, 19, 18, 17):
+        load("COMPLETE", hours_ago)
+    hw.get("/incidents", limit=1)
+    minutes_pass(1)
+    assert asyncio.run(notify_before_the_next_review()) == []
+    minutes_pass(60)
+    hw.get("/incidents", limit=1)
+    assert notify(delay="1h") == 0
+    minutes_pass(61)
+    assert notify(delay="1h") == 1
+
+
+def test_no_rival_repeats_a_message_whose_report_waits_for_a_long_review(hw, me, hook, write_rule, load):
+    async def rival_during_review(path, report):
+        review, watcher = [await asyncpg.connect(hw.database_url) for _ in range(2)]
+        waiting = (
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+        )
+        await review.execute("SELECT pg_advisory_lock(hashtext('headwater'), 5)")
+        await review.execute("UPDATE notification_rule SET held_until = now()")
+        requests = []
+        for method, body in (("PUT", report), ("POST", {"holder": "rival", "datastores": [me], "delay_seconds": 0})):
+            requests.append(asyncio.create_task(asyncio.to_thread(hw.write, method, path, body)))
+            while await watcher.fetchval(waiting) < len(requests) and not requests[-1].done():
+                await asyncio.sleep(0.02)
+        await asyncio.gather(review.close(), watcher.close())
+        return (await asyncio.gather(*requests))[1]
+
+    load("FAIL", 1)
+    hw.get("/incidents", limit=1)
+    due = hw.write("POST", path := f"/notifications/{me}", {"holder": "first", "datastores": [me], "delay_seconds": 0})
+    assert len(due["items"]) == 1
+    assert asyncio.run(rival_during_review(path, {"holder": "first", "sent": due["items"]}))["items"] == []
+
+
+def test_a_signal_does_not_come_between_a_message_and_its_report(hw, hook, write_rule, notify, load, monkeypatch):
+    def interrupted(*arguments):
+        send(*arguments)
+        signal.raise_signal(signal.SIGINT)
+
+    load("FAIL", 1, "a", "b")
+    hw.settle()
+    with monkeypatch.context() as patch:
+        send = Destination.send
+        patch.setattr(Destination, "send", interrupted)
+        assert command(hw, "notify", "--config", write_rule()).exit_code == 1
+    assert (len(hook.take()), notify(), notify()) == (1, 1, 0)
+
+
 def test_a_rule_matches_if_one_asset_at_or_below_the_incident_meets_all_its_conditions(hw, t, me, notify, load):
     hw.emit(event([t("b")], [t("c")]))
     load("FAIL", 1)
@@ -230,21 +301,47 @@ def test_names_stay_text_in_a_webhook_in_slack_and_in_teams(me, hook, notify, lo
     assert "entities" not in card["msteams"] and "\\*y\\*" in text and "](" not in text and "<at>" not in text
 
 
-def test_names_stay_text_in_an_email(notify, load):
-    class Mailbox(list):
-        async def handle_DATA(self, server, session, envelope):
-            self.append(envelope)
-            return "250 OK"
+class Mailbox(list):
+    """Keeps each e-mail. `refusals` holds the replies that an address gets before it is accepted."""
 
-    smtp = Controller(mailbox := Mailbox(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost")
+    def __init__(self):
+        self.refusals, self.port = {}, free_port()
+        self.url = f"mailto://127.0.0.1:{self.port}?from=headwater@example.com"
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if refusal := next(self.refusals.get(address, iter(())), None):
+            return refusal
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    async def handle_DATA(self, server, session, envelope):
+        self.append(envelope)
+        return "250 OK"
+
+
+@pytest.fixture
+def mailbox():
+    smtp = Controller(mailbox := Mailbox(), hostname="127.0.0.1", port=mailbox.port, server_hostname="localhost")
     smtp.start()
-    try:
-        load("FAIL", 1, HOSTILE)
-        notify(f"mailto://127.0.0.1:{smtp.port}?from=headwater@example.com&to=owner@example.com")
-        load("COMPLETE", 0.5, HOSTILE)
-        notify(f"mailto://127.0.0.1:{smtp.port}?from=headwater@example.com&to=owner@example.com&format=html")
-    finally:
-        smtp.stop()
+    yield mailbox
+    smtp.stop()
+
+
+def test_a_recipient_who_is_refused_does_not_make_the_others_get_a_message_again(notify, load, mailbox):
+    mailbox.refusals = {"left@example.com": repeat("550 No such user"), "busy@example.com": iter(["451 Try again"])}
+    url = f"{mailbox.url}&to=owner@example.com,left@example.com,busy@example.com"
+    load("FAIL", 1)
+    with pytest.raises(CollectError, match=r"only some recipients.*left@"):
+        notify(url)
+    assert notify(url) == 0
+    assert sorted(envelope.rcpt_tos for envelope in mailbox) == [["busy@example.com"], ["owner@example.com"]]
+
+
+def test_names_stay_text_in_an_email(notify, load, mailbox):
+    load("FAIL", 1, HOSTILE)
+    notify(f"{mailbox.url}&to=owner@example.com")
+    load("COMPLETE", 0.5, HOSTILE)
+    notify(f"{mailbox.url}&to=owner@example.com&format=html")
     assert [envelope.rcpt_tos for envelope in mailbox] == [["owner@example.com"]] * 2
     opened, closed = (email.message_from_bytes(sent.content, policy=email.policy.default) for sent in mailbox)
     assert opened["Subject"].endswith("an asset failed") and opened["Bcc"] is None

@@ -7,6 +7,7 @@ from headwater.backend.query import incidents
 from headwater.backend.query.assets import resolve_asset_id
 from headwater.backend.query.notices import due_notices
 from headwater.backend.store import queries
+from headwater.backend.store.watchdog import GRAPH_WORK
 from headwater.model.actors import EDITORS, READERS
 from headwater.model.errors import Invalid
 from headwater.model.incidents import Incident, Incidents, Notice, NoticeReport, NoticeRequest, Notices, RuleHold
@@ -44,7 +45,7 @@ async def take_notices(context: RequestContext, rule: str, body: NoticeRequest) 
     _check_name(rule)
     database, public_url = context.services.database, context.services.settings.public_url
     nothing = Notices([], [], str(public_url) if public_url else None)
-    await catch_up(database)
+    is_current = await catch_up(database)
     async with database.connect() as db:
         if not await queries.notifications.hold_rule(db, rule=rule, holder=body.holder, seconds=_HOLD_SECONDS):
             return nothing
@@ -53,7 +54,7 @@ async def take_notices(context: RequestContext, rule: str, body: NoticeRequest) 
         async with context.snapshot() as db:
             if await queries.rebuild.is_incomplete(db):
                 return nothing
-            notices, ignored = await due_notices(db, rule, body)
+            notices, ignored = await due_notices(db, rule, body, updating=not is_current)
             described = await incidents.incidents_by_id(
                 db, [int(notice.incident) for notice in notices[:_MAX_DESCRIBED]]
             )
@@ -71,11 +72,13 @@ async def report_notices(context: RequestContext, rule: str, body: NoticeReport)
     """Record what a rule has sent, so that it is never listed again, and extend or release the hold on the rule."""
     _check_name(rule)
     async with context.services.database.transaction() as db:
-        await queries.problems.lock(db)  # so that no incident is merged meanwhile
-        sent = [(int(notice.incident), notice.event != "closed") for notice in body.sent]
-        await queries.notifications.record(db, rule=rule, incidents=sent, was_sent=True)
+        # This locks the rule, so no other agent can take it and repeat the messages while a review delays the record.
         seconds = 0 if body.release else _HOLD_SECONDS
         is_held = await queries.notifications.hold_rule(db, rule=rule, holder=body.holder, seconds=seconds)
+        if sent := [(int(notice.incident), notice.event != "closed") for notice in body.sent]:
+            db.raw.be_patient(GRAPH_WORK)
+            await queries.problems.lock(db)  # so that no incident is merged meanwhile
+            await queries.notifications.record(db, rule=rule, incidents=sent, was_sent=True)
     return RuleHold(bool(is_held) and not body.release)
 
 

@@ -56,13 +56,18 @@ def withdraw(*, incidents: Rows[tuple[int, int | None]]) -> str:
 
 @execute
 def summarise(*, ids: Keys[int]) -> str:
-    """Bring incidents in line with their problems, and note when they were seen to open or close."""
+    """Bring incidents in line with their problems, and note when they were seen to open or close.
+
+    One that now begins later was not open before. While old runs load, a table seems late again after each of them.
+    """
     return """
         UPDATE incident i SET (lead, asset, reason, problems, opened_at, seen_at, closed_at, withdrawn_at) = (
                 lead.id, lead.asset, lead.reason, total.problems, total.opened_at, total.seen_at, total.closed_at, NULL
             ),
             noticed_open_at = CASE
-                WHEN total.closed_at IS NULL AND (i.closed_at IS NOT NULL OR i.noticed_open_at IS NULL) THEN now()
+                WHEN total.closed_at IS NULL AND (
+                    i.closed_at IS NOT NULL OR i.noticed_open_at IS NULL OR total.opened_at > i.opened_at
+                ) THEN now()
                 ELSE i.noticed_open_at
             END,
             noticed_closed_at = CASE WHEN total.closed_at IS NOT NULL THEN coalesce(i.noticed_closed_at, now()) END

@@ -34,7 +34,8 @@ def to_open(*, rule: str, reasons: Sequence[str], delay_seconds: float, max_age_
     incident's age is taken when the server or the rule first saw it, and it then stays news for a week.
     """
     return """
-        SELECT i.id, i.reason, i.problems, i.closed_at IS NULL AS is_open, coalesce(n.was_sent, false) AS was_sent
+        SELECT i.id, i.reason, i.problems, i.closed_at IS NULL AS is_open, coalesce(n.was_sent, false) AS was_sent,
+            now() - i.noticed_open_at AS known_for
         FROM notification_rule r, incident i LEFT JOIN notification n ON (n.incident, n.rule) = (i.id, $rule)
         WHERE r.name = $rule AND i.withdrawn_at IS NULL
             AND i.seen_at > now() - $max_age_seconds::float8 * interval '1 second' - interval '7 days'

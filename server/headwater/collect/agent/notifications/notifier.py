@@ -9,7 +9,7 @@ import msgspec
 
 from headwater.client import Client, ServerError
 from headwater.client.urls import segment
-from headwater.collect.agent.notifications.delivery import Destination
+from headwater.collect.agent.notifications.delivery import Destination, PartlyDelivered
 from headwater.collect.agent.notifications.messages import messages_for
 from headwater.collect.agent.notifications.settings import NotificationSettings
 from headwater.collect.agent.result import sanitise_message
@@ -36,6 +36,9 @@ class Notifier:
             try:
                 self.send_due(stopping)
                 pause, last_warning = poll_seconds, ""
+            except PartlyDelivered as error:
+                log.warning("%s", sanitise_message(f"{self._rule.name}: {error}; it will not be sent again"))
+                pause = poll_seconds
             except Exception as error:
                 if stopping.is_set():
                     return
@@ -47,22 +50,23 @@ class Notifier:
             stopping.wait(pause)
 
     def send_due(self, stopping: threading.Event | None = None) -> int:
-        """Send what is due, and return the number of messages. Whatever fails stays due, and its error is raised."""
+        """Send what is due, and return the number of messages. What nobody takes stays due. A failure is raised."""
         destination = Destination(self._rule.url)
         if self._unreported:
             self._report()
         due = self._take_due()
-        sent, failure = 0, None
+        sent = 0
+        failure: CollectError | None = None
         for message in messages_for(due):
             try:
                 destination.send(message)
+            except PartlyDelivered as error:
+                is_held, failure = self._report(message.notices), failure or error
             except CollectError as error:  # the service may refuse only this one, so the others are still tried
-                failure = error
-                is_held = self._report()
+                is_held, failure = self._report(), error
             else:
-                sent += 1
+                is_held, sent = self._report(message.notices), sent + 1
                 log.info("%s", sanitise_message(f"{self._rule.name}: sent {message.title}"))
-                is_held = self._report(message.notices)
             if not is_held or (stopping and stopping.is_set()):
                 break
         if due.items:
