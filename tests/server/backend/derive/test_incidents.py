@@ -178,6 +178,17 @@ def test_dropping_a_late_table_closes_its_incident(hw, t, me):
     assert spans(hw, me) == [("late", "b", day(4, 360), day(9))]
 
 
+def test_a_table_that_leaves_the_inventory_closes_its_incidents_until_a_job_fails_to_create_it(hw, t, me, pg):
+    hw.register(me, pg)
+    hw.inventory(me, {"d.s.a": "id", "d.s.b": "id", "d.s.kept": "id"}, time=day(0))
+    send(hw, run([], [t("a")], "FAIL", f"{me}-a", 1), *(run([], [t("b")], "COMPLETE", me, n) for n in range(4)))
+    hw.inventory(me, {"d.s.kept": "id"}, time=day(9))
+    assert spans(hw, me) == [("failed", "a", day(1), day(9)), ("late", "b", day(4, 360), day(9))]
+    send(hw, run([], [t("a")], "FAIL", f"{me}-a", 10))
+    hw.inventory(me, {"d.s.kept": "id"}, time=day(11))
+    assert spans(hw, me, state="open") == [("failed", "a", day(1), None)]
+
+
 def test_an_incident_follows_its_asset_into_a_merge(hw, t, me):
     send(hw, run([], [t("old")], "COMPLETE", f"{me}-old", 0))
     hw.settle()

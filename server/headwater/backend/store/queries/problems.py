@@ -142,11 +142,19 @@ def follow_merges(*, assets: Keys[int]) -> str:
 
 @fetch_rows
 def asset_states(*, assets: Keys[int]) -> str:
-    """For each of these assets that exists, say whether it is missing, and when it was dropped if so."""
+    """For each of these assets that exists, say whether it is missing, and if so when it was last dropped.
+
+    An inventory that no longer lists a table dates its drop, unless a statement has done so since it was last listed.
+    """
     return """
         SELECT a.id, a.missing, CASE WHEN a.missing THEN (
-            SELECT max(t.effective_at) FROM name n JOIN claim c ON c.name = n.id JOIN template t ON t.id = c.template
-            WHERE n.asset = a.id AND c.key = 'dropped'
+            SELECT CASE WHEN dropped_at >= listed_at THEN dropped_at ELSE coalesce(unlisted_at, dropped_at) END FROM (
+                SELECT max(t.effective_at) FILTER (WHERE c.key = 'dropped') AS dropped_at,
+                    max(v.last_listed_at) AS listed_at, max(v.valid_until) AS unlisted_at
+                FROM name n JOIN claim c ON c.name = n.id JOIN template t ON t.id = c.template
+                LEFT JOIN validity_period v ON v.template = t.id AND c.key = 'listed'
+                WHERE n.asset = a.id AND c.key IN ('dropped', 'listed')
+            ) times
         ) END AS dropped_at
         FROM asset a WHERE a.id = ANY ($assets::bigint[]) AND a.has_evidence
     """
