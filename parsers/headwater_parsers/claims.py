@@ -101,7 +101,7 @@ PropertyKey = Literal[
     "read",
     "written",
     "attempted",  # a statement that failed or was undone would have loaded it; this does not show that it exists
-    "queried",  # a statement read it and fed no lasting table from it; this does not show that it exists
+    "queried",  # some work read it and fed no lasting table from it; this does not show that it exists
     "declared",  # a source lists it as existing
     "listed",  # an inventory lists it
     "dropped",

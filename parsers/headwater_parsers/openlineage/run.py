@@ -54,7 +54,7 @@ def read_run(
     for writer in staging.writers:
         claims += claims_about_staging(_stated_claims(writer, context, None, (), (), max_pairs, ()))
     claims = collapse_staging([*claims, *(Flow(load.staging, load.target) for load in staging.loads)])
-    claims += staging.gaps
+    claims = [*_without_connected_reads(claims), *staging.gaps]
     return claims + list(_definition_claims(claims))
 
 
@@ -87,7 +87,22 @@ def _stated_claims(
     claims = [c for c in producer_claims if not (isinstance(c, Gap) and c.ref and fold_ref(c.ref) in explained)]
     claims += [claim for claim in run.claims if not dbt.is_truncated_seed_gap(claim, merged)]
     claims += [*merged.gaps, *run.extraction_gaps()]
-    return [*claims, *run.dataset_claims()]
+    claims += run.dataset_claims()
+    if run.outputs or not (dbt.is_test(merged) or any(d.facets.data_quality_assertions for d in merged.inputs)):
+        claims += (Property(ref, "queried") for ref in (*(d.ref for d in run.true_inputs()), *run.read_by_sql))
+    return claims
+
+
+def _without_connected_reads(claims: Sequence[Claim]) -> Iterator[Claim]:
+    """Keep one `queried` claim for each dataset that the run neither writes nor feeds anything from."""
+    settled = {fold_ref(claim.upstream) for claim in claims if isinstance(claim, Flow)}
+    settled.update(fold_ref(c.ref) for c in claims if isinstance(c, Property) and c.key in ("written", "dropped"))
+    for claim in claims:
+        if not (isinstance(claim, Property) and claim.key == "queried"):
+            yield claim
+        elif (key := fold_ref(claim.ref)) not in settled:
+            settled.add(key)
+            yield claim
 
 
 class _RunReader:
@@ -103,6 +118,7 @@ class _RunReader:
         self.claims: list[Claim] = []
         self.explained: list[RunDataset] = []  # the outputs for which the SQL gave every upstream table
         self.named_in_sql: set[Ref] = set()
+        self.read_by_sql: list[Ref] = []
         self._input_index: InputIndex | None = None  # built on demand, and reset when `inputs` changes
 
     def resolve_outputs(
@@ -173,7 +189,8 @@ class _RunReader:
         written = {fold_ref(ref) for analysis in analyses for ref in (*analysis.written, *analysis.dropped)}
         undone = {fold_ref(ref) for analysis in analyses for ref in analysis.undone} - written
         self.outputs, outputs = ([d for d in side if fold_ref(d.ref) not in undone] for side in (self.outputs, outputs))
-        self.named_in_sql = permanent | written | {fold_ref(ref) for analysis in analyses for ref in analysis.read}
+        self.read_by_sql = [ref for analysis in analyses for ref in analysis.read]
+        self.named_in_sql = permanent | written | set(map(fold_ref, self.read_by_sql))
         sql_claims = [claim for analysis in analyses for claim in analysis_claims(analysis)]
         gaps = GapIndex(claim for claim in sql_claims if isinstance(claim, Gap))
         flows_by_target: dict[Ref, list[Flow]] = {}
@@ -241,15 +258,18 @@ class _RunReader:
             refs: list[Ref | None] = [d.ref for d in self.outputs if d.ref not in explained]
             yield from (Gap("extraction_error", detail, remedy, ref) for ref in refs or [None])
 
-    def dataset_claims(self) -> Iterator[Claim]:
-        """Yield the claims about each dataset itself: that it was read or written, and what its facets say."""
+    def true_inputs(self) -> list[RunDataset]:
+        """Return the inputs, without those that the producer has named wrongly, as the run's SQL shows."""
         trust_only_sql = (
             not self.producer.has_reliable_input_names and self.explained and self.explained == self.outputs
         )
-        for dataset in self.inputs:
-            if not trust_only_sql or fold_ref(dataset.ref) in self.named_in_sql:
-                yield Property(dataset.ref, "read")
-                yield from dataset_facet_claims(dataset, self.producer.lists_every_field(self.merged, dataset, False))
+        return [dataset for dataset in self.inputs if not trust_only_sql or fold_ref(dataset.ref) in self.named_in_sql]
+
+    def dataset_claims(self) -> Iterator[Claim]:
+        """Yield the claims about each dataset itself: that it was read or written, and what its facets say."""
+        for dataset in self.true_inputs():
+            yield Property(dataset.ref, "read")
+            yield from dataset_facet_claims(dataset, self.producer.lists_every_field(self.merged, dataset, False))
         dropped = {fold_ref(c.ref) for c in self.claims if isinstance(c, Property) and c.key == "dropped"}
         for dataset in self.outputs:
             was_dropped = is_dropped(dataset) or fold_ref(dataset.ref) in dropped

@@ -85,5 +85,6 @@ class UnusedTables(Struct):
     # How many further tables have no known read, and are left out because they feed something whose reads are not
     # collected, or because a read of an incomplete name may have meant them.
     undecided: int
+    gaps: int = 0  # how many assets that may be in use have a gap, which may hide that a listed table feeds them
     next: str | None = None  # the cursor of the next page; null on the last page
     incomplete: str | None = None  # why the graph is incomplete, in which case no table is listed

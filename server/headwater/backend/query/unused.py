@@ -26,10 +26,12 @@ from headwater.backend.store.registry import load_datastores
 from headwater.model.datastores import Datastores
 from headwater.model.documents import Paging
 from headwater.model.reads import ReadCoverage, TableWriter, UnusedTable, UnusedTables
+from headwater_parsers.claims import FIELD_ONLY_GAP_CAUSES
 
 # The types of asset that can only be read by a query.
 _TABLE_TYPES = ("table", "view", "materialized_view", "dynamic_table", "stream")
 _MIN_CHUNK = 200
+_CAUSES_THAT_HIDE_NO_TABLE = (*FIELD_ONLY_GAP_CAUSES, "missing_field")
 
 
 class UnusedQuery(Paging, frozen=True, kw_only=True):
@@ -93,8 +95,11 @@ async def list_unused(db: DbConnection, query: UnusedQuery) -> UnusedTables:
     used = (one for one in exported if any(last_runs.get(t, date.min) >= since_of(one) for t in facts.dead_ends[one]))
     unread = facts.tables.where(listed.__contains__) - await spread.run(used)
     unobserved = facts.tables.where(lambda datastore: datastore not in since)
-    unused = sorted(unread - await spread.run([*unobserved, *await _perhaps_read(db, datastores, since)]))
+    perhaps_used = await spread.run([*unobserved, *await _perhaps_read(db, datastores, since)])
+    unused = sorted(unread - perhaps_used)
     answer.undecided = len(unread) - len(unused)
+    hiding = await queries.read_counts.assets_hiding_inputs(db, harmless_causes=_CAUSES_THAT_HIDE_NO_TABLE)
+    answer.gaps = len(perhaps_used.intersection(hiding))
 
     found: list[int] = []
     start, size = bisect_right(unused, after), max(query.limit + 1, _MIN_CHUNK)

@@ -82,6 +82,9 @@ def _unused_blocks(unused: UnusedTables) -> Blocks:
     if unused.undecided:
         note = f"Left out: {format_count(unused.undecided, 'table')} with no known read, whose readers may be unseen."
         summary.notes.append(StyledText(note, "quiet"))
+    if rows and unused.gaps:
+        note = f"Gaps in {format_count(unused.gaps, 'asset')} in use may hide readers of these tables."
+        summary.notes.append(StyledText(note, "warning"))
     if note := unused.incomplete or (f"{_MORE_NOTE} Raise --limit." if unused.next else ""):
         summary.notes.append(StyledText(note, "warning"))
     return [Sheet(("table", "owners", "last read", "still written by"), rows), summary] if rows else [summary]

@@ -2,13 +2,15 @@
 
 import asyncio
 import random
+import uuid
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import asyncpg
 import pytest
 
-from tests.support.events import dataset, event
+from tests.support import dbt
+from tests.support.events import checked, dataset, event, parent
 from tests.support.server import label
 from tests.support.syncing import command
 
@@ -164,6 +166,54 @@ def test_a_table_is_unused_only_if_nothing_downstream_is_read_or_may_be(hw, t, m
     assert unused(hw, me, days=160) == []
     hw.history(me, "select id from forgotten", time=ago(1), **HERE)
     assert unused(hw, me) == ["monitored", "replaced", "tested"]
+
+
+def test_a_job_uses_each_table_that_it_reads_and_feeds_nothing_from(hw, t, me, pg):
+    hw.register(me, pg, database="d", schema="s")
+    names = "read polled attached copied idle excluded_from scratch by_child by_parent tested"
+    hw.inventory(me, {f"d.s.{name}": "id" for name in names.split()}, time=ago(200))
+    collect_reads(hw, me, "read")
+    script = "select id from d.s.attached; insert into d.s.idle select id from d.s.copied"
+    task, recently = str(uuid.uuid4()), {"eventTime": ago(2)}
+    hw.emit(
+        event([t("polled")], [], job=f"{me}-old", eventTime=ago(120)),
+        event([t("attached"), t("copied")], [t("idle")], job=f"{me}-mail", sql=script, **recently),
+        event([t("excluded_from")], [t("scratch")], job=f"{me}-scratch", **recently),
+        event([t("by_child"), t("by_parent")], [t("idle")], job=f"{me}-task", run=task, **recently),
+        event([t("by_child")], [t("idle")], job=f"{me}-spark", run_facets=parent(f"{me}-task", task), **recently),
+        event(
+            [checked(t("tested"), unique__id=True)], [], job=f"{me}-test", sql="select id from d.s.tested", **recently
+        ),
+    )
+    hw.write("POST", "/exclusions", {"reason": "It is scratch", "datasets": t("scratch")})
+    assert unused(hw, me) == ["by_child", "copied", "idle", "polled", "tested"]
+    sensor = "select max(id) from d.s.polled"
+    hw.emit(event([t("read")], [], job=f"{me}-sensor", sql=sensor, **recently))
+    assert unused(hw, me) == ["by_child", "copied", "idle", "tested"]
+
+
+def test_the_runs_of_a_dbt_model_do_not_make_its_inputs_used(hw, me, pg, tmp_path):
+    hw.register(me, pg, database="d", schema="s")
+    hw.inventory(me, {"d.s.read": "id", "d.s.staged": "id", "d.s.mart": "id"}, time=ago(200))
+    collect_reads(hw, me, "read")
+    models = dbt.model("staged", "select id from d.s.read"), dbt.model("mart", "select id from {staged}")
+    metadata = dbt.metadata("run-results", 6, generated_at=ago(2))
+    results = [{"unique_id": f"model.{me}.{name}", "status": "success"} for name in ("staged", "mart")]
+    run_results = {"metadata": metadata, "results": results, "args": {"which": "run"}}
+    hw.load(*dbt.save(tmp_path, manifest=dbt.manifest(*models, project=me), run_results=run_results), "--datastore", me)
+    assert hw.items("/runs", asset=hw.asset(dataset(pg, "d.s.mart"))["id"])
+    assert unused(hw, me) == ["mart", "staged"]
+
+
+def test_the_list_of_unused_tables_counts_the_used_ones_whose_inputs_may_be_hidden(hw, me, pg):
+    hw.register(me, pg)
+    hw.inventory(me, {"d.s.a": "id", "d.s.read": "id", "d.s.idle": "id"}, time=ago(200))
+    collect_reads(hw, me, "read")
+    hw.history(me, "insert into idle select (((", time=ago(2), **HERE)
+    before = hw.get("/unused", datastore=me)["gaps"]
+    hw.history(me, "insert into read select id from a where (((", time=ago(2), **HERE)
+    assert hw.get("/unused", datastore=me)["gaps"] == before + 1
+    assert "may hide" in command(hw, "unused", "--datastore", me).output
 
 
 def test_a_table_that_only_audited_history_reads_is_not_unused(hw, me, pg):

@@ -145,20 +145,29 @@ def contested_connections(*, ids: Sequence[int] | None) -> str:
 
 @fetch_rows
 def dead_ends(*, ids: Sequence[int] | None) -> str:
-    """List the templates that read some assets and feed nothing in the graph, with the asset, but no quality check."""
+    """List each template that reads one of some assets and feeds nothing in the graph from it, with that asset.
+
+    Another template may give the connection, as a task's child run does. The read then counts through that.
+    """
     return """
-        WITH named AS NOT MATERIALIZED (SELECT * FROM name WHERE $ids::bigint[] IS NULL OR asset = ANY ($ids))
-        SELECT c.template, n.asset FROM claim c JOIN named n ON n.id = c.name WHERE c.key = 'queried'
+        SELECT c.template, n.asset FROM claim c JOIN name n ON n.id = c.name
+        WHERE c.key = 'queried' AND ($ids::bigint[] IS NULL OR n.asset = ANY ($ids)) AND NOT EXISTS (
+            SELECT FROM claim w JOIN name written ON written.id = w.name
+            JOIN connection ON (upstream, downstream) = (n.asset, written.asset) AND live
+            WHERE w.template = c.template AND w.key = 'written' OFFSET 0
+        )
         UNION ALL
-        SELECT template, upstream FROM evidence e WHERE audit_only AND ($ids IS NULL OR upstream = ANY ($ids))
+        SELECT template, upstream FROM evidence e
+        WHERE NOT visible AND upstream <> downstream AND ($ids IS NULL OR upstream = ANY ($ids))
             AND NOT EXISTS (SELECT FROM connection WHERE (upstream, downstream) = (e.upstream, e.downstream) AND live)
-        UNION ALL
-        SELECT template, asset FROM (
-            SELECT c.template, n.asset FROM claim c JOIN named n ON n.id = c.name
-            WHERE c.key = 'read' AND NOT EXISTS (SELECT FROM evidence WHERE template = c.template) OFFSET 0
-        ) reader JOIN template t ON t.id = reader.template
-        WHERE t.source IN ('openlineage', 'job') AND t.live AND NOT t.failed
-            AND NOT EXISTS (SELECT FROM claim WHERE template = t.id AND key = 'checks' OFFSET 0)
+    """
+
+
+@fetch_column
+def assets_hiding_inputs(*, harmless_causes: Sequence[str]) -> str:
+    """List the assets that have an open gap with any other cause."""
+    return """
+        SELECT DISTINCT asset FROM gaps_at(NULL) WHERE asset IS NOT NULL AND cause <> ALL ($harmless_causes::text[])
     """
 
 
