@@ -21,7 +21,7 @@ class _TableTags(NamedTuple):
     """A table's tags in production."""
 
     held: list[ProductionTaggedField]  # its own and those that it inherits
-    fields: list[ProductionField]
+    fields: list[ProductionField]  # those whose stops hold
 
     def holds(self, tag: str) -> bool:
         return any(tag.lower() == other.lower() for field in self.held for other in field.tags)
@@ -40,7 +40,7 @@ def add_tagged_values(
     """
     try:
         if flows and production.has_tags():
-            verdict.tagged = _TagFollower(flows, redefined, production, verdict.unchecked).new_values()
+            verdict.tagged = _TagFollower(flows, redefined, production, verdict).new_values()
     except ServerError as error:
         verdict.unchecked.append(Unchecked("tagged values", error.detail))
 
@@ -51,10 +51,11 @@ class _TagFollower:
         flows: Iterable[Flow],
         redefined: Collection[Ref],
         production: ProductionClient,
-        unchecked: list[Unchecked],
+        verdict: Verdict,
     ) -> None:
-        self._production, self._unchecked, self._tables = production, unchecked, dict[Ref, _TableTags]()
+        self._production, self._unchecked, self._tables = production, verdict.unchecked, dict[Ref, _TableTags]()
         self._redefined = set(map(self._key, redefined))
+        self._recomputed = {(self._key(one.table), column) for one in verdict.changes for column in one.changed}
         self._flows: dict[Ref, list[Flow]] = {}
         for flow in flows:
             self._flows.setdefault(self._key(flow.upstream), []).append(flow)
@@ -77,7 +78,9 @@ class _TagFollower:
         if key not in self._tables:
             asset = self._production.asset(key)
             held, fields = self._production.field_tags(asset) if asset and not asset.missing else ([], [])
-            self._tables[key] = _TableTags(held, fields)
+            # Someone judged a stopped field safe as it was computed then, so a new formula needs a new judgement.
+            unchanged = [f for f in fields if (key, f.name.lower().partition(".")[0]) not in self._recomputed]
+            self._tables[key] = _TableTags(held, unchanged)
         return self._tables[key]
 
     def _held_today(self, key: Ref) -> Iterator[_Value]:

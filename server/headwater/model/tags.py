@@ -1,5 +1,7 @@
 """The response documents about tagged fields, and the rule by which one tag stands for another."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 from headwater.model.answers import AssetFieldRef
@@ -52,6 +54,8 @@ class StoppedTag(Struct):
     tag: str
     reason: str
     stopped_by: str
+    # When the field's formula last changed, if that was after the stop was made. The reason may then no longer hold.
+    formula_changed_at: datetime | None
 
 
 class TaggedFields(Struct):

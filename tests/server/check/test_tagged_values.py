@@ -15,6 +15,7 @@ VIEWS = {
     "d.s.printed": "select upper(label) as line from d.s.labels",
     "d.s.counted": "select count(label) as n from d.s.labels",
     "d.s.hashed": "select md5(label) as digest from d.s.labels",
+    "d.s.masked": "select md5(email) as digest from d.s.users",
     "d.s.shared": "select digest from d.s.hashed",
     "d.s.contacts": "select email as address from d.s.users",
 }
@@ -24,11 +25,12 @@ VIEWS = {
 def people(hw):
     hw.register("people", PG, database="d", schema="s")
     tables = {"users": "id email plan", "labels": "id label", "printed": "line", "counted": "n", "hashed": "digest"}
-    tables |= {"shared": "digest", "contacts": "address"}
+    tables |= {"shared": "digest", "masked": "digest", "contacts": "address"}
     hw.inventory("people", {f"d.s.{name}": fields for name, fields in tables.items()}, VIEWS, time=day(0))
     for table, fields in (
         ("users", {"email": {"tags": ["pii"]}}),
         ("hashed", {"digest": {"stopped_tags": {"pii": "a hash"}}}),
+        ("masked", {"digest": {"stopped_tags": {"pii": "a hash"}}}),
     ):
         hw.write("PATCH", f"/assets/{hw.asset(dataset(PG, f'd.s.{table}'))['id']}", {"fields": fields})
     hw.settle()
@@ -50,6 +52,8 @@ def reached(result):
             "create or replace view labels as select id, plan || email as label from users",
             {"labels.label", "printed.line"},
         ),
+        ("create or replace view masked as select lower(email) as digest from users", {"masked.digest"}),
+        ("create or replace view masked as select md5(email) as digest, id from users", set()),
         ("create or replace view contacts as select email as address, lower(email) as other from users", set()),
     ],
 )

@@ -74,7 +74,15 @@ def compute_asset(
         owners=orjson.dumps([replace_nul(owner) for owner in _owners(asset, predecessors)]).decode(),
     )
     fields, fields_complete = displayed_fields(asset, schemas, platform, field_lists)
-    fields, field_tags = tagged_fields(asset, fields, display_name.namespace, platform, field_lists)
+    fields, field_tags = tagged_fields(
+        asset,
+        fields,
+        display_name.namespace,
+        platform,
+        field_lists,
+        is_complete=fields_complete,
+        is_missing=columns.missing,
+    )
     detail = AssetDetail(
         fields=fields,
         fields_complete=fields_complete,

@@ -11,6 +11,7 @@ from headwater.backend.query.lookup import is_known_field
 from headwater.backend.query.paging import slice_page
 from headwater.backend.query.past_assets import past_assets
 from headwater.backend.query.summaries import SummaryReader
+from headwater.backend.query.tag_stops import formula_change_times
 from headwater.backend.query.tag_walk import TagPath, TagWalk
 from headwater.backend.query.walk import GraphView, Walk
 from headwater.backend.store import queries
@@ -73,6 +74,7 @@ async def list_tagged_fields(db: DbConnection, query: FieldQuery) -> TaggedField
     paths = {holder.path: _steps(holder.path) for holder in (*fields, *possible)}
     on_paths = dict.fromkeys(int(step.asset) for steps in paths.values() for step in steps)
     assets = await assets_by_id(db, [*on_paths, *(stop.asset for stop in stops)])
+    changed_at = await formula_change_times(db, stops)
     return TaggedFields(
         items=[
             TaggedField(assets[p.asset], p.name, one.tags, p.distance > 0, p.distance, paths[p], one.stale)
@@ -82,7 +84,10 @@ async def list_tagged_fields(db: DbConnection, query: FieldQuery) -> TaggedField
         next=next_cursor,
         total=len(reach.fields),
         possible=[PossibleHolder(assets[one.path.asset], one.tags, paths[one.path]) for one in possible],
-        stops=[StoppedTag(assets[s.asset], s.field, s.tag, s.stop_reason or "", s.stopped_by or "") for s in stops],
+        stops=[
+            StoppedTag(assets[s.asset], s.field, s.tag, s.stop_reason or "", s.stopped_by or "", changed_at.get(s))
+            for s in stops
+        ],
         assets=[assets[asset] for asset in on_paths],
         truncated=reach.truncated or len(reach.stops) > _MAX_STOPS,
     )

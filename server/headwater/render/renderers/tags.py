@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from headwater.model.answers import AssetFieldRef
 from headwater.model.documents import Asset, Page
-from headwater.model.tags import TagCount, TaggedFields
+from headwater.model.tags import StoppedTag, TagCount, TaggedFields
 from headwater.render.layouts import Arrow, Cell, Diagram, Sheet, StyledText, TreeNode
 from headwater.render.renderers import components
 from headwater.render.renderers.components import describe_asset, display_name
 from headwater.render.renderers.renderer import Blocks, Renderer
-from headwater.render.text import format_count
+from headwater.render.text import format_count, format_time
 
 _MAX_POSSIBLE = 20
 
@@ -29,6 +29,11 @@ def _route(path: Sequence[AssetFieldRef], assets: Mapping[str, Asset]) -> str:
     return " > ".join(display_name(assets[step.asset], step.field) for step in path)
 
 
+def _changed_note(stop: StoppedTag) -> str:
+    changed_at = stop.formula_changed_at
+    return f"Its formula changed at {format_time(changed_at)}, after the stop was made." if changed_at else ""
+
+
 def _blocks(answer: TaggedFields) -> Blocks:
     assets, roots = components.by_id(answer.assets), TreeNode()
     nodes: dict[tuple[TreeNode, AssetFieldRef], TreeNode] = {}
@@ -43,12 +48,15 @@ def _blocks(answer: TaggedFields) -> Blocks:
         node.spans = [name, StyledText(", ".join(item.tags), "code"), *stale, *facts]
     holders = format_count(len({item.asset.id for item in answer.items}), "asset")
     summary = f"{format_count(len(answer.items), 'field')} in {holders}." if answer.items else "No field is tagged."
+    if answer.total > len(answer.items):
+        summary = f"{format_count(answer.total, 'field')} in all. The nearest are shown: {summary}"
     blocks: Blocks = [*roots.children, TreeNode(summary)]
     if answer.stops:
         blocks.append(stops := TreeNode(StyledText("Stopped", "good")))
         for stop in answer.stops:
             line = stops.add(StyledText(display_name(stop.asset, stop.name), "strong"), StyledText(stop.tag, "code"))
             line.notes.append(StyledText(f"{stop.reason} ({stop.stopped_by})", "quiet"))
+            line.notes += [StyledText(_changed_note(stop), "warning")] if stop.formula_changed_at else []
     if answer.possible:
         heading = f"{format_count(len(answer.possible), 'asset')} may hold it, as field lineage is lacking"
         blocks.append(possible := TreeNode(StyledText(heading, "warning")))
@@ -71,7 +79,9 @@ def _sheet(answer: TaggedFields) -> Sheet:
         status = "stale" if item.stale else "inherited" if item.inherited else "tagged"
         rows.append([*cells(item.asset), item.name, item.tags, status, _route(item.path, assets), None])
     rows += ([*cells(one.asset), None, one.tags, "possible", _route(one.path, assets), None] for one in answer.possible)
-    rows += ([*cells(stop.asset), stop.name, stop.tag, "stopped", None, stop.reason] for stop in answer.stops)
+    for stop in answer.stops:
+        reason = f"{stop.reason} {_changed_note(stop)}".rstrip()
+        rows.append([*cells(stop.asset), stop.name, stop.tag, "stopped", None, reason])
     return Sheet((*components.ASSET_HEADINGS, "field", "tags", "status", "path", "reason"), rows, _note(answer))
 
 

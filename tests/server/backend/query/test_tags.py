@@ -1,6 +1,7 @@
 """Fields get tags from every source, and the tags follow values."""
 
 import random
+from datetime import UTC, datetime
 from itertools import pairwise
 from urllib.parse import urlencode
 
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 from headwater.cli.main import main
 from tests.support import dbt
 from tests.support.events import dataset, dataset_event, day, event, facets, schema, task
+from tests.support.syncing import command
 
 
 def short(asset):
@@ -233,6 +235,53 @@ def test_a_deploy_ends_a_tags_path_and_a_dropped_column_leaves_its_copies_tagged
     assert [item["stale"] for item in hw.items("/fields", tag=me, stale="true")] == [False, True]
     label("a.email", tags=None)
     assert holders(hw, me) == set()
+
+
+@pytest.mark.parametrize("source", ["inventory", "facet"])
+def test_copies_keep_a_sources_tag_once_its_column_or_table_is_dropped(hw, me, sql, ref, source):
+    def publish(number, **tables):
+        """The column `email` is tagged, and on day 0 so is `id`."""
+        tagged = ("email", "id") if number == 0 else ("email",)
+        containers = []
+        for table, names in tables.items():
+            own = [name for name in names.split() if name in tagged and table in "ab"]
+            fields = [{"name": name, "tags": [me] * (name in own and source == "inventory")} for name in names.split()]
+            containers.append({"name": f"d.s.{table}", "type": "table", "fields": fields})
+            if source == "facet" and table in "ab":
+                tags = [{"key": "loaded"}, *({"key": me, "field": name} for name in own)]
+                output = ref(table) | {"facets": facets(tags={"tags": tags})}
+                hw.emit(event([], [output], job=f"{me}-{table}", eventTime=day(number, -1)))
+        hw.write("PUT", f"/datastores/{me}/inventory", {"containers": containers, "time": day(number)})
+
+    publish(0, a="id email", b="id email")
+    sql("create table x as select * from a", "create table y as select * from b", time=day(1))
+    publish(2, a="id email", b="id email", x="id email", y="id email")
+    assert holders(hw, me) == {"a.email", "b.email", "x.email", "y.email"}
+    publish(3, a="id", x="id email", y="id email")
+    found = hw.items("/fields", tag=me)
+    assert {(short(one["asset"]), one["name"]) for one in found if not one["asset"]["missing"]} == {
+        ("x", "email"),
+        ("y", "email"),
+    }
+
+
+def test_a_stop_says_if_its_fields_formula_has_changed_since(hw, me, sql, label):
+    def changes():
+        return [stop["formula_changed_at"] for stop in hw.get("/fields", tag=me)["stops"]]
+
+    hw.inventory(me, {"d.s.a": "id email"}, time=day(0))
+    build = "drop table if exists b; create table b as select {} as n, {} as digest from a"
+    sql(build.format("id", "md5(email)"), time=day(1))
+    sql(build.format("id", "sha256(email)"), time=day(2))
+    label("a.email", tags=[me])
+    label("b.digest", stopped_tags={me: "It is a hash"})
+    sql(build.format("id + 1", "sha256(email)"), time=datetime.now(UTC).isoformat())
+    assert changes() == [None]
+    sql(build.format("id + 1", "lower(email)"), time=(deployed := datetime.now(UTC)).isoformat())
+    assert list(map(datetime.fromisoformat, changes())) == [deployed]
+    assert "formula changed" in command(hw, "tag", "find", me).output
+    label("b.digest", stopped_tags={me: "It is a hash"})
+    assert changes() == [None]
 
 
 def test_a_count_that_spark_reports_passes_no_tag(hw, me, ref, label):

@@ -79,3 +79,14 @@ def manual_edits(*, asset: int) -> str:
         FROM name n JOIN claim c ON c.name = n.id JOIN template t ON t.id = c.template
         WHERE n.asset = $asset AND c.key = 'field_edit' AND t.live
     """
+
+
+@fetch_rows
+def edit_times(*, assets: Keys[int]) -> str:
+    """List the edits of these assets' fields that are in force, each with its asset and its time."""
+    return """
+        SELECT n.asset, c.value, t.first_seen
+        FROM name n, LATERAL (SELECT * FROM claim WHERE name = n.id AND key = 'field_edit' OFFSET 0) c
+        JOIN template t ON t.id = c.template
+        WHERE n.asset = ANY ($assets::bigint[]) AND is_live_at(t, $as_of::timestamptz)
+    """
