@@ -1465,6 +1465,7 @@ export interface components {
             tag: string;
             reason: string;
             stopped_by: string;
+            formula_changed_at: string | null;
         };
         StoredEvent: {
             time: string;
@@ -1606,6 +1607,7 @@ export interface components {
             days: number;
             coverage: components["schemas"]["ReadCoverage"][];
             undecided: number;
+            gaps?: number;
             next?: string | null;
             incomplete?: string | null;
         };

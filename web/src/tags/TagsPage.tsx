@@ -15,6 +15,7 @@ import { Page, Section } from "../ui/Page";
 import { Select } from "../ui/Select";
 import { ShowMoreList } from "../ui/ShowMoreList";
 import { Table } from "../ui/Table";
+import { Time } from "../ui/Time";
 import { changeField, StopDialog } from "./FieldDialogs";
 import { TagBadge } from "./TagBadge";
 import type { TaggedFields, TagPath } from "./types";
@@ -62,7 +63,19 @@ function Stops({ stops }: Pick<TaggedFields, "stops">) {
         id={({ asset, name, tag }) => `${asset.id} ${name} ${tag}`}
         columns={[
           { title: "Field", cell: ({ asset, name }) => <AssetLink asset={asset} field={name} /> },
-          { title: "Reason", cell: (stop) => stop.reason },
+          {
+            title: "Reason",
+            cell: (stop) => (
+              <>
+                {stop.reason}
+                {stop.formula_changed_at && (
+                  <p className="note">
+                    Its formula changed <Time at={stop.formula_changed_at} />, after the stop was made.
+                  </p>
+                )}
+              </>
+            ),
+          },
           { title: "By", cell: (stop) => stop.stopped_by },
           usePermissions().edit && {
             title: "",

@@ -68,7 +68,7 @@ export function UnusedPage() {
       A table is listed once query history shows that nothing has read it, or anything downstream of it.
     </Empty>
   );
-  const { undecided = 0, coverage = [] } = pages.first ?? {};
+  const { undecided = 0, gaps = 0, coverage = [] } = pages.first ?? {};
   return (
     <Page title="Unused tables" aside={filters}>
       {undecided > 0 && (
@@ -76,6 +76,7 @@ export function UnusedPage() {
           Left out: {count(undecided, "table")} with no known read, whose readers may be unseen, as behind a dashboard.
         </p>
       )}
+      {gaps > 0 && <p className="note">Gaps in {count(gaps, "asset")} in use may hide readers of these tables.</p>}
       <LoadedList pages={pages} empty={empty}>
         {(items) => (
           <Table
