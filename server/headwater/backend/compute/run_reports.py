@@ -78,7 +78,7 @@ async def _by_asset(db: DbConnection, runs: Mapping[bytes, list[list[DatasetRepo
         return {}
     folding = (await load_datastores(db)).folding
     keys = {name: name_key(folding.dataset(name)) for name in names}
-    assets = {row["hash"]: row["asset"] for row in await queries.runs.assets_of_names(db, hashes=keys.values())}
+    assets = {row["hash"]: row["asset"] for row in await queries.assets.with_names(db, hashes=keys.values())}
     merged: dict[bytes, RunReport] = {}
     for key, events in runs.items():
         for reports in filter(None, events):

@@ -97,7 +97,8 @@ async def _datasets_named_by_then(
         return {}
 
     async def assets_of(refs: set[Ref]) -> set[int]:
-        return set(await queries.assets.with_names(db, hashes=[name_key(normalise(ref)) for ref in refs]))
+        rows = await queries.assets.with_names(db, hashes=[name_key(normalise(ref)) for ref in refs])
+        return {row["asset"] for row in rows}
 
     sides = {}
     for side in ("inputs", "outputs"):

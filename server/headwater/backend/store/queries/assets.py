@@ -84,10 +84,10 @@ def resolve_name(*, hash: bytes, match_key: bytes, name: str) -> str:
     """
 
 
-@fetch_column
+@fetch_rows
 def with_names(*, hashes: Keys[bytes]) -> str:
-    """Find the assets that have these exact names."""
-    return "SELECT asset FROM name WHERE hash = ANY ($hashes::bytea[]) AND asset IS NOT NULL"
+    """Pair each of these exact names with its asset."""
+    return "SELECT hash, asset FROM name WHERE hash = ANY ($hashes::bytea[]) AND asset IS NOT NULL"
 
 
 @fetch_rows

@@ -323,12 +323,6 @@ def latest_events(*, runs: Keys[bytes], limit: int) -> str:
     """
 
 
-@fetch_rows
-def assets_of_names(*, hashes: Keys[bytes]) -> str:
-    """Pair each of these exact names with its asset."""
-    return "SELECT hash, asset FROM name WHERE hash = ANY ($hashes::bytea[]) AND asset IS NOT NULL"
-
-
 @fetch_column
 def query_ids(*, key: bytes) -> str:
     """List the warehouse query ids that a run and its children reported."""
