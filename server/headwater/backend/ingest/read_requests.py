@@ -1,17 +1,20 @@
 """Reduce the plain reads of one request to what is counted, before the request takes any lock."""
 
 from datetime import date, datetime
+from string import whitespace
 
 from headwater.backend.ingest.read_defaults import reported_defaults
 from headwater.backend.ingest.reads import PlainRead, ReadPattern
 from headwater.backend.store.encoding import digest_int64, digest_of, encode
-from headwater.backend.store.row_keys import STATE_CHANGE, read_key, session_table_hash, text_hash
+from headwater.backend.store.row_keys import STATE_CHANGE, read_key, session_table_hash
 from headwater.model.datastores import RegisteredDatastore
 from headwater_parsers.inputs import Statement
 from headwater_parsers.platforms import platform_of
 from headwater_parsers.reads import shape_of_read
 from headwater_parsers.sql.lexical import StatementSummary, dbt_node
 from headwater_parsers.sql.lexical.states import SessionState, state_after
+
+_SPACES = whitespace.encode()
 
 
 class RequestReads:
@@ -39,8 +42,8 @@ class RequestReads:
             counts = self._counts_user[user] = self._readers.matches(user or "")
         if not (counts and (shape := shape_of_read(sql, summary.fingerprint, namespace)).tables):
             return
-        # Some systems reuse ids, so the text is part of a read's identity too.
-        text = text_hash(statement.sql.encode())
+        # Some systems reuse ids, so the text is part of a read's identity too. Exports differ in its spacing.
+        text = statement.sql.encode().translate(None, _SPACES).rstrip(b";")
         if query_id is None:
             identity = encode((namespace, text, statement.database, statement.schema, session, time, user))
         else:

@@ -5,11 +5,13 @@ recognised if it is sent again. Each datastore and key has its own receipts and 
 the others', but only the first copy of a read counts.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from headwater.backend.ingest.read_defaults import SessionDefaults
 from headwater.backend.ingest.statement_storage import HistorySource
@@ -25,7 +27,7 @@ from headwater_parsers.sql.script import Defaults
 _MAX_CACHED_TARGETS = 32_768
 
 
-class ReadPattern(NamedTuple):
+class ReadPattern(Struct, frozen=True, gc=False, cache_hash=True):
     """What the reads in one total share, apart from their sender."""
 
     tables: bytes  # as in `ReadShape`
@@ -36,7 +38,7 @@ class ReadPattern(NamedTuple):
     changed_defaults: Defaults | None = None  # those in force, if the session has changed them
 
 
-class PlainRead(NamedTuple):
+class PlainRead(Struct, frozen=True, gc=False):
     """One read of a request. The last three are as in `read_receipt`."""
 
     key: int
@@ -61,7 +63,10 @@ async def count_reads(db: DbConnection, source: HistorySource, reads: Sequence[P
             del by_key[key]
     new = await _with_session_defaults(db, source.namespace, list(by_key.values()))
     ids = await _store_patterns(db, source, {read.pattern for read in new})
-    receipts = [ReadReceiptRow(read.key, ids[read.pattern], originals.get(read.key, 0), *read[2:]) for read in new]
+    receipts = [
+        ReadReceiptRow(r.key, ids[r.pattern], originals.get(r.key, 0), r.day, r.reads, r.session, r.time, r.position)
+        for r in new
+    ]
     await queries.reads.add(db, receipts=receipts)
     await _change_totals(db, receipts)
     await _advance_targets(db, source.namespace, new)
@@ -79,7 +84,7 @@ async def recount_later_reads(db: DbConnection, namespace: str, sessions: Iterab
         row = stored[receipt.pattern]
         pattern = ReadPattern(row.tables, row.username, row.is_test, row.database, row.schema)
         source = HistorySource(namespace, row.datastore, row.api_key)
-        by_source.setdefault(source, []).append((receipt, PlainRead(receipt.key, pattern, *receipt[3:])))
+        by_source.setdefault(source, []).append((receipt, PlainRead(receipt.key, pattern, *astuple(receipt)[3:])))
     for source, pairs in by_source.items():
         reads = await _with_session_defaults(db, namespace, [read for _, read in pairs])
         ids = await _store_patterns(db, source, {read.pattern for read in reads})
@@ -87,8 +92,8 @@ async def recount_later_reads(db: DbConnection, namespace: str, sessions: Iterab
             (old, new) for (old, _), read in zip(pairs, reads, strict=True) if (new := ids[read.pattern]) != old.pattern
         ]
         await queries.reads.move_receipts(db, moves=((old.key, old.pattern, new) for old, new in moved))
-        removed = [old._replace(reads=-old.reads) for old, _ in moved]
-        await _change_totals(db, [*removed, *(old._replace(pattern=new) for old, new in moved)])
+        removed = [replace(old, reads=-old.reads) for old, _ in moved]
+        await _change_totals(db, [*removed, *(replace(old, pattern=new) for old, new in moved)])
         await queries.reads.correct_targets(db, patterns={old.pattern for old in removed})
         await _advance_targets(db, namespace, reads)
 
@@ -119,13 +124,13 @@ async def _with_session_defaults(db: DbConnection, namespace: str, reads: list[P
     sessions = await SessionDefaults.load(db, namespace, ((r.session, r.time) for r in reads if r.session and r.time))
 
     def with_defaults(read: PlainRead) -> PlainRead:
-        _, pattern, _, _, session, time, position = read
+        pattern, session, time, position = read.pattern, read.session, read.time, read.position
         if (
             session
             and time
             and (changed := sessions.at(session, (time, position or 0), pattern.database, pattern.schema))
         ):
-            return read._replace(pattern=pattern._replace(changed_defaults=changed))
+            return replace(read, pattern=replace(pattern, changed_defaults=changed))
         return read
 
     return list(map(with_defaults, reads)) if sessions.have_changes else reads
@@ -136,7 +141,7 @@ async def _store_patterns(
 ) -> dict[ReadPattern, int]:
     """Return the id of each pattern. Store the new ones, and have the writer find the assets of their new names."""
     sender = _sender_id(source)
-    ids = {pattern: digest_int64(encode((sender, *pattern))) for pattern in patterns}
+    ids = {pattern: digest_int64(encode((sender, *astuple(pattern)))) for pattern in patterns}
     existing = set(await queries.reads.existing_patterns(db, ids=ids.values()))
     rows, tables, targets = [], [], set[ReadTargetRow]()
     for pattern, id in ids.items():
@@ -168,12 +173,13 @@ def _target(name: tuple[str, ...], namespace: str, defaults: Defaults) -> tuple[
 
 
 @lru_cache(maxsize=_MAX_CACHED_TARGETS)
-def _target_ids(tables: bytes, namespace: str, defaults: Defaults) -> tuple[int, ...]:
-    return tuple(_target(table.name, namespace, defaults)[0].id for table in decode_table_reads(tables))
+def _target_ids(pattern: ReadPattern, namespace: str) -> tuple[int, ...]:
+    defaults = _defaults(pattern)
+    return tuple(_target(table.name, namespace, defaults)[0].id for table in decode_table_reads(pattern.tables))
 
 
 async def _change_totals(db: DbConnection, receipts: Iterable[ReadReceiptRow]) -> None:
-    totals: Counter[tuple[int, date, int]] = Counter()
+    totals = defaultdict[tuple[int, date, int], int](int)
     for receipt in receipts:
         totals[receipt.pattern, receipt.day, receipt.original] += receipt.reads
     await queries.reads.add_to_totals(db, totals=((*total, reads) for total, reads in totals.items()))
@@ -182,6 +188,6 @@ async def _change_totals(db: DbConnection, receipts: Iterable[ReadReceiptRow]) -
 async def _advance_targets(db: DbConnection, namespace: str, reads: Iterable[PlainRead]) -> None:
     last_days: dict[int, date] = {}
     for day, pattern in {(read.day, read.pattern) for read in reads}:
-        for target in () if pattern.is_test else _target_ids(pattern.tables, namespace, _defaults(pattern)):
+        for target in () if pattern.is_test else _target_ids(pattern, namespace):
             last_days[target] = max(day, last_days.get(target, day))
     await queries.reads.advance_targets(db, targets=last_days.items())

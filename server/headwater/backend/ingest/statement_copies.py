@@ -93,7 +93,8 @@ def merge_copies(first: StatementRow, second: StatementRow) -> StatementRow:
     placed = first if is_in_place else fullest
     if second.position_stated and not placed.position_stated and second.position != placed.position:
         placed = second
-    return fullest._replace(
+    return replace(
+        fullest,
         position=placed.position,
         position_stated=placed.position_stated,
         failed=first.failed or second.failed,

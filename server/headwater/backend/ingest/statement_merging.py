@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import count
 
+from msgspec.structs import replace
+
 from headwater.backend.ingest.statement_copies import MAX_DURATION, SameIdStatements, merge_copies
 from headwater.backend.ingest.statement_order import find_repeats, merge_orders
 from headwater.backend.store import queries
@@ -186,7 +188,7 @@ class StatementMerger:
         if order == [*stored, *new] or any(place.position_stated or self._is_pruned(place.time) for place in places):
             start = max((place.position + 1 for place in places if place.time == first.time), default=0)
             for position, key in enumerate(new, start):
-                self.merged[key] = self.merged[key]._replace(position=min(position, _MAX_POSITION))
+                self.merged[key] = replace(self.merged[key], position=min(position, _MAX_POSITION))
             return
         for found in await self._get_as_sent(self._db, keys=stored.keys() - self.merged.keys(), api_key=self._api_key):
             if found["key"] not in self.merged:
@@ -195,7 +197,7 @@ class StatementMerger:
         for position, key in reversed(list(enumerate(order))):
             row = self.merged[key]
             time = time if key not in stored else row.time  # an undated statement takes the time of the next one
-            self.merged[key] = row._replace(position=position, time=time)
+            self.merged[key] = replace(row, position=position, time=time)
 
     def _is_pruned(self, time: datetime) -> bool:
         return self._pruned_before is not None and time < self._pruned_before

@@ -15,6 +15,8 @@ from itertools import groupby
 from math import ceil
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from headwater.backend.ingest.scopes import check_scope
 from headwater.backend.ingest.statement_merging import StatementMerger
 from headwater.backend.store import queries
@@ -65,14 +67,14 @@ async def store_statements(
         if row.failed or row.has_session_ddl:
             summary = summaries.get(row.sql) or summarise(decompress(row.sql).decode(), dialect)
             if row.failed and row.has_session:  # the text and the failure may come from different copies
-                row = row._replace(transaction_role=transaction_role(summary.steps, dialect, failed=True))
+                row = replace(row, transaction_role=transaction_role(summary.steps, dialect, failed=True))
             if row.has_session_ddl:
                 session_ddl += _session_ddl(row, summary)
         if not old:
             new.append(row)
         elif row != old:
             changed.append(row)
-    fuller = [row for row in changed if row._replace(position=stored[row.key].position) != stored[row.key]]
+    fuller = [row for row in changed if replace(row, position=stored[row.key].position) != stored[row.key]]
     shared = await _store_own_copies(db, source, rows, merger, pruned_before) if merger.shared else ()
     await queries.statements.add(
         db, statements=new, namespace=source.namespace, datastore=source.datastore, api_key=source.api_key

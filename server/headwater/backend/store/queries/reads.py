@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import astuple
+
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.named_query import Keys, Rows, execute, fetch_column, fetch_rows, fetch_value
 
@@ -23,7 +26,7 @@ class ReadPatternRow(NamedTuple):
     tables: bytes
 
 
-class ReadReceiptRow(NamedTuple):
+class ReadReceiptRow(Struct, frozen=True, gc=False):
     """A row of `read_receipt`."""
 
     key: int
@@ -66,7 +69,7 @@ async def add(
     """Add rows that are known to be new."""
     await db.copy("read_pattern", ReadPatternRow._fields, patterns)
     await db.copy("read_table", ReadTableRow._fields, tables)
-    await db.copy("read_receipt", ReadReceiptRow._fields, receipts)
+    await db.copy("read_receipt", ReadReceiptRow.__struct_fields__, list(map(astuple, receipts)))
 
 
 @fetch_rows

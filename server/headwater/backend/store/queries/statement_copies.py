@@ -4,12 +4,14 @@ from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from headwater.backend.store.cursors import fetch_in_chunks
 from headwater.backend.store.database import DbConnection, Row
 from headwater.backend.store.named_query import Keys, Rows, execute, fetch_rows
 from headwater.backend.store.queries.statements import StatementRow
 
-_COLUMNS = ", ".join(StatementRow._fields)
+_COLUMNS = ", ".join(StatementRow.__struct_fields__)
 
 
 class CopyOrigin(NamedTuple):
@@ -91,8 +93,8 @@ def delete(*, keys: Keys[bytes], api_key: int) -> str:
 
 async def add(db: DbConnection, *, copies: Sequence[tuple[CopyOrigin, StatementRow]]) -> None:
     """Add copies that are known to be new."""
-    columns = (*CopyOrigin._fields, *StatementRow._fields)
-    await db.copy("statement_copy", columns, [(*origin, *row) for origin, row in copies])
+    columns = (*CopyOrigin._fields, *StatementRow.__struct_fields__)
+    await db.copy("statement_copy", columns, [(*origin, *astuple(row)) for origin, row in copies])
 
 
 async def take_all(db: DbConnection, *, namespace: str, chunk_size: int) -> AsyncIterator[list[Row]]:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple, Self
 
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.named_query import Keys, Rows, execute, fetch_column, fetch_rows
 
 
-class StatementRow(NamedTuple):
+class StatementRow(Struct, frozen=True, gc=False):
     """The columns of `statement` that differ between the statements of one request."""
 
     key: bytes
@@ -49,7 +52,7 @@ class StatementRow(NamedTuple):
 
     def with_key(self, key: bytes, first_key: bytes | None) -> Self:
         """Return the statement under another key."""
-        return self._replace(key=key, first_key=first_key, session=self.session if self.has_session else key)
+        return replace(self, key=key, first_key=first_key, session=self.session if self.has_session else key)
 
 
 class StatementPlace(NamedTuple):
@@ -253,11 +256,12 @@ def session_tails(*, sessions: Rows[tuple[bytes, datetime]], with_long_sql: bool
             END AS sql
         FROM (
             SELECT *, NOT is_whole AND EXISTS (
-                SELECT FROM statement WHERE session = given.session AND has_session_ddl
+                SELECT FROM statement WHERE session = given.session AND has_session_ddl OFFSET 0
             ) AS has_ddl
             FROM (
-                SELECT *,
-                    NOT EXISTS (SELECT FROM statement WHERE session = sent.session AND time < sent.since) AS is_whole
+                SELECT *, NOT EXISTS (
+                    SELECT FROM statement WHERE session = sent.session AND time < sent.since OFFSET 0
+                ) AS is_whole
                 FROM unnest($sessions.0::bytea[], $sessions.1::timestamptz[]) sent (session, since) OFFSET 0
             ) given OFFSET 0
         ) t JOIN statement s ON s.session = t.session AND s.time >= t.since
@@ -390,5 +394,6 @@ async def add(
     db: DbConnection, *, statements: Sequence[StatementRow], namespace: str, datastore: str, api_key: int | None
 ) -> None:
     """Add statements that are known to be new."""
-    columns = (*StatementRow._fields, "namespace", "datastore", "api_key")
-    await db.copy("statement", columns, [(*row, namespace, datastore, api_key) for row in statements])
+    columns = (*StatementRow.__struct_fields__, "namespace", "datastore", "api_key")
+    source = namespace, datastore, api_key
+    await db.copy("statement", columns, [astuple(row) + source for row in statements])
