@@ -12,6 +12,7 @@ import resource
 import subprocess
 import sys
 import time
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ NAMESPACE, RELEASE = "snowflake://acme-prod", "6b809c0"
 
 @dataclass(frozen=True)
 class Task:
-    """The statements that a scheduled task runs in each session. `{n}` and `{day}` change from run to run."""
+    """The statements that a scheduled task runs in each session. `{n}`, `{day}` and `{run}` change each time."""
 
     statements: tuple[str, ...]
     reads: tuple[str, ...]
@@ -57,7 +58,7 @@ def task(number: int, rng: random.Random) -> Task:
         ("create temporary table stage_{n} as\n" + select, merge.replace("SOURCE", "stage_{n}")),
     )
     (statements,) = rng.choices(kinds, (4, 3, 2, 1))
-    return Task(tuple("/* run {n} */ " + sql for sql in statements), (left, right), target)
+    return Task(tuple("/* run {run} */ " + sql for sql in statements), (left, right), target)
 
 
 def tasks(fingerprints: int) -> list[Task]:
@@ -69,13 +70,14 @@ def tasks(fingerprints: int) -> list[Task]:
     return scheduled
 
 
-def rows(scheduled: list[Task], count: int) -> Iterator[tuple[object, ...]]:
+def rows(scheduled: list[Task], count: int, *, uuids: bool = False) -> Iterator[tuple[object, ...]]:
     """Yield the export's rows. Every statement writes, which is the costly case, since plain reads are not parsed."""
     start, session = datetime(2026, 1, 1, tzinfo=UTC), 0
     while count > 0:
         session_start = start + timedelta(seconds=2 * session)
+        run = uuid.uuid5(uuid.NAMESPACE_OID, str(session)) if uuids else session
         for position, sql in enumerate(scheduled[session % len(scheduled)].statements):
-            text = sql.format(n=session, day=session_start.date())
+            text = sql.format(n=session, run=run, day=session_start.date())
             start_time = (session_start + timedelta(seconds=position)).strftime("%Y-%m-%d %H:%M:%S.000 +0000")
             yield f"01b0-{session:08x}-{position}", text, "DW", "MART", 10**9 + session, "LOADER", "SUCCESS", start_time
             count -= 1
@@ -111,7 +113,7 @@ def write_cases(path: Path, scheduled: list[Task]) -> None:
             "dialect": "snowflake",
             "database": "DW",
             "schema": "MART",
-            "sql": scheduled_task.statements[0].format(n=position, day="2026-01-01"),
+            "sql": scheduled_task.statements[0].format(n=position, run=position, day="2026-01-01"),
             "tables": dict.fromkeys((*scheduled_task.reads, scheduled_task.writes), COLUMNS),
             # The other tool is timed, not scored.
             "expect": {"tables": [], "columns": [], "optional": [], "gap": False},
@@ -226,13 +228,14 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--statements", type=int, default=1_000_000)
     parser.add_argument("--shapes", type=int, default=5000)
     parser.add_argument("--only", choices=("writes", "reads"), help="load only one of the two exports")
+    parser.add_argument("--uuids", action="store_true", help="give each run a UUID in its comment, and not a number")
     parser.add_argument("--peer", help="a command that takes `CASES --time N` and prints `median CPU ms a case: X`")
     options = parser.parse_args(arguments)
     scheduled, size = tasks(options.shapes), f"{options.statements:,} statements in {options.shapes:,} shapes"
     with bench_environment() as stage:
         export = stage.folder / "query_history.csv"
         if options.only != "reads":
-            write_export(export, rows(scheduled, options.statements))
+            write_export(export, rows(scheduled, options.statements, uuids=options.uuids))
             loads = {"now": load(stage, export, scheduled), "0.1.0": load(stage, export, scheduled, commit=RELEASE)}
             figures = compare(options.statements, loads, "times as fast as 0.1.0")
             figures["largest process, MB"] = loads["now"].megabytes
@@ -243,7 +246,7 @@ def main(arguments: list[str]) -> None:
             show(f"History of {size}, which all write", figures)
         if options.only != "writes":
             writes = options.statements // (READS_PER_WRITE + 1)
-            write_export(export, with_reads(rows(scheduled, writes), scheduled))
+            write_export(export, with_reads(rows(scheduled, writes, uuids=options.uuids), scheduled))
             loads = {
                 "reads counted": load(stage, export, scheduled),
                 "reads dropped": load(stage, export, scheduled, counts_reads=False),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from headwater_parsers.credentials.secret_names import secrecy_of
-from headwater_parsers.credentials.token_forms import token_spans
+from headwater_parsers.credentials.token_forms import may_have_token, token_spans
 from headwater_parsers.credentials.urls import FLAGS, SECRET_WORD, scrub_name
 from headwater_parsers.sql.masking import MASK
 
@@ -89,11 +89,13 @@ def mask_sql_credentials(text: str, scrub_text: ScrubText) -> str:
 
     alter role r password 'hunter2'  ->  alter role r password 'REDACTED'
     """
-    return _scrub_sql_tokens(text, scrub_text) if has_secret_hint(text) or _has_token(text) else text
+    return _scrub_sql_tokens(text, scrub_text) if has_secret_hint(text) or has_token(text) else text
 
 
-def _has_token(text: str) -> bool:
+def has_token(text: str) -> bool:
     """Look for an issued token. If the SQL has no string or comment, only its quoted names can hold one."""
+    if not may_have_token(text):
+        return False
     if not (starts := [start for mark in ("'", '"', "--", "/*", "//", "# ") if (start := text.find(mark)) >= 0]):
         return False
     has_only_names = len(starts) == 1 and text[starts[0]] == '"' and text.count('"') % 2 == 0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from headwater_parsers.credentials.assignments import assignment_spans, value_first_spans
-from headwater_parsers.credentials.clean_sql import clean_record
+from headwater_parsers.credentials.clean_sql import scrub_unless_clean
 from headwater_parsers.credentials.client_commands import client_password_spans
 from headwater_parsers.credentials.commands import command_spans, login_spans
 from headwater_parsers.credentials.encodings import decoded_spans
@@ -56,12 +56,11 @@ def scrub_sql_credentials(text: str) -> str:
 
     alter role r password 'hunter2'  ->  alter role r password 'REDACTED'
     """
-    if is_clean := clean_record(text):
-        return text
-    scrubbed = _scrub_sql(mask_spans(text, client_password_spans(text)), 0)
-    if scrubbed == text:
-        is_clean.append(True)
-    return scrubbed
+    return scrub_unless_clean(text, _search_and_scrub_sql)
+
+
+def _search_and_scrub_sql(text: str) -> str:
+    return _scrub_sql(mask_spans(text, client_password_spans(text)), 0)
 
 
 def scrub_text(text: str, *, strict: bool = False) -> str:

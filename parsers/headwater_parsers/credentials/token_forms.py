@@ -70,6 +70,11 @@ def may_have_token(text: str) -> bool:
     return _has_long_word(text) or "hook" in text or "-----BEGIN" in text
 
 
+def long_word_spans(text: str) -> list[Span]:
+    """Find the words that are long enough to hold an issued token."""
+    return [word.span() for word in _LONG_WORD.finditer(text)] if _has_long_word(text) else []
+
+
 def _has_long_word(text: str) -> bool:
     return b"a" * 20 in text.encode("utf-8", "surrogatepass").translate(_WORD_CHARACTERS_TO_A)
 

@@ -10,6 +10,7 @@ These are tried in turn, from the cheapest:
 
 import re
 from array import array
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import accumulate
@@ -26,6 +27,7 @@ from headwater_parsers.sql.lexical.layouts import (
     MAX_LAYOUT_CHARS,
     SpanGetter,
     has_numbered_tag,
+    id_spans,
     layout_hash,
     span_getter,
 )
@@ -119,6 +121,10 @@ def _find_layout(sql: str, dialect: str | None, scanned: _ScannedText) -> _Layou
     # The tag of a dollar quote is also in its match.
     lengths = (0 if index % PARTS_PER_MATCH == 3 else len(part) for index, part in enumerate(parts))
     offsets = array("I", accumulate(lengths, initial=0))
+    for start, _ in id_spans(sql):
+        # An id must be in the rest of a match. As code or as a number, its letters would decide where tokens end.
+        if (bisect_right(offsets, start) - 1) % PARTS_PER_MATCH != 2:
+            return None
     suffixes = [
         suffix.span()
         for index in range(0, len(parts), PARTS_PER_MATCH)

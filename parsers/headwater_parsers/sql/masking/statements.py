@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_128_digest
 
-from headwater_parsers.sql.lexical.layouts import DIGITS_TO_ZERO, has_numbered_tag, layout_hash
+from headwater_parsers.sql.lexical.layouts import DIGITS_TO_ZERO, ID, has_numbered_tag, id_spans, layout_hash
 from headwater_parsers.sql.lexical.tokens import (
     IN_LIST,
     NUMBER,
@@ -124,9 +124,21 @@ def mask_values(sql: str, dialect: str | None = None) -> str:
     if is_clean:
         return sql
     masked = _mask_text(sql, dialect, 0)
-    if masked == sql and not (may_have_personal_number(sql) or _PERCENT_ESCAPE.search(sql) or has_numbered_tag(sql)):
+    if masked == sql and _is_layout_clean(sql, dialect):
         is_clean.append(True)
     return masked
+
+
+def _is_layout_clean(sql: str, dialect: str | None) -> bool:
+    """Given a text with nothing to mask, say whether the same holds for any other digits and ids."""
+    without_ids = ID.sub("x", sql) if id_spans(sql) else sql
+    if may_have_personal_number(without_ids) or _PERCENT_ESCAPE.search(sql) or has_numbered_tag(sql):
+        return False
+    if without_ids is sql:
+        return True
+    # If any id would be masked in its place, so would one that is all digits.
+    with_digits = ID.sub(lambda id: re.sub("[a-f]", "1", id[0]), sql)
+    return _mask_text(with_digits, dialect, 0) == with_digits
 
 
 def _has_only_names(sql: str, dialect: str | None) -> bool:
