@@ -73,6 +73,7 @@ async def parse_templates(
         facts = {name: decode_table_facts(body) for name, body in await queries.names.table_facts(db, ids=ids.values())}
         return {ref: facts[name] for ref, name in ids.items()}
 
+    unsettled = await _leave_constants_for_later(batch, templates)
     runner = ParserRunner(batch.datastores, load_facts)
     parsers = await load_parsers(db, templates, batch.exclusions, batch.datastores.folding, batch.limits)
     parses = {
@@ -81,14 +82,7 @@ async def parse_templates(
     first_pass = {template: parse.parse for template, parse in parses.items()}
     parsed = await runner.run(first_pass, partial(_analyse_and_store, batch, sql_workers))
 
-    varying = [
-        template for template in parsed.values() if template.row["constants_vary"] and not template.row["failed"]
-    ]
-    if batch.loads_history:  # their constants will probably change again before the load ends
-        later = {one.id for one in varying if one.row["source"] == "history" and not one.was_parsed_before}
-        if later:
-            await parse_after_load(db, later)
-        varying = [template for template in varying if template.id not in later]
+    varying = [template for template in parsed.values() if _varies(template.row) and template.id not in unsettled]
     latest = await queries.versions.latest_inputs(db, templates=(template.id for template in varying))
     latest_parsers = await load_parsers(db, latest, batch.exclusions, batch.datastores.folding, batch.limits)
     latest_by_id = {row["id"]: parser for row, parser in zip(latest, latest_parsers, strict=True)}
@@ -103,6 +97,18 @@ async def parse_templates(
 
     await queries.parse_queue.postpone(db, templates=parses.keys() - parsed.keys(), seconds=0.25)
     return [parsed[template] for template in parses if template in parsed], dirty
+
+
+def _varies(template: Row) -> bool:
+    return bool(template["constants_vary"] and not template["failed"])
+
+
+async def _leave_constants_for_later(batch: Batch, templates: Sequence[Row]) -> set[int]:
+    """During a large load, return the new templates whose constants will change again, and queue them for its end."""
+    new = (row for row in templates if row["source"] == "history" and row["claims_digest"] is None)
+    if unsettled := {row["id"] for row in new if batch.loads_history and _varies(row)}:
+        await parse_after_load(batch.db, unsettled)
+    return unsettled
 
 
 class _TemplateParse:
