@@ -76,10 +76,10 @@ function Publishers() {
   );
   return (
     <Section title="Publishers" aside={<Restricted needs="administer" to="retire a publication" />}>
-      <LoadedList pages={usePages("/publishers", {}, { keyOf: idOf })} empty={empty}>
+      <LoadedList pages={usePages("/publishers", { limit: 1000 }, { keyOf: idOf })} empty={empty}>
         {(publishers) => (
           <Table
-            rows={publishers}
+            rows={publishers.toSorted((a, b) => idOf(a).localeCompare(idOf(b)))}
             id={(publisher, index) => `${idOf(publisher)} ${index}`}
             columns={[
               {

@@ -31,7 +31,7 @@ export function Table<Row>({ rows, columns, id }: Props<Row>) {
           {rows.map((row, index) => (
             <tr key={id(row, index)}>
               {shown.map(({ title, kind, cell }) => (
-                <td key={title} className={kind}>
+                <td key={title} className={kind} data-title={title}>
                   {cell(row)}
                 </td>
               ))}
