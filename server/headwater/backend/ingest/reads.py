@@ -6,7 +6,7 @@ the others', but only the first copy of a read counts.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 from functools import lru_cache
 
@@ -62,15 +62,13 @@ async def count_reads(db: DbConnection, source: HistorySource, reads: Sequence[P
         if other == sender:
             del by_key[key]
     new = await _with_session_defaults(db, source.namespace, list(by_key.values()))
-    ids = await _store_patterns(db, source, {read.pattern for read in new})
+    ids = _pattern_ids(source, new)
     receipts = [
         ReadReceiptRow(r.key, ids[r.pattern], originals.get(r.key, 0), r.day, r.reads, r.session, r.time, r.position)
         for r in new
     ]
     await queries.reads.add(db, receipts=receipts)
-    await _change_totals(db, receipts)
-    await _advance_targets(db, source.namespace, new)
-    await queries.reads.add_days(db, datastore=source.datastore, sender=sender, days={read.day for read in new})
+    await _change_totals(db, source, ids, receipts)
     return sum(receipt.reads for receipt in receipts if not receipt.original)
 
 
@@ -87,15 +85,15 @@ async def recount_later_reads(db: DbConnection, namespace: str, sessions: Iterab
         by_source.setdefault(source, []).append((receipt, PlainRead(receipt.key, pattern, *astuple(receipt)[3:])))
     for source, pairs in by_source.items():
         reads = await _with_session_defaults(db, namespace, [read for _, read in pairs])
-        ids = await _store_patterns(db, source, {read.pattern for read in reads})
+        ids = _pattern_ids(source, reads)
         moved = [
             (old, new) for (old, _), read in zip(pairs, reads, strict=True) if (new := ids[read.pattern]) != old.pattern
         ]
         await queries.reads.move_receipts(db, moves=((old.key, old.pattern, new) for old, new in moved))
         removed = [replace(old, reads=-old.reads) for old, _ in moved]
-        await _change_totals(db, [*removed, *(replace(old, pattern=new) for old, new in moved)])
+        await _change_totals(db, source, ids, [*removed, *(replace(old, pattern=new) for old, new in moved)])
+        await queries.reads.delete_empty_totals(db, patterns={old.pattern for old in removed})
         await queries.reads.correct_targets(db, patterns={old.pattern for old in removed})
-        await _advance_targets(db, namespace, reads)
 
 
 async def erase_reads(db: DbConnection, histories: Sequence[tuple[str, str]] = (), api_keys: Sequence[int] = ()) -> int:
@@ -136,15 +134,36 @@ async def _with_session_defaults(db: DbConnection, namespace: str, reads: list[P
     return list(map(with_defaults, reads)) if sessions.have_changes else reads
 
 
-async def _store_patterns(
-    db: DbConnection, source: HistorySource, patterns: set[ReadPattern]
-) -> dict[ReadPattern, int]:
-    """Return the id of each pattern. Store the new ones, and have the writer find the assets of their new names."""
+def _pattern_ids(source: HistorySource, reads: Iterable[PlainRead]) -> dict[ReadPattern, int]:
     sender = _sender_id(source)
-    ids = {pattern: digest_int64(encode((sender, *astuple(pattern)))) for pattern in patterns}
-    existing = set(await queries.reads.existing_patterns(db, ids=ids.values()))
+    return {pattern: digest_int64(encode((sender, *astuple(pattern)))) for pattern in {read.pattern for read in reads}}
+
+
+async def _change_totals(
+    db: DbConnection, source: HistorySource, ids: Mapping[ReadPattern, int], receipts: Iterable[ReadReceiptRow]
+) -> None:
+    """Add receipts to their totals. Only a pattern's first reads of a day can change anything else."""
+    totals = defaultdict[tuple[int, date, int], int](int)
+    for receipt in receipts:
+        totals[receipt.pattern, receipt.day, receipt.original] += receipt.reads
+    firsts = await queries.reads.add_to_totals(db, totals=[(*total, reads) for total, reads in totals.items()])
+    patterns = {id: pattern for pattern, id in ids.items()}
+    await _store_patterns(db, source, {id: patterns[id] for id, _ in firsts})
+    last_days: dict[int, date] = {}
+    for id, day in firsts:
+        for target in () if patterns[id].is_test else _target_ids(patterns[id], source.namespace):
+            last_days[target] = max(day, last_days.get(target, day))
+    await queries.reads.advance_targets(db, targets=last_days.items())
+    days = {day for _, day in firsts}
+    await queries.reads.add_days(db, datastore=source.datastore, sender=_sender_id(source), days=days)
+
+
+async def _store_patterns(db: DbConnection, source: HistorySource, patterns: Mapping[int, ReadPattern]) -> None:
+    """Store those of these patterns that are new, and have the writer find the assets of their new names."""
+    sender = _sender_id(source)
+    existing = set(await queries.reads.existing_patterns(db, ids=patterns))
     rows, tables, targets = [], [], set[ReadTargetRow]()
-    for pattern, id in ids.items():
+    for id, pattern in patterns.items():
         if id not in existing:
             origin = source.namespace, source.datastore, pattern.user, pattern.database, pattern.schema
             rows.append(ReadPatternRow(id, sender, source.api_key, pattern.is_test, *origin, pattern.tables))
@@ -156,7 +175,6 @@ async def _store_patterns(
     added = list(set(await queries.reads.add_targets(db, targets=targets)))
     for start in range(0, len(added), STEP_SIZE):
         await enqueue(db, ReadTargetsArrived(step := added[start : start + STEP_SIZE]), len(step))
-    return ids
 
 
 def _defaults(pattern: ReadPattern) -> Defaults:
@@ -176,18 +194,3 @@ def _target(name: tuple[str, ...], namespace: str, defaults: Defaults) -> tuple[
 def _target_ids(pattern: ReadPattern, namespace: str) -> tuple[int, ...]:
     defaults = _defaults(pattern)
     return tuple(_target(table.name, namespace, defaults)[0].id for table in decode_table_reads(pattern.tables))
-
-
-async def _change_totals(db: DbConnection, receipts: Iterable[ReadReceiptRow]) -> None:
-    totals = defaultdict[tuple[int, date, int], int](int)
-    for receipt in receipts:
-        totals[receipt.pattern, receipt.day, receipt.original] += receipt.reads
-    await queries.reads.add_to_totals(db, totals=((*total, reads) for total, reads in totals.items()))
-
-
-async def _advance_targets(db: DbConnection, namespace: str, reads: Iterable[PlainRead]) -> None:
-    last_days: dict[int, date] = {}
-    for day, pattern in {(read.day, read.pattern) for read in reads}:
-        for target in () if pattern.is_test else _target_ids(pattern, namespace):
-            last_days[target] = max(day, last_days.get(target, day))
-    await queries.reads.advance_targets(db, targets=last_days.items())

@@ -125,14 +125,26 @@ def names_of_targets(*, ids: Keys[int]) -> str:
     return "SELECT namespace, name FROM read_target WHERE id = ANY ($ids::bigint[]) AND name IS NOT NULL"
 
 
-@execute
+@fetch_rows
 def add_to_totals(*, totals: Rows[tuple[int, date, int, int]]) -> str:
-    """Add to totals, each given as a pattern, a day, an `original` and a number of reads, which may be negative."""
-    return """
-        INSERT INTO read_total AS t (pattern, day, original, reads)
-        SELECT * FROM unnest($totals.0::bigint[], $totals.1::date[], $totals.2::bigint[], $totals.3::bigint[])
-        ON CONFLICT (pattern, day, original) DO UPDATE SET reads = t.reads + excluded.reads
+    """Add to totals, each given as a pattern, a day, an `original` and a number of reads, which may be negative.
+
+    Returns the pattern and day of each total that is new. Postgres leaves `xmax` at 0 in a row that it has just added.
     """
+    return """
+        WITH added AS (
+            INSERT INTO read_total AS t (pattern, day, original, reads)
+            SELECT * FROM unnest($totals.0::bigint[], $totals.1::date[], $totals.2::bigint[], $totals.3::bigint[])
+            ON CONFLICT (pattern, day, original) DO UPDATE SET reads = t.reads + excluded.reads
+            RETURNING pattern, day, xmax = 0 AS is_new
+        ) SELECT pattern, day FROM added WHERE is_new
+    """
+
+
+@execute
+def delete_empty_totals(*, patterns: Keys[int]) -> str:
+    """Delete the totals of these patterns that have lost all their reads."""
+    return "DELETE FROM read_total WHERE pattern = ANY ($patterns::bigint[]) AND reads = 0"
 
 
 @execute
@@ -243,7 +255,6 @@ def prune_totals(*, before: date) -> str:
 def delete_unused() -> str:
     """Delete the patterns and targets that no read has any more."""
     return """
-        DELETE FROM read_total WHERE reads = 0;
         DELETE FROM read_pattern p WHERE NOT EXISTS (SELECT FROM read_total WHERE pattern = p.id);
         DELETE FROM read_table r WHERE NOT EXISTS (SELECT FROM read_pattern WHERE id = r.pattern);
         DELETE FROM read_target t WHERE NOT EXISTS (SELECT FROM read_table WHERE target = t.id);
