@@ -14,7 +14,7 @@ from headwater_parsers.member_paths import member_within
 
 _COUNT = (
     r"count(?:_big|_if|if|_distinct|[adx]|ax|blank|rows)?|approx(?:imate)?_?(?:count_?distinct|distinct(?:count)?)"
-    r"|distinctcount(?:noblank)?|regr_count|uniq(?:exact)?"
+    r"|distinctcount(?:noblank)?|hll|regr_count|uniq(?:exact)?"
 )
 _HAS_COUNT = re.compile(rf"\b(?:{_COUNT})\s*\(", re.IGNORECASE)
 _NAME = r"""(?:[^\W\d][\w$#]*+|"(?:[^"]|"")*+"|`[^`]*+`|\[[^\]]*+\])"""

@@ -16,7 +16,7 @@ from headwater_parsers.counting import only_counts
         "COUNT(contact) /* contact = LOWER(email) */",
         "ROUND(n * rate) /* n = COUNT(contact); contact = LOWER(email); rate = 0.5 */",
         "ROUND(email) /* email = COUNT(email) */",
-        "COUNTIF(email LIKE '%)%'); APPROX_COUNT_DISTINCT(email)",
+        "COUNTIF(email LIKE '%)%'); APPROX_COUNT_DISTINCT(email); HLL(email)",
         "CASE WHEN COUNT(email) > 0 THEN 'email; yes' ELSE 'no' END",
         "DISTINCTCOUNT('Our users'[email])",
         "COUNTD([email]) / SUM([amount])",

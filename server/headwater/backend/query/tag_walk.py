@@ -5,8 +5,9 @@ summaries that mention a tagged column. The two share their rules, which are in 
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from headwater.backend.cooperative import cooperative_iter
 from headwater.backend.query.summaries import SummaryReader, ValueFlow
@@ -62,24 +63,35 @@ class TagWalk:
                     for path in by_column.get((up, flow.upstream.partition(".")[0]), ()):
                         frontier += filter(self._add, self._cross(path, flow, down))
 
-    async def follow_missing_lineage(self) -> None:
-        """Find the assets that may hold the tags in unknown fields. Call `follow_values` first."""
+    async def follow_missing_lineage(self, renamed: Iterable[TagPath]) -> None:
+        """Find the assets that may hold the tags in unknown fields. Call `follow_values` first.
+
+        `renamed` are paths to dropped columns whose values may still be in their tables, under other names.
+        """
         frontier: dict[int, dict[str, TagPath]] = {}
         for (asset, _, tag), path in self.fields.items():
             frontier.setdefault(asset, {}).setdefault(tag, path)
+        steps = [(path, path.asset) for path in renamed]
         is_unknown = False  # whether it is unknown which of the frontier's fields hold the tags
         while frontier:
             pairs = await self._reader.passing_unknown_fields(set(frontier), or_any_value=is_unknown, stale=self._stale)
-            previous, frontier, is_unknown = frontier, {}, True
-            for up, down in pairs:
+            onward = ((path, down) for up, down in pairs for path in frontier[up].values())
+            reached: dict[int, dict[str, TagPath]] = {}
+            for path, down in chain(steps, onward):
                 if down not in self.possible and len(self.possible) >= MAX_POSSIBLE_HOLDERS:
                     self.truncated = True
                     return
-                known = self.possible.setdefault(down, {})
-                for tag, path in previous[up].items():
-                    if tag not in known:
-                        known[tag] = TagPath(down, "", path.tag, path, path.distance + 1)
-                        frontier.setdefault(down, {})[tag] = known[tag]
+                if (tag := path.tag.lower()) not in (known := self.possible.setdefault(down, {})):
+                    known[tag] = TagPath(down, "", path.tag, path, path.distance + 1)
+                    reached.setdefault(down, {})[tag] = known[tag]
+            frontier, steps, is_unknown = reached, [], True
+
+    def is_accounted_for(self, path: TagPath, new_columns: Collection[str]) -> bool:
+        """Say whether one of the columns that replaced a path's own has its tag, or the tag is stopped at them all."""
+        candidates = [TagPath(path.asset, name, path.tag) for name in new_columns]
+        return any(one.key in self.fields for one in candidates) or all(
+            self._is_stopped(one.asset, one.name, one.tag) for one in candidates
+        )
 
     def _cross(self, path: TagPath, flow: ValueFlow, asset: int) -> Iterator[TagPath]:
         if flow.stale and not self._stale:

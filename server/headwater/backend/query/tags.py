@@ -4,10 +4,10 @@ from collections.abc import Collection, Set
 from dataclasses import dataclass
 from datetime import datetime
 
-from headwater.backend.query.assets import assets_by_id, details_by_id, resolve_asset_id
+from headwater.backend.query.assets import assets_by_id, resolve_asset_id
 from headwater.backend.query.cache import cached
+from headwater.backend.query.dropped_columns import dropped_columns
 from headwater.backend.query.evidence_reader import EvidenceFilter
-from headwater.backend.query.lookup import is_known_field
 from headwater.backend.query.paging import slice_page
 from headwater.backend.query.past_assets import past_assets
 from headwater.backend.query.summaries import SummaryReader
@@ -125,17 +125,19 @@ async def _reach(
     await current.follow_values()
     if stale:
         await (walk := TagWalk(reader, rows, stale=True)).follow_values()
-    await walk.follow_missing_lineage()
 
     # A field's path is a current one if it has any.
     paths = current.fields | {key: path for key, path in walk.fields.items() if key not in current.fields}
+    # A dropped column holds nothing, though the copies that were made of it still do.
+    dropped = await dropped_columns(db, paths.values())
+    await walk.follow_missing_lineage(path for path, new in dropped.items() if not walk.is_accounted_for(path, new))
     holders: dict[tuple[int, str], _Holder] = {}
     for key, path in paths.items():
         is_stale = key not in current.fields
-        if asset in (None, path.asset) and not _is_within_tagged_struct(path, paths if is_stale else current.fields):
+        is_listed = asset in (None, path.asset) and path not in dropped
+        if is_listed and not _is_within_tagged_struct(path, paths if is_stale else current.fields):
             holders.setdefault(key[:2], _Holder(path, [], is_stale)).tags.append(path.tag)
-    fields = await _without_dropped_columns(db, holders.values())
-    fields.sort(key=lambda one: (one.stale, one.path.distance, one.path.asset, one.path.name))
+    fields = sorted(holders.values(), key=lambda one: (one.stale, one.path.distance, one.path.asset, one.path.name))
     possible = [
         _Holder(next(iter(by_tag.values())), sorted(path.tag for path in by_tag.values()))
         for holder, by_tag in walk.possible.items()
@@ -151,14 +153,6 @@ def _is_within_tagged_struct(path: TagPath, tagged: Collection[tuple[int, str, s
         if (asset, name, tag) in tagged:
             return True
     return False
-
-
-async def _without_dropped_columns(db: DbConnection, holders: Collection[_Holder]) -> list[_Holder]:
-    """A dropped column holds nothing, though the copies that were made of it still do."""
-    shrunk = await queries.field_tags.assets_with_lost_fields(db, ids={one.path.asset for one in holders})
-    details = await details_by_id(db, shrunk)
-    columns = {asset: [f.name for f in detail.fields] for asset, detail in details.items() if detail.fields_complete}
-    return [h for h in holders if h.path.asset not in columns or is_known_field(h.path.name, columns[h.path.asset])]
 
 
 def _steps(path: TagPath) -> list[AssetFieldRef]:

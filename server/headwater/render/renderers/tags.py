@@ -12,6 +12,7 @@ from headwater.render.renderers.renderer import Blocks, Renderer
 from headwater.render.text import format_count, format_time
 
 _MAX_POSSIBLE = 20
+_NONE_FOUND = "No tagged field was found. `headwater tag list` shows the tags in use."
 
 
 def _tags_sheet(page: Page[TagCount]) -> Sheet:
@@ -47,7 +48,7 @@ def _blocks(answer: TaggedFields) -> Blocks:
         stale = [StyledText("by stale paths only", "warning")] if item.stale else []
         node.spans = [name, StyledText(", ".join(item.tags), "code"), *stale, *facts]
     holders = format_count(len({item.asset.id for item in answer.items}), "asset")
-    summary = f"{format_count(len(answer.items), 'field')} in {holders}." if answer.items else "No field is tagged."
+    summary = f"{format_count(len(answer.items), 'field')} in {holders}." if answer.items else _NONE_FOUND
     if answer.total > len(answer.items):
         summary = f"{format_count(answer.total, 'field')} in all. The nearest are shown: {summary}"
     blocks: Blocks = [*roots.children, TreeNode(summary)]

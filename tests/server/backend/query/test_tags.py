@@ -265,6 +265,23 @@ def test_copies_keep_a_sources_tag_once_its_column_or_table_is_dropped(hw, me, s
     }
 
 
+def test_a_table_may_hold_a_tag_under_a_new_name_until_someone_settles_it(hw, me, sql, label):
+    def possible():
+        return {short(one["asset"]) for one in hw.get("/fields", tag=me)["possible"]}
+
+    hw.inventory(me, {"d.s.a": "id email"}, time=day(0))
+    sql(*(f"create table {name} as select * from a" for name in ("renamed", "hashed", "cut")), time=day(1))
+    label("a.email", tags=[me])
+    sql("alter table renamed rename column email to mail", "alter table cut drop column email", time=day(2))
+    sql("alter table hashed drop column email, add column digest text", time=day(2))
+    sql("alter table renamed rename column mail to address", "alter table cut add column n int", time=day(3))
+    sql("create table copy as select address from renamed", time=day(4))
+    assert (holders(hw, me), possible()) == ({"a.email"}, {"renamed", "copy", "hashed"})
+    label("renamed.address", tags=[me])
+    label("hashed.digest", stopped_tags={me: "It is a hash"})
+    assert (holders(hw, me), possible()) == ({"a.email", "renamed.address", "copy.address"}, set())
+
+
 def test_a_stop_says_if_its_fields_formula_has_changed_since(hw, me, sql, label):
     def changes():
         return [stop["formula_changed_at"] for stop in hw.get("/fields", tag=me)["stops"]]
@@ -339,4 +356,4 @@ def test_the_commands_tag_find_stop_and_resume(hw, me, sql, connect):
     run("resume", me, "b.digest", "--datastore", me)
     assert "1 field in 1 asset." in run("find", "--asset", "c", "--datastore", me)
     run("remove", me, "a.email", "--datastore", me)
-    assert "No field is tagged." in run("find", me)
+    assert "No tagged field" in run("find", me)
