@@ -5,6 +5,7 @@ import sys
 
 BENCHMARKS = (
     "ingestion",
+    "hub",
     "release",
     "sql_speed",
     "history",

@@ -13,7 +13,7 @@ import uvloop
 
 from bench import traffic
 from bench.environment import BenchEnvironment, RunningServer, bench_environment
-from bench.ingestion import TABLES, hub_read
+from bench.hub import TABLES, hub_read
 from bench.report import show
 from bench.workload import POSTGRES, S3, SNOWFLAKE, Workload
 from headwater.client import Client

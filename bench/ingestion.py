@@ -2,20 +2,17 @@
 
 import argparse
 import asyncio
-import json
-import shlex
 import statistics
-import subprocess
 
 import asyncpg
 
 from bench import traffic
 from bench.environment import BenchEnvironment, RunningServer, bench_environment, peak_megabytes
+from bench.hub import TABLES, hub_read, read_name, run_peer
 from bench.report import show
 from bench.workload import Workload
 from headwater.client import Client
 
-TABLES = 2000
 FIRST_SIGHT_EVENTS = 8000  # Every job runs at least once within this many events.
 ROUNDS = 9  # Rounds of repeat runs. In each, the floor and then Headwater get the same events.
 EVENTS_PER_ROUND = 12_000
@@ -31,13 +28,6 @@ def main(arguments: list[str]) -> None:
         show("Ingestion and a hub's graph", figures)
         if options.peer:
             show("Beside the peer", _compare_with_peer(environment, options.peer, figures))
-
-
-def hub_read(client: Client, workload: Workload, *, fields: bool) -> bytes:
-    """Return a request for the downstream graph, to depth 10, of the table with the most readers."""
-    table, _ = workload.hub()
-    (hub,) = client.get("/assets", namespace=table.namespace, name=table.name)["items"]
-    return traffic.get(f"/assets/{hub['id']}/graph", direction="downstream", depth=10, limit=100_000, fields=fields)
 
 
 def _measure(floor: RunningServer, server: RunningServer, client: Client) -> dict[str, float]:
@@ -58,8 +48,8 @@ def _measure(floor: RunningServer, server: RunningServer, client: Client) -> dic
         "stored, bytes an event": asyncio.run(_database_bytes(server.database_url)) / workload.events,
     }
     for fields in (False, True):
-        request, name = hub_read(client, workload, fields=fields), _read_name(fields)
-        figures[f"{name}, the first time, ms"], *later_times = traffic.time_requests(server, [request] * 16)
+        request, name = hub_read(client, workload, fields=fields), read_name(fields)
+        figures[f"{name}, with nothing cached, ms"], *later_times = traffic.time_requests(server, [request] * 16)
         figures[f"{name}, ms"] = idle = statistics.median(later_times)
         busy = traffic.median_ms_while(server, request, workload.take(EVENTS_PER_ROUND))
         figures[f"{name} during ingestion, times its idle time"] = busy / idle
@@ -67,24 +57,14 @@ def _measure(floor: RunningServer, server: RunningServer, client: Client) -> dic
     return figures | {"largest process, MB": peak_megabytes(server.pid)}
 
 
-def _read_name(fields: bool) -> str:
-    return "graph with fields" if fields else "graph"
-
-
 def _compare_with_peer(environment: BenchEnvironment, command: str, our_figures: dict[str, float]) -> dict[str, float]:
-    workload, events, truth = Workload(TABLES), environment.folder / "events.jsonl", environment.folder / "truth.json"
-    events.write_bytes(b"\n".join(workload.take(EVENTS_PER_ROUND)))
-    truth.write_text(json.dumps({"table_pairs": [[up.ref(), down.ref()] for up, down in workload.table_pairs()]}))
-    # The peer requires a host in the URL. The socket folder in the query string takes precedence over it.
-    url = environment.database().replace("@/", ":unused@localhost/")
-    arguments = [*shlex.split(command), str(events), "--truth", str(truth), "--database-url", url]
-    lines = [json.loads(line) for line in subprocess.check_output(arguments).splitlines()]
+    lines = run_peer(environment, command)
     figures = {}
     for name, phase in (("first sight", "cold"), ("repeat runs", "warm")):
         best = max(line["events_per_second"] for line in lines if line.get("phase") == phase)
         figures |= {f"peer, {name}, events/s": best, f"{name}, times the peer": our_figures[f"{name}, events/s"] / best}
     for line in (line for line in lines if "read" in line):
-        name = _read_name(line["fields"])
+        name = read_name(line["fields"])
         figures[f"peer, {name} of {line['assets']} assets, ms"] = line["p50_ms"]
         figures[f"{name}, times as fast as the peer"] = line["p50_ms"] / our_figures[f"{name}, ms"]
     return figures

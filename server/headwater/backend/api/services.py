@@ -1,6 +1,7 @@
 """Start, hold and stop the long-lived objects that routes use."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
@@ -18,6 +19,7 @@ from headwater.backend.ingest.refusals import AccessRefusalCounter
 from headwater.backend.ingest.retention import prune_daily
 from headwater.backend.query.cache import CachingDatabase, QueryCache, check_graph_size
 from headwater.backend.query.long_reads import MAX_SHORT_READ_ASSETS
+from headwater.backend.query.preloading import preload
 from headwater.backend.store import queries
 from headwater.backend.store.database import Database, DatabaseUnavailable, DbConnection, with_deadline
 from headwater.backend.store.migrate import newest_version
@@ -25,10 +27,13 @@ from headwater.backend.store.replica import ReplicatedDatabase
 from headwater.model.errors import Overloaded
 from headwater.model.settings import ServerSettings
 
+log = logging.getLogger(__name__)
+
 _READ_POOL_SIZE = 8
 LONG_READ_POOL_SIZE = 4
 _INGEST_POOL_SIZE = 3
 _WHOLE_GRAPH_WAIT_SECONDS = 30
+_PRELOAD_SECONDS = 3
 
 
 class Services:
@@ -98,7 +103,7 @@ async def run_services(settings: ServerSettings, wake_pipe: int | None) -> Async
         services = Services(settings, database, ingest_database, wake_pipe)
         with suppress(DatabaseUnavailable):  # otherwise the first read asks
             await services.masking.refresh()
-            await _prepare_for_reads(services)
+            await with_deadline(_PRELOAD_SECONDS, _prepare_for_reads(services))
         tasks = [asyncio.create_task(services.events.run()), asyncio.create_task(services.access_refusals.run())]
         if settings.retention_days:
             tasks.append(asyncio.create_task(prune_daily(ingest_database, settings)))
@@ -133,8 +138,14 @@ async def _open_for_reads(
 
 
 async def _prepare_for_reads(services: Services) -> None:
-    """Do now what would otherwise delay the first read."""
-    async with services.database.connect() as db:
-        (status,) = await queries.graph_stats.status(db)
-    if status["assets"] > MAX_SHORT_READ_ASSETS:
-        services.long_reads.start()
+    """Do now what would otherwise delay the first reads. None of it is needed, so nothing may stop the start."""
+    try:
+        async with services.database.snapshot() as db:
+            (status,) = await queries.graph_stats.status(db)
+            if status["assets"] > MAX_SHORT_READ_ASSETS:
+                services.long_reads.start()
+            await preload(db)
+    except DatabaseUnavailable:
+        raise
+    except Exception as error:
+        log.warning("the cache could not be filled in advance: %r", error)

@@ -43,8 +43,7 @@ async def connections_by_pair(
 ) -> dict[Pair, Connection]:
     """Return a connection for each pair that has evidence which passes the filter, in the order given."""
     reader = await EvidenceReader.read(db, pairs := list(pairs), evidence_filter, fields=fields)
-    connections = await reader.for_each(pairs, reader.connection)
-    return {pair: connection for pair, connection in connections.items() if connection}
+    return await reader.connections(pairs)
 
 
 async def list_connections(db: DbConnection, query: ConnectionQuery) -> GraphPage:

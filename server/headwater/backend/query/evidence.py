@@ -58,7 +58,7 @@ class ConnectionInFull(Connection, kw_only=True):
 async def connection_in_full(db: DbConnection, pair: Pair, evidence_filter: EvidenceFilter) -> ConnectionInFull:
     """Return a connection with its evidence, or raise `NotFound` if no evidence passes the filter."""
     reader = await EvidenceReader.read(db, [pair], evidence_filter, fields=True)
-    if (connection := (await reader.for_each([pair], reader.connection))[pair]) is None:
+    if (connection := (await reader.connections([pair])).get(pair)) is None:
         raise connection_not_found(f"{pair[0]}-{pair[1]}")
     as_of = evidence_filter.as_of
     by_template = (await reader.for_each([pair], partial(_summarise_evidence, reader)))[pair]

@@ -3,20 +3,21 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from operator import itemgetter
 from typing import Self, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
+from headwater.backend.query.agreed_connections import AgreedConnections
 from headwater.backend.query.field_connections import (
     DatedEvidence,
-    agreed_field_connections,
     evidence_for_fields,
     has_field_lineage,
     merge_field_connections,
     split_off_rows,
 )
 from headwater.backend.query.incoming_evidence import (
-    ConnectionEvidence,
     ConnectionIds,
     FieldFlows,
     IncomingEvidence,
@@ -70,8 +71,8 @@ class EvidenceReader:
     @classmethod
     async def read(cls, db: DbConnection, pairs: Sequence[Pair], selected: EvidenceFilter, *, fields: bool) -> Self:
         """Read what is needed to describe these pairs, with their field connections if `fields` is set."""
-        incoming = await incoming_evidence(db, (downstream for _, downstream in pairs), fields=fields)
-        ids = set[int]().union(*(evidence.templates for evidence in incoming.values()))
+        incoming = await incoming_evidence(db, map(itemgetter(1), pairs), fields=fields)
+        ids = set[int]().union(*[evidence.templates for evidence in incoming.values()])
         if selected.as_of is None:
             rows = await queries.evidence.templates_now(db, ids=ids, source=selected.source)
         else:
@@ -113,7 +114,7 @@ class EvidenceReader:
             if stored and stored.may_be_stale and self._writers_of(pair[1]).is_stale(rows, supporting, None)
         }
         evidence = []
-        for template, inferred, superseded, flows, has_flows in claims:
+        for template, inferred, superseded, flows, has_flows in map(astuple, claims):
             row = self.templates[template]
             if template in self._past_flows:
                 flows, has_flows = self._past_flows[template].get(pair, {}), pair in self._past_flows[template]
@@ -132,40 +133,22 @@ class EvidenceReader:
             return []
         return merge_field_connections(shown, evidence, self._writers_of(pair[1]))
 
-    def connection(self, pair: Pair) -> Connection | None:
+    async def connections(self, pairs: Iterable[Pair]) -> dict[Pair, Connection]:
+        """Return a connection for each pair that has evidence which passes the filter, in the order given."""
+        varying = self._sibling_flows if self._fields else None
+        built = AgreedConnections(self._incoming, self.templates, varying).build(pairs)
+        built |= await self.for_each([pair for pair, one in built.items() if one is None], self.weigh_evidence)
+        return {pair: connection for pair, connection in built.items() if connection is not None}
+
+    def weigh_evidence(self, pair: Pair) -> Connection | None:
         """Build a connection from the evidence that passes the filter, or return None if none does."""
-        if (stored := self._incoming[pair[1]].by_upstream.get(pair[0])) is None:
-            return None
-        if not stored.may_be_stale and stored.claims_agree and (connection := self._agreed_connection(stored)):
-            return connection
-        connection, evidence = None, self.evidence(pair)
+        ids, connection, evidence = self._incoming[pair[1]].by_upstream[pair[0]].ids, None, self.evidence(pair)
         for item in (counted := [item for item in evidence if item.counts]):
-            connection = _add_evidence(connection, stored.ids, item.template, item.inferred, item.stale)
+            connection = _add_evidence(connection, ids, item.template, item.inferred, item.stale)
         if connection and self._fields:
             shown = evidence_for_fields(counted)
             connection.fields, connection.row_fields = split_off_rows(self.field_connections(pair, shown, evidence))
             connection.fields_known = has_field_lineage(shown)
-        return connection
-
-    def _agreed_connection(self, stored: ConnectionEvidence) -> Connection | None:
-        """Build a connection whose evidence cannot be stale and all has the same fields, as that of most does.
-
-        This is much faster. It returns None if some evidence is unconfirmed, or has other flows than those stored.
-        """
-        connection = None
-        for template, inferred, *_ in stored.claims:
-            if (row := self.templates.get(template)) and row["counts"]:
-                if self._fields and (
-                    row["effective_at"] is None or row["claims_differ"] or template in self._sibling_flows
-                ):
-                    return None
-                connection = _add_evidence(connection, stored.ids, row, inferred, False)
-        if connection and self._fields:
-            if stored.built is None or stored.built[0] != connection.sources:
-                fields = agreed_field_connections(stored.claims[0].fields, connection.sources)
-                stored.built = connection.sources, *split_off_rows(fields)
-            _, connection.fields, connection.row_fields = stored.built
-            connection.fields_known = stored.claims[0].has_field_lineage
         return connection
 
     async def _read_formula_context(self, pairs: Sequence[Pair]) -> None:

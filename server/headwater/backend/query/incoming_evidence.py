@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
 import orjson
@@ -47,7 +47,7 @@ class BuiltVersion(Struct, frozen=True):
     complete: bool  # no gap hides any of its lineage
 
 
-class FlowClaim(NamedTuple):
+class FlowClaim(Struct, gc=False):
     """One template's claim that data flows from one asset to another."""
 
     template: int
@@ -57,16 +57,25 @@ class FlowClaim(NamedTuple):
     has_field_lineage: bool  # it had field flows before any were excluded
 
 
-@dataclass(slots=True)
-class ConnectionEvidence:
+class BuiltFields(Struct, gc=False):
+    """The fields of a `Connection` on which some templates agree, as they were last built for some sources."""
+
+    templates: tuple[int, ...]
+    sources: list[Source]
+    fields: list[FieldConnection]
+    row_fields: list[FieldConnection]
+    known: bool
+
+
+class ConnectionEvidence(Struct, gc=False):
     """All the evidence for one connection, including retired evidence."""
 
     ids: ConnectionIds
-    claims: list[FlowClaim] = field(default_factory=list)
-    may_be_stale: bool = False  # false if no dates could make any of the claims stale
-    claims_agree: bool = True  # they all have the same field flows, and no other template writes the table
-    # If they agree: the sources for which `Connection.fields` and `row_fields` were last built, and those two lists.
-    built: tuple[list[Source], list[FieldConnection], list[FieldConnection]] | None = None
+    claims: list[FlowClaim]
+    templates: tuple[int, ...]  # those of the claims
+    inferred: bool | None  # None if only some of the claims are
+    may_be_stale: bool  # false if no dates could make any of the claims stale
+    built: BuiltFields | None = None
 
 
 @dataclass(slots=True)
@@ -83,8 +92,11 @@ class IncomingEvidence:
     promotions: list[tuple[int, str]] = field(default_factory=list)
 
     def estimate_bytes(self) -> int:
-        claims = [claim for evidence in self.by_upstream.values() for claim in evidence.claims]
-        return 700 + sum(600 + 450 * len(claim.fields) for claim in claims)
+        size = 700
+        for evidence in self.by_upstream.values():
+            for claim in evidence.claims:
+                size += 600 + 450 * len(claim.fields)
+        return size
 
 
 class FieldFlowReader:
@@ -164,11 +176,14 @@ async def _read_incoming(db: DbConnection, fields: bool, assets: list[int]) -> d
         if stored and (up, down, stored) not in decoded:
             decoded[up, down, stored] = reader.read((up, down), decode_field_flows(stored))
         flows, incoming = decoded[up, down, stored] if stored else _NO_FIELDS, by_asset[down]
+        claim = FlowClaim(template, inferred, superseded, flows, bool(stored))
         if (evidence := incoming.by_upstream.get(up)) is None:
-            evidence = incoming.by_upstream[up] = ConnectionEvidence((connection_id((up, down)), str(up), str(down)))
-        evidence.claims.append(FlowClaim(template, inferred, superseded, flows, bool(stored)))
-        evidence.may_be_stale |= superseded
-        evidence.claims_agree &= flows is evidence.claims[0].fields
+            ids = connection_id((up, down)), str(up), str(down)
+            incoming.by_upstream[up] = ConnectionEvidence(ids, [claim], (template,), inferred, superseded)
+        else:
+            evidence.claims.append(claim)
+            evidence.inferred = inferred if inferred == evidence.inferred else None
+            evidence.may_be_stale |= superseded
         incoming.templates.add(template)
     for asset, template, key, value in await queries.claims.definitions(db, assets=assets):
         if key == "defined":
@@ -183,9 +198,9 @@ async def _read_incoming(db: DbConnection, fields: bool, assets: list[int]) -> d
     for incoming in by_asset.values():
         defining_templates = {template for template, _ in incoming.definitions}
         for evidence in incoming.by_upstream.values():
-            own_templates = {claim.template for claim in evidence.claims}
-            evidence.may_be_stale |= bool(incoming.promotions) or not defining_templates <= own_templates
-            evidence.claims_agree &= not fields or own_templates == incoming.templates
+            if len(evidence.claims) > 1:
+                evidence.templates = tuple(sorted(claim.template for claim in evidence.claims))
+            evidence.may_be_stale |= bool(incoming.promotions) or not defining_templates.issubset(evidence.templates)
     return by_asset
 
 
@@ -195,7 +210,9 @@ def _field_speller(asset: Asset, detail: AssetDetail) -> Callable[[str], str]:
     If two of the asset's fields differ only by case, an exact match decides between them.
     """
     platform = platform_of(asset.namespace)
-    fold = platform.fold_field
-    exact = {field.name: field.name for field in detail.fields}
-    by_fold = {fold(name): name for name in reversed(exact)}
-    return lambda name: exact.get(name) or by_fold.get(fold(name)) or platform.in_display_case(name)
+    names = [field.name for field in detail.fields]
+    exact = dict(zip(names, names, strict=True))
+    if platform.fold_field("A") == "A":  # The platform tells fields apart by case.
+        return lambda name: exact.get(name) or platform.in_display_case(name)
+    by_lower = {name.lower(): name for name in reversed(exact)}
+    return lambda name: exact.get(name) or by_lower.get(name.lower()) or platform.in_display_case(name)

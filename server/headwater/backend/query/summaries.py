@@ -82,7 +82,7 @@ async def summarise_tables(db: DbConnection, tables: Sequence[int]) -> tuple[lis
     incoming = await incoming_evidence(db, tables, fields=True)
     pairs = [(upstream, table) for table in tables for upstream in incoming[table].by_upstream]
     reader = await EvidenceReader.read(db, pairs, EvidenceFilter(), fields=True)
-    connections = await reader.for_each(pairs, reader.connection)
+    connections = await reader.connections(pairs)
     watches = [WatchRow(table) for table in tables if len(incoming[table].templates) > 1]
     now = datetime.now(UTC)
     for table, is_proved in reader.proofs.by_table().items():
@@ -91,7 +91,7 @@ async def summarise_tables(db: DbConnection, tables: Sequence[int]) -> tuple[lis
         if not is_proved:
             quiet = now - max(row["last_seen"] for row in templates)
             watches.append(WatchRow(table, None, now + min(max(quiet / 4, _MIN_RECHECK), _MAX_RECHECK)))
-    return [summarise(connection) for connection in connections.values() if connection], watches
+    return list(map(summarise, connections.values())), watches
 
 
 class SummaryReader:

@@ -22,6 +22,7 @@ from headwater.backend.query.cache import cached_per_asset
 from headwater.backend.query.connections import connections_by_pair
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.incoming_evidence import FieldPair, Pair
+from headwater.backend.query.long_reads import check_size
 from headwater.backend.query.lookup import check_field
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
@@ -79,7 +80,7 @@ class GraphView:
                 known |= await cached_per_asset(self.db, direction, new, read, lambda pairs: 150 + 130 * len(pairs))
             else:
                 known |= await read(new)
-        return [pair for asset in assets for pair in known[asset]]
+        return list(chain.from_iterable(map(known.__getitem__, assets)))
 
     async def _read_pairs(self, direction: Direction, assets: list[int]) -> dict[int, list[Pair]]:
         pairs_by_asset: dict[int, list[Pair]] = {asset: [] for asset in assets}
@@ -103,11 +104,13 @@ class GraphView:
     async def describe(self, pairs: Iterable[Pair]) -> list[Connection]:
         """Return the `Connection` of each pair that has one, and keep it in `connections`."""
         pairs = list(pairs)
-        new = sorted((pair for pair in pairs if pair not in self.connections), key=itemgetter(1))
+        new = list(filterfalse(self.connections.__contains__, pairs))
+        if len(new) > _PAIR_BATCH_SIZE:  # The connections into one asset are read together.
+            new.sort(key=itemgetter(1))
         for offset in range(0, len(new), _PAIR_BATCH_SIZE):
             batch = new[offset : offset + _PAIR_BATCH_SIZE]
             self.connections |= await connections_by_pair(self.db, batch, self.evidence_filter, fields=self._fields)
-        return [self.connections[pair] for pair in pairs if pair in self.connections]
+        return list(filter(None, map(self.connections.get, pairs)))
 
     async def find_gaps(self, assets: Iterable[int]) -> None:
         """Record in `has_gap` whether each of these assets has a gap that may hide some of its lineage."""
@@ -198,6 +201,7 @@ class Walk:
         pairs = await self.graph_view.pairs(self.direction, frontier)
         if self.rules.keep:
             pairs = list(await self.rules.keep(pairs))
+        check_size(min(len(seen) + len(pairs), limit))
         near, far = (0, 1) if self.direction == "downstream" else (1, 0)
         if self.truncated and len(seen) >= limit:
             pairs = [pair for pair in pairs if pair[far] in seen]
@@ -207,20 +211,22 @@ class Walk:
         if self._by_field:
             await self.graph_view.find_gaps(down for _, down in pairs)
         previous_frontier, self._field_frontier, self._frontier = self._field_frontier, {}, []
+        paths, crossed, crossings = self.paths, self.pairs, None
         for pair in pairs:
             asset = pair[far]
-            crossings = list(self._field_crossings(pair, previous_frontier[pair[near]])) if self._by_field else None
-            if crossings == []:
+            if asset not in seen and len(seen) >= limit and self.truncated:
+                continue
+            if self._by_field and not (crossings := list(self._field_crossings(pair, previous_frontier[pair[near]]))):
                 continue
             if asset not in seen and len(seen) >= limit:
                 self.truncated = True
                 continue
-            seen[asset] = self.pairs[pair] = None
+            seen[asset] = crossed[pair] = None
             if crossings:
                 self._record_fields(pair, asset, crossings)
-            elif asset not in self.paths:
-                previous = self.paths[pair[near]]
-                self.paths[asset] = WalkPath(asset, previous, previous.distance + 1)
+            elif asset not in paths:
+                previous = paths[pair[near]]
+                paths[asset] = WalkPath(asset, previous, previous.distance + 1)
                 self._frontier.append(asset)
         self._frontier += self._field_frontier
         await self.follow_own_fields()
@@ -394,5 +400,5 @@ async def graph_around(db: DbConnection, start: int, query: GraphQuery) -> Graph
         if not followed_field_names(walks, start):
             await check_field(db, start, query.field)
     else:
-        connections = await graph_view.describe(dict.fromkeys(pair for walk in walks for pair in walk.pairs))
+        connections = await graph_view.describe(dict.fromkeys(chain.from_iterable(walk.pairs for walk in walks)))
     return Graph(list((await assets_by_id(db, ids)).values()), connections, any(walk.truncated for walk in walks))

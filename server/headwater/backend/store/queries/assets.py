@@ -103,6 +103,15 @@ def with_anomalies(*, ids: Keys[int]) -> str:
 
 
 @fetch_column
+def most_connected(*, limit: int) -> str:
+    """List the assets that have most connections."""
+    return """
+        SELECT id FROM asset WHERE upstream_count + downstream_count > 0
+        ORDER BY upstream_count + downstream_count DESC, id LIMIT $limit
+    """
+
+
+@fetch_column
 def with_renamed_successors(*, ids: Keys[int]) -> str:
     """List these assets and all that they were renamed to, directly or through other renames."""
     return """
