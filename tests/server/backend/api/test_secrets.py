@@ -86,7 +86,6 @@ def decompressed(value):
         return value
 
 
-@pytest.mark.slow
 async def test_no_answer_log_or_row_holds_a_credential_or_a_key(new_database):
     with Server("--log-level", "debug", database_url=new_database()) as server:
         server.key = server.write("POST", "/keys", {"name": "root", "role": "admin"})["key"]

@@ -51,7 +51,6 @@ def failures(server):
     return sorted(item["description"] for item in server.items("/failed-work"))
 
 
-@pytest.mark.slow
 async def test_one_event_session_declaration_and_template_are_each_set_aside_alone(fresh, t, pg):
     fresh.register("shop", pg)
     await add_fault(fresh, "job", "NEW.name = 'bad_event'")

@@ -269,7 +269,6 @@ def test_any_order_of_arrival_gives_the_incidents_that_the_runs_show(hw, me, see
     assert len(problems) > len(pictures[0])
 
 
-@pytest.mark.slow
 def test_incidents_keep_their_ids_through_a_rebuild_a_prune_and_a_purge(fresh, t, me):
     events = [
         event([t(f"t{up}") for up in ups], [t(f"t{n}")], state, job=f"j{n}", eventTime=time)

@@ -193,7 +193,6 @@ def answers_by_day(server, days):
     return {n: server.connections(as_of=day(n, 60)) for n in days}
 
 
-@pytest.mark.slow
 async def test_a_prune_keeps_when_each_version_held_through_a_rebuild_and_a_purge(fresh, t, pg):
     events = [nightly(t, "rate", n, f"x * {rate_on(n)}") for n in range(30)]
     events += [nightly(t, "flaky", n, "x * 2", state="FAIL" if n % 4 == 1 else "COMPLETE") for n in range(30)]

@@ -7,7 +7,6 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import asyncpg
-import pytest
 
 from tests.support import dbt
 from tests.support.events import checked, dataset, event, parent
@@ -231,7 +230,6 @@ def test_no_claim_is_made_once_reads_have_stopped_arriving(hw, me, pg):
     assert unused(hw, me) == [] and unused(hw, me, days=120) == ["b"]
 
 
-@pytest.mark.slow
 def test_counts_survive_a_prune_and_a_rebuild_and_a_purge_leaves_what_others_sent(fresh, t, me, pg):
     server = fresh
     server.key = server.write("POST", "/keys", {"name": "root", "role": "admin"})["key"]

@@ -102,7 +102,6 @@ def test_the_server_is_killed(private, hw, me):
         private.start()
 
 
-@pytest.mark.slow
 def test_the_server_is_told_to_stop_and_drains(private, hw, me):
     with under_load(private, hw, me), socket.create_connection(("127.0.0.1", private.port)) as slow:
         slow.sendall(b"POST /api/v1/lineage/batch HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n")
@@ -130,7 +129,6 @@ def test_the_writer_is_stopped_and_events_are_accepted_until_another_has_started
     assert producer.statuses == {200}
 
 
-@pytest.mark.slow
 def test_postgres_is_killed(private, hw, me):
     with under_load(private, hw, me) as producer:
         first = postmaster(private.folder)

@@ -24,7 +24,6 @@ def saved(new_database, tmp_path_factory):
         yield file, server, expected
 
 
-@pytest.mark.slow
 def test_a_restored_server_has_all_the_data_and_accepts_new_events(saved, tmp_path, t):
     file, original, (snapshot, *lists) = saved
     assert file.stat().st_mode & 0o077 == 0
@@ -39,7 +38,6 @@ def test_a_restored_server_has_all_the_data_and_accepts_new_events(saved, tmp_pa
         assert len(server.items("/assets")) == len(lists[0]) + 2
 
 
-@pytest.mark.slow
 def test_a_damaged_or_newer_backup_and_a_database_in_use_are_refused_with_nothing_changed(
     saved, new_database, tmp_path
 ):

@@ -134,7 +134,6 @@ def test_an_exclusion_must_name_one_thing_that_exists(hw, t):
     assert hw.send("DELETE", "/exclusions/0")[0] == 404
 
 
-@pytest.mark.slow
 def test_manual_work_and_exclusions_survive_a_rebuild(fresh, t):
     fresh.emit(event([t("a")], [t("b"), t("c")]))
     fresh.write("POST", "/connections", {"upstream": t("b"), "downstream": t("c")})
@@ -161,7 +160,6 @@ async def everything_stored(server):
     return repr(stored).lower()
 
 
-@pytest.mark.slow
 async def test_purge_really_erases_and_a_dry_run_only_counts(fresh, t, pg):
     def purge(*flags):
         result = fresh.cli("purge", "--json", *flags)
