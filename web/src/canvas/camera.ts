@@ -7,6 +7,7 @@ const MIN_FIT_ZOOM = 0.5;
 const MIN_NAME_ZOOM = 0.2; // below this, not even the enlarged names of a distant view can be read
 const MIN_LEGIBLE_ZOOM = 0.65;
 const MARGIN = { x: 64, y: 40 };
+const CONTROLS_HEIGHT = 52; // the buttons at the bottom of a canvas
 
 export function boundingBox(rects: Rect[]): Rect {
   const x = Math.min(...rects.map((rect) => rect.x));
@@ -50,7 +51,7 @@ export function initialViewport(bounds: Rect, anchor: Rect | undefined, frame: S
 export function viewportToReveal(rect: Rect, view: Viewport, frame: Size): Viewport {
   function along(axis: "x" | "y", side: "width" | "height") {
     const min = MARGIN[axis] / 2 - rect[axis] * view.zoom;
-    const max = frame[side] - MARGIN[axis] / 2 - (rect[axis] + rect[side]) * view.zoom;
+    const max = frame[side] - (axis === "y" ? CONTROLS_HEIGHT : MARGIN.x / 2) - (rect[axis] + rect[side]) * view.zoom;
     return Math.max(min, Math.min(max, view[axis]));
   }
   return { x: along("x", "width"), y: along("y", "height"), zoom: view.zoom };
@@ -63,10 +64,10 @@ export const viewportToFollow = (from: Rect, to: Rect, { x, y, zoom }: Viewport)
   zoom,
 });
 
-/** Says whether any part of a card is inside the frame. */
+/** Says whether enough of a card is inside the frame to read it: half of its width, and some of its height. */
 export function isInView(rect: Rect, { x, y, zoom }: Viewport, frame: Size): boolean {
-  const [left, top] = [x + rect.x * zoom, y + rect.y * zoom];
-  return left < frame.width && top < frame.height && left + rect.width * zoom > 0 && top + rect.height * zoom > 0;
+  const [middle, top] = [x + (rect.x + rect.width / 2) * zoom, y + rect.y * zoom];
+  return middle > 0 && middle < frame.width && top < frame.height && top + rect.height * zoom > 0;
 }
 
 /** Returns the id of the card that is nearest to the middle of the frame. There must be at least one card. */

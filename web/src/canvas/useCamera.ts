@@ -79,7 +79,11 @@ export function useCamera(frame: RefObject<HTMLElement | null>, nodes: Node[], c
     if (jumpRect) move(centredOn(jumpRect, size(), Math.max(flow.getZoom(), 0.9)));
     else if (scene !== applied.current.scene) {
       const anchor = (!isPositioned && selectedRect) || rects.get(cameraTarget.anchor ?? "");
-      move(initialViewport(relevantBounds(), anchor, size(), cameraTarget.mustFit));
+      const around = (card?: Rect) => initialViewport(relevantBounds(), card, size(), cameraTarget.mustFit);
+      // The top left corner of a large drawing can be empty. Its topmost card is then a better place to begin.
+      const topmost = rectsFor(cards).sort((a, b) => a.y - b.y)[0];
+      const isCornerEmpty = !anchor && topmost && !isInView(topmost, around(), size());
+      move(around(isCornerEmpty ? topmost : anchor));
     } else if (selectedRect && selected !== applied.current.selected) {
       move(viewportToReveal(selectedRect, flow.getViewport(), size()));
     }

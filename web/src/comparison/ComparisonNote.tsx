@@ -1,3 +1,4 @@
+import { LineSample } from "../canvas/Legend";
 import { useActions, type VisibleGraph } from "../lineage/model";
 import { count } from "../ui/format";
 import { ChangeMark } from "./ChangeMark";
@@ -30,9 +31,7 @@ export function ComparisonNote({ comparison, visibleGraph }: { comparison: Compa
       <ul className="row" aria-label="Marks of the comparison">
         {CHANGES.map((change) => (
           <li key={change} className="row">
-            <svg width="24" height="10" className={`edge ${change}`} aria-hidden="true">
-              <path className="line" d="M1 5H23" />
-            </svg>
+            <LineSample edge={change} />
             <ChangeMark change={change} />
           </li>
         ))}

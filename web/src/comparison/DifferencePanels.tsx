@@ -16,6 +16,7 @@ import {
   drawnDifferences,
   type FieldDifference,
   fieldDifference,
+  formulasToCompare,
 } from "./differences";
 import { dayOf } from "./period";
 
@@ -34,7 +35,7 @@ const titleOf = ({ period }: Comparison) => `From ${dayOf(period.since)} to ${da
 const markOf = (change: Change | null | undefined) => change && <ChangeMark change={change} />;
 
 function FieldItem({ field }: { field: FieldDifference }) {
-  const [before, after] = [field.formulas_before.join(";\n"), field.formulas_after.join(";\n")];
+  const [before, after] = formulasToCompare(field).map((formulas) => formulas.join(";\n"));
   return (
     <li className="stack">
       <div className="row">
@@ -67,8 +68,10 @@ export function ConnectionDifferences({ comparison, of }: { comparison: Comparis
   if (!difference) return null;
   const pairs = CHANGES.flatMap((change) =>
     difference[`fields_${change}`].map((pair) => (
-      <li key={nameOf(pair)} className="row">
-        <ChangeMark change={change} /> {nameOf(pair)}
+      <li key={nameOf(pair)}>
+        <div className="row">
+          <ChangeMark change={change} /> {nameOf(pair)}
+        </div>
       </li>
     )),
   );
@@ -91,11 +94,13 @@ export function DifferenceList({ comparison, visibleGraph }: { comparison: Compa
   const connectionItems = connections.map(({ id, change }) => {
     const { upstream, downstream } = visibleGraph.connections.get(id) as Connection;
     return (
-      <li key={id} className="row">
-        <ChangeMark change={change} />
-        <button type="button" className="link" onClick={() => actions.focus({ connection: id })}>
-          {name(upstream)} → {name(downstream)}
-        </button>
+      <li key={id}>
+        <div className="row">
+          <ChangeMark change={change} />
+          <button type="button" className="link" onClick={() => actions.focus({ connection: id })}>
+            {name(upstream)} → {name(downstream)}
+          </button>
+        </div>
       </li>
     );
   });

@@ -43,6 +43,13 @@ export function useComparison(visibleGraph: VisibleGraph, period: Period | undef
 export const fieldDifference = (of: AssetDifference | undefined, field: string | null) =>
   of?.fields.find(({ name }) => fieldKey(name ?? "") === fieldKey(field ?? ""));
 
+/** A field has a formula for each of its writers. If one has gone, those that held at both dates are left out. */
+export function formulasToCompare({ formulas_before, formulas_after }: FieldDifference): [string[], string[]] {
+  const gone = formulas_before.filter((formula) => !formulas_after.includes(formula));
+  const come = formulas_after.filter((formula) => !formulas_before.includes(formula));
+  return gone.length ? [gone, come.length ? come : formulas_after] : [formulas_before, formulas_after];
+}
+
 /** Returns how each of a connection's pairs of fields differs, by `fieldPairKey`. */
 export const fieldPairChanges = (of: ConnectionDifference | undefined) =>
   new Map(CHANGES.flatMap((change) => (of?.[`fields_${change}`] ?? []).map((pair) => [fieldPairKey(pair), change])));

@@ -31,7 +31,7 @@ const TRAILS_LIST = "routes";
 export function BetweenView({ name, other }: { name: string; other: string }) {
   const [as_of, period] = [useAsOf(), usePeriod()];
   const [limit, setLimit] = useParam(LIMIT);
-  const [namespace] = useParam(IS_NAMESPACE);
+  const namespace = useParam(IS_NAMESPACE)[0] || other.includes("://");
   const state = useDiagramState(DATASTORE_DIAGRAM);
   const [jumpTo, setJumpTo] = useState<{ card: string }>();
   const params = { name, other, namespace, fields: true, limit, as_of };

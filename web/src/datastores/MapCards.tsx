@@ -167,8 +167,8 @@ export function FlowEdge({ id, sourceX, sourceY, data }: EdgeProps<Edge<FlowData
           title={label}
           onClick={() => actions.select(undefined, id)}
         >
-          {data.red && <TriangleAlert />}
           {number(data.connections)}
+          {data.red && <TriangleAlert />}
         </button>
       </EdgeLabelRenderer>
     </g>

@@ -90,11 +90,17 @@ function FlowPanel({ map, flow: { side, ends, connections } }: { map: DatastoreM
           {(items) => (
             <ul className="box list dense">
               {items.map(({ id, upstream, downstream, red }) => (
-                <li key={id} className="row">
-                  <button type="button" className="link" onClick={() => openLineage(downstream.id, { connection: id })}>
-                    {name(upstream)} → {name(downstream)}
-                  </button>
-                  {red && <span className="badge bad">anomalies at both ends</span>}
+                <li key={id}>
+                  <div className="row">
+                    <button
+                      type="button"
+                      className="link"
+                      onClick={() => openLineage(downstream.id, { connection: id })}
+                    >
+                      {name(upstream)} → {name(downstream)}
+                    </button>
+                    {red && <span className="badge bad">anomalies at both ends</span>}
+                  </div>
                 </li>
               ))}
             </ul>

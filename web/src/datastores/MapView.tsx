@@ -1,6 +1,7 @@
 import { useMemo, useState } from "react";
 import { useRead } from "../api/queries";
 import { Canvas } from "../canvas/Canvas";
+import { EXTERNAL_ENTRY, Legend, type LegendEntry } from "../canvas/Legend";
 import { useLayouts } from "../canvas/useLayouts";
 import { useStableCallbacks } from "../canvas/useStableCallbacks";
 import { paramChange, useParam } from "../shell/params";
@@ -18,6 +19,12 @@ import { CARDS_PER_PAGE, HOME, highlightOf, partnerOf, routesOnSide, visibleMap 
 
 const NODE_TYPES = { home: HomeCard, partner: PartnerCard, more: MoreCard };
 const EDGE_TYPES = { flow: FlowEdge };
+const LEGEND_ENTRIES: LegendEntry[] = [
+  { name: "flow", meaning: "Its number counts the connections between the two systems", sample: { edge: "flow" } },
+  { name: "red flow", meaning: "At least one of them has anomalies at both ends", sample: { edge: "flow red" } },
+  { name: "route", meaning: "It lies on a path of assets through the selected card", sample: { edge: "highlighted" } },
+  EXTERNAL_ENTRY,
+];
 
 const select = (card?: string, flow?: string) =>
   setQuery({ ...paramChange(SELECTED_CARD, card), ...paramChange(SELECTED_FLOW, flow) });
@@ -112,6 +119,7 @@ export function MapView({ name, covered }: { name: string; covered: boolean }) {
           }}
           error={mapError ?? answer.error ?? error}
           notes={notes}
+          legend={<Legend entries={LEGEND_ENTRIES} />}
         />
         {map && <MapPanel map={map} selected={selected} flow={flow} onClose={() => select()} />}
       </div>

@@ -23,7 +23,12 @@ export const JobCard = memo(function JobCard({ data: { job, distinctName, home }
           {kindOf(job)} · {job.namespace}
         </span>
       </div>
-      <Link className="card-name plain" href={jobUrl(job.id)} aria-label={job.name} title={job.name}>
+      <Link
+        className="card-name plain"
+        href={jobUrl(job.id)}
+        aria-label={distinctName.where ? `${job.name} (${distinctName.where})` : job.name}
+        title={job.name}
+      >
         <CardTitle name={job.name} distinct={distinctName} />
       </Link>
       <div className="card-foot">

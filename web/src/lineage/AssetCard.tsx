@@ -38,6 +38,7 @@ export type CardData = {
 export const AssetCard = memo(function AssetCard({ data }: NodeProps<Node<CardData>>) {
   const { asset, badges, change, fields, rows, open, sideState, linked } = data;
   const actions = useActions();
+  const { where } = data.distinctName;
   const select = () => actions.focus({ card: asset.id });
   const marks = <AssetBadges asset={asset} gaps={badges?.gaps} />;
   const toggle = { "aria-expanded": open, onClick: () => actions.open(asset.id, open ? undefined : "some") };
@@ -68,17 +69,25 @@ export const AssetCard = memo(function AssetCard({ data }: NodeProps<Node<CardDa
           marks
         )}
       </div>
-      <button type="button" className="card-name" aria-label={asset.name} title={asset.name} onClick={select}>
+      <button
+        type="button"
+        className="card-name"
+        aria-label={where ? `${asset.name} (${where})` : asset.name}
+        title={asset.name}
+        onClick={select}
+      >
         <CardTitle name={asset.name} distinct={data.distinctName} />
       </button>
       <div className="card-foot">
         {badges?.last_run && <RunDot run={badges.last_run} />}
         {change && <ChangeMark change={change} />}
         {!linked && (
-          <button type="button" className="card-toggle" aria-label={`Fields of ${asset.name}`} {...toggle}>
+          <span className="card-toggle">
             {fields ? count(fields, "field") : "Fields"}
-            {arrow}
-          </button>
+            <button type="button" aria-label={`Fields of ${asset.name}`} {...toggle}>
+              {arrow}
+            </button>
+          </span>
         )}
         {data.readOnly && (
           <IconButton

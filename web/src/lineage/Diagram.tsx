@@ -2,6 +2,7 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { type ReactNode, useMemo, useState } from "react";
 import type { Graph } from "../api/types";
 import { Canvas } from "../canvas/Canvas";
+import { Legend } from "../canvas/Legend";
 import type { Point } from "../canvas/layout";
 import type { CameraTarget } from "../canvas/useCamera";
 import { useLayouts } from "../canvas/useLayouts";
@@ -16,7 +17,7 @@ import type { DiagramState } from "./diagramState";
 import { GroupBox } from "./GroupBox";
 import { fieldHighlight, type GraphHighlight } from "./highlight";
 import { Inspector, type ListPanel } from "./Inspector";
-import { Legend } from "./Legend";
+import { LEGEND_ENTRIES } from "./legendEntries";
 import { type Actions, ActionsContext, type Subgraph, type VisibleGraph } from "./model";
 import { cardSize, layoutInputOf, sceneOf } from "./scene";
 import { type CardOptions, useCards } from "./useCards";
@@ -138,7 +139,7 @@ export function Diagram(props: Props) {
               {props.notes}
             </>
           }
-          legend={<Legend />}
+          legend={<Legend entries={LEGEND_ENTRIES} />}
         />
         <Inspector {...{ focus, visibleGraph, comparison, listPanel, readOnly }} onClose={close} />
       </div>
