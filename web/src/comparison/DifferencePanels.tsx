@@ -35,7 +35,7 @@ const titleOf = ({ period }: Comparison) => `From ${dayOf(period.since)} to ${da
 const markOf = (change: Change | null | undefined) => change && <ChangeMark change={change} />;
 
 function FieldItem({ field }: { field: FieldDifference }) {
-  const [before, after] = formulasToCompare(field).map((formulas) => formulas.join(";\n"));
+  const [before = "", after = ""] = formulasToCompare(field).map((formulas) => formulas.join(";\n"));
   return (
     <li className="stack">
       <div className="row">
