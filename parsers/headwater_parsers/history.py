@@ -13,6 +13,7 @@ from headwater_parsers.names import fold_ref
 from headwater_parsers.parse_context import ParseContext
 from headwater_parsers.platforms import platform_of
 from headwater_parsers.sql.dialects import dialect_rules
+from headwater_parsers.sql.gaps import HISTORY_REMEDIES
 from headwater_parsers.sql.script import Analysis, Script, ScriptStep
 from headwater_parsers.staging.collapse import collapse_staging
 from headwater_parsers.staging.names import is_staging
@@ -56,7 +57,10 @@ def read_statements(
         )
     claims: list[Claim] = [
         *(claim for claim in analysis_claims(analysis) if not isinstance(claim, Gap)),
-        *_merge_gaps(stated_gaps, analysis.gaps),
+        *(
+            replace(gap, remedy=HISTORY_REMEDIES.get(gap.cause, gap.remedy))
+            for gap in _merge_gaps(stated_gaps, analysis.gaps)
+        ),
         *(Same(one.table, one.path, is_location=True) for _, metadata in statements for one in metadata.locations),
     ]
     connected = {*analysis.written, *analysis.dropped, *(flow.upstream for flow in analysis.flows)}

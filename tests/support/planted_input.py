@@ -182,6 +182,7 @@ def every_answer(server, headers=None):
         "/runs/{id}": [one["id"] for one in runs],
         "/jobs/{id}": [one["id"] for one in listed("/jobs")[::10]],
         "/incidents/{id}": [one["id"] for one in listed("/incidents")],
+        "/gaps/{id}": [one["id"] for one in listed("/gaps")],
         "/datastores/{name}": ["warehouse"],
         "/coverage/{count}": ["unowned"],
         "/publications/{type}/{name}": ["catalog/docs"],
@@ -204,7 +205,13 @@ def every_answer(server, headers=None):
             paths = [route.replace(start, start[: start.index("{")] + value) for value in values[start]]
         formats = parameters["format"]["schema"]["enum"] if "format" in parameters else [None]
         for number, path in enumerate(paths):
-            for name in formats if number % 8 == 0 else formats[:1] if path.count("/") < 3 or "trace" in path else ():
+            for name in (
+                formats
+                if number % 8 == 0
+                else formats[:1]
+                if path.count("/") < 3 or "trace" in path or "/gaps/" in path
+                else ()
+            ):
                 path_and_query = f"{path}?{urlencode(query | ({'format': name} if name else {}))}"
                 yield path_and_query, *get(path_and_query)
     marquez = ["/events/lineage?limit=1000", "/jobs?limit=1000", "/sources", "/tags"]

@@ -19,6 +19,13 @@ REMEDIES = {
     "unsupported_sql": "Add the connection manually, or have the job report its own lineage",
 }
 
+# The advice to load the query history is of no use for a gap that was found in it.
+_ALREADY_IN_HISTORY = "If the history also has the statements that it ran, exclude this gap. Otherwise"
+HISTORY_REMEDIES = {
+    "dynamic_sql": f"{_ALREADY_IN_HISTORY} add its connections manually, or write the tables' names in the SQL",
+    "unsupported_language": f"{_ALREADY_IN_HISTORY} add its connections manually, or have it report its own lineage",
+}
+
 IN_ROUTINE = ", in "  # separates the line from the routine in a location, as in "line 3, in procedure p"
 THROUGH_CALL = ", through a call"  # follows the line of a call, where the location is in the routine that it calls
 

@@ -22,7 +22,8 @@ from headwater.model.documents import Page
 def search(runner: QueryRunner, words: tuple[str, ...], limit: int, **filters: object) -> None:
     """Find assets by their names or the names of their fields.
 
-    WORDS is the text to search for. Without it, the command lists the assets that have the most connections.
+    WORDS is the text to search for, such as `orders` or `orders.total`. An exact name comes first, and a small typo is
+    forgiven. Without WORDS, the command lists the assets that have the most connections.
     """
-    parameters = {"q": " ".join(words)} if words else {"sort": "links"}
+    parameters: dict[str, object] = {"q": " ".join(words), "typos": True} if words else {"sort": "links"}
     runner.show(runner.get_pages(Page[AssetMatch], "/assets", limit, **parameters, **filters), Page[AssetMatch])

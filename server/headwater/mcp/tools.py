@@ -45,8 +45,11 @@ def search(
     datastore: _Datastore = None,
     limit: Annotated[int, Field(ge=1, le=100)] = 10,
 ) -> str:
-    """Find tables, files and dashboards by words in their names or in the names of their fields."""
-    return _ask(client, Page[AssetMatch], "/assets", limit + 1, q=words, datastore=datastore, limit=limit)
+    """Find tables, files and dashboards by words in their names or in the names of their fields.
+
+    An exact name comes first, `table.field` works, and a small typo is forgiven.
+    """
+    return _ask(client, Page[AssetMatch], "/assets", limit + 1, q=words, typos=True, datastore=datastore, limit=limit)
 
 
 def describe(client: Client, name: _Name, datastore: _Datastore = None, max_lines: _MaxLines = 60) -> str:

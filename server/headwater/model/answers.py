@@ -25,6 +25,7 @@ class AssetMatch(Asset):
     """An asset in a list or a search result."""
 
     matching_fields: list[str] | UnsetType = UNSET  # after a search, the fields whose names contain a search word
+    corrected: str | UnsetType = UNSET  # what found it, if the search had a typo
 
 
 class Badges(Struct):
@@ -82,6 +83,7 @@ class Impact(Struct):
     incomplete: str | None = None  # why the graph is incomplete, so that more may be affected; null if it is whole
     readers: list[Reader] = []  # who has queried the changed or affected assets and fields, most reads first
     readers_since: date | None = None
+    filtered_out: list[Asset] = []  # the assets that a filter left out, but that are on the path of an item
 
 
 class RunImpact(Impact, kw_only=True):

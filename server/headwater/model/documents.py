@@ -73,6 +73,7 @@ class Run(Struct):
     output_rows: dict[str, int]  # how many rows it wrote to each output, by asset id, as far as reported
     presumed: bool  # it failed before naming any output, and its job usually writes `presumed_outputs`
     presumed_outputs: list[str]  # asset ids
+    error_cause: str | None = None  # the line of `error` that says why, such as the last of a Python traceback
 
 
 class Check(Struct, frozen=True):

@@ -226,6 +226,11 @@ export interface paths {
         };
         get: operations["list_gaps"];
     };
+    "/gaps/{id}/sql": {
+        parameters: {
+        };
+        get: operations["get_gap_sql"];
+    };
     "/incidents": {
         parameters: {
         };
@@ -261,6 +266,11 @@ export interface paths {
         parameters: {
         };
         delete: operations["revoke_key"];
+    };
+    "/lineage": {
+        parameters: {
+        };
+        post: operations["send_event"];
     };
     "/prune": {
         parameters: {
@@ -317,6 +327,11 @@ export interface paths {
         parameters: {
         };
         get: operations["get_upstream_runs"];
+    };
+    "/search": {
+        parameters: {
+        };
+        get: operations["search_everything"];
     };
     "/sql-views": {
         parameters: {
@@ -476,6 +491,7 @@ export interface components {
             downstream_count: number;
             feeds_tier_1: boolean;
             matching_fields?: string[];
+            corrected?: string;
         };
         AssetMatchPage: {
             items: components["schemas"]["AssetMatch"][];
@@ -746,6 +762,9 @@ export interface components {
             next: string | null;
             refusals: components["schemas"]["Refusal"][];
         };
+        EventReceipt: {
+            status?: "success";
+        };
         Evidence: {
             source: components["schemas"]["Source"];
             job: components["schemas"]["Ref"] | null;
@@ -855,6 +874,11 @@ export interface components {
             next: string | null;
             truncated: boolean;
         };
+        GapSql: {
+            detail: string;
+            sql: string[];
+            truncated: boolean;
+        };
         GlobFilter: {
             include?: string[];
             exclude?: string[];
@@ -908,6 +932,7 @@ export interface components {
             incomplete?: string | null;
             readers?: components["schemas"]["Reader"][];
             readers_since?: string | null;
+            filtered_out?: components["schemas"]["Asset"][];
         };
         ImpactHop: {
             upstream: string;
@@ -1328,6 +1353,7 @@ export interface components {
             };
             presumed: boolean;
             presumed_outputs: string[];
+            error_cause?: string | null;
         };
         RunImpact: {
             items: components["schemas"]["AffectedAsset"][];
@@ -1343,6 +1369,7 @@ export interface components {
             incomplete?: string | null;
             readers?: components["schemas"]["Reader"][];
             readers_since?: string | null;
+            filtered_out?: components["schemas"]["Asset"][];
             run: components["schemas"]["Run"];
             presumed: boolean;
             owners: string[];
@@ -1366,6 +1393,7 @@ export interface components {
             };
             presumed: boolean;
             presumed_outputs: string[];
+            error_cause?: string | null;
             sql: string | null;
             query_id: string | null;
             statements: components["schemas"]["StoredStatement"][];
@@ -1411,6 +1439,17 @@ export interface components {
             publishers?: string[];
             datastores?: string[];
             namespaces?: string[];
+        };
+        SearchResult: {
+            kind: "asset" | "datastore" | "field" | "job" | "tag";
+            name: string;
+            asset?: components["schemas"]["Asset"] | null;
+            job?: components["schemas"]["JobName"] | null;
+        };
+        SearchResults: {
+            results: components["schemas"]["SearchResult"][];
+            more: ("asset" | "datastore" | "field" | "job" | "tag")[];
+            corrected: string | null;
         };
         Source: {
             type: "bi" | "catalog" | "computed" | "dbt" | "history" | "job" | "manual" | "openlineage" | "scan" | "view";
@@ -1724,6 +1763,7 @@ export interface operations {
                 namespace?: string;
                 name?: string;
                 q?: string;
+                typos?: boolean;
                 datastore?: string;
                 external?: boolean;
                 missing?: boolean;
@@ -1891,6 +1931,8 @@ export interface operations {
                 jobs?: boolean;
                 field?: string;
                 values?: boolean;
+                q?: string;
+                only?: "direct" | "tier_1";
                 format?: "csv" | "dot" | "json" | "mermaid";
             };
             path: {
@@ -3238,6 +3280,31 @@ export interface operations {
             };
         };
     };
+    get_gap_sql: {
+        parameters: {
+            path: {
+                id: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GapSql"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     list_incidents: {
         parameters: {
             query?: {
@@ -3450,6 +3517,33 @@ export interface operations {
             204: {
                 headers: {
                     [name: string]: unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    send_event: {
+        parameters: {
+        };
+        requestBody: {
+            content: {
+                "application/json": Record<string, never>;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventReceipt"];
                 };
             };
             default: {
@@ -3800,6 +3894,32 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["RunLineage"];
                     "text/csv": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    search_everything: {
+        parameters: {
+            query: {
+                q: string;
+                limit?: number;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SearchResults"];
                 };
             };
             default: {

@@ -12,6 +12,7 @@ import msgspec
 
 from headwater.backend.store import queries
 from headwater.backend.store.database import Database
+from headwater.model.run_errors import error_cause
 from headwater_parsers.credentials import MASK, scrub_json
 from headwater_parsers.sql.masking.column_names import words
 
@@ -52,7 +53,10 @@ def _mask(value: Any, key: str) -> Any:
         key = "error" if key == "reason" else key
         return scrub_json({key: value})[key]
     if isinstance(value, dict):
-        return {name: _mask(member, name) for name, member in value.items()}
+        masked = {name: _mask(member, name) for name, member in value.items()}
+        if masked.get("error_cause"):  # one line may lack what shows that it holds a secret
+            masked["error_cause"] = error_cause(masked["error"])
+        return masked
     if isinstance(value, list):
         return [_mask(item, key) for item in value]
     if key in _FORMULAS and isinstance(value, str):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import astuple, replace
@@ -14,6 +14,7 @@ from headwater.backend.query.exact_names import examples_of
 from headwater.backend.query.paging import Offset, decode_cursor, encode_cursor
 from headwater.backend.query.past_assets import PastAssets, past_assets, past_columns
 from headwater.backend.query.runs import last_writes
+from headwater.backend.query.search_terms import SearchTerms, SearchText, like_escape
 from headwater.backend.store import queries
 from headwater.backend.store.asset_details import AssetDetail, decode_asset_detail
 from headwater.backend.store.database import DbConnection
@@ -33,7 +34,8 @@ class AssetQuery(Paging, frozen=True, kw_only=True):
 
     namespace: str | None = None
     name: str | None = None
-    q: str | None = None  # words to search for in the names of assets and fields
+    q: SearchText | None = None  # words to search for in the names of assets and fields
+    typos: bool = False  # if `q` finds nothing, search for it with its typos corrected
     datastore: str | None = None
     external: bool | None = None
     missing: bool | None = None
@@ -137,8 +139,8 @@ async def details_by_id(db: DbConnection, ids: Iterable[int]) -> dict[int, Asset
     return details | {asset: then.detail for asset, then in recomputed.items()}
 
 
-async def list_assets(db: DbConnection, query: AssetQuery) -> Page[Asset]:
-    """Return one page of the assets that match the query."""
+async def list_assets(db: DbConnection, query: AssetQuery, *, in_fields: bool = True) -> Page[Asset]:
+    """Return one page of the assets that match the query. Without `in_fields`, `q` searches only their names."""
     if query.name is not None and query.namespace is None:
         raise Invalid("name needs a namespace beside it; to search by name alone, use q")
     named_ids = namespaces = None
@@ -147,31 +149,34 @@ async def list_assets(db: DbConnection, query: AssetQuery) -> Page[Asset]:
     elif query.namespace is not None:
         namespaces = [normalise_namespace(query.namespace)]
     datastore = (await datastore_named(db, query.datastore)).id if query.datastore else None
-    text = (query.q or "").strip().lower()
-    like_patterns = [
-        "%" + re.sub(r"[\\%_]", r"\\\g<0>", word) + "%" for word in sorted(text.split(), key=len, reverse=True)
-    ]
+    terms = SearchTerms(query.q or "")
     # A list in id order resumes after an id, which stays correct as assets come and go. A ranked list uses an offset.
-    is_ranked = bool(like_patterns or query.sort)
+    is_ranked = bool(terms.words or query.sort)
     start = decode_cursor(query.cursor, Offset, 0)
-    ids = await queries.search.list_assets(
-        db,
-        past=await past_columns(db, named_ids),
-        after_id=0 if is_ranked else start,
-        ids=named_ids,
-        namespaces=namespaces,
-        datastore=datastore,
-        external=query.external,
-        tier=query.tier,
-        owner=query.owner,
-        missing=query.missing,
-        feeds_tier_1=query.feeds_tier_1,
-        like_patterns=like_patterns or None,
-        by_connections=query.sort == "links",
-        text=text,
-        offset=start if is_ranked else 0,
-        limit=query.limit + 1,
-    )
+    shared: dict[str, Any] = {
+        "past": await past_columns(db, named_ids),
+        "ids": named_ids,
+        "namespaces": namespaces,
+        "datastore": datastore,
+        **{name: getattr(query, name) for name in ("external", "tier", "owner", "missing", "feeds_tier_1")},
+        "by_connections": query.sort == "links",
+        "offset": start if is_ranked else 0,
+        "limit": query.limit + 1,
+    }
+    if terms.words:
+        ids = await queries.search.search_assets(
+            db,
+            text=terms.text,
+            pieces=[f"%{like_escape(piece)}%" for piece in terms.pieces],
+            words=[f"%{like_escape(word)}%" for word in sorted(terms.words, key=len, reverse=True)],
+            dotted_words=list(map(terms.regex_of, terms.words)) if terms.dotted_words else [],
+            tables=[table for table, _ in terms.table_fields],
+            fields=[field for _, field in terms.table_fields],
+            in_fields=in_fields,
+            **shared,
+        )
+    else:
+        ids = await queries.search.list_assets(db, after_id=0 if is_ranked else start, **shared)
     next_cursor = (
         encode_cursor(start + query.limit if is_ranked else ids[query.limit - 1]) if len(ids) > query.limit else None
     )

@@ -1,7 +1,11 @@
 """Read gaps, which record where lineage is known to be missing."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import accumulate
+
+from msgspec import Struct
 
 from headwater.backend.query.assets import datastore_named, resolve_asset_id
 from headwater.backend.query.paging import decode_cursor, split_page
@@ -10,6 +14,7 @@ from headwater.backend.query.template_scripts import builds_no_source, mentions,
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection, Row
 from headwater.model.documents import OpenGap, Page, Paging, Source
+from headwater.model.errors import NotFound
 from headwater_parsers.claims import FIELD_ONLY_GAP_CAUSES, Ref
 
 MAX_GAPS = 1000  # in a response that includes gaps alongside something else
@@ -19,6 +24,7 @@ _CAUSES_WITH_WHOLE_SQL = frozenset(
     {"parse_failure", "unsupported_sql", "unsupported_language", "unresolved_name", "ambiguous_table", "dynamic_sql"}
     | {"sql_too_large", "sql_too_slow"}
 )
+_MAX_SQL_LENGTH = 200_000
 _MAX_CANDIDATES = 1000  # the most gaps whose SQL is searched for a table's name
 
 
@@ -29,6 +35,26 @@ class GapQuery(Paging, frozen=True, kw_only=True):
     datastore: str | None = None
     cause: str | None = None
     as_of: datetime | None = None
+
+
+class GapSql(Struct):
+    """The SQL in which a gap was last seen. A gap that is about an event or a name has none."""
+
+    detail: str
+    sql: list[str]  # the statements or scripts, in the order in which `detail` numbers them
+    truncated: bool  # there is more SQL than this
+
+
+async def gap_sql(db: DbConnection, id_text: str) -> GapSql:
+    """Return a gap's SQL, or raise `NotFound`."""
+    key = bytes.fromhex(id_text) if re.fullmatch("[0-9a-f]{32}", id_text) else b""
+    if (detail := await queries.gaps.detail(db, id=key)) is None:
+        raise NotFound(f"no gap has the id {id_text[:100]!r}")
+    newest = (await queries.usages.with_gaps(db, ids=[key]))[:1]
+    texts = [step.sql for scripts in await scripts_of(db, newest) for script in scripts for step in script.steps]
+    starts = accumulate(map(len, texts), initial=0)
+    kept = [text[: _MAX_SQL_LENGTH - at] for text, at in zip(texts, starts, strict=False) if at < _MAX_SQL_LENGTH]
+    return GapSql(detail, kept if any(kept) else [], kept != texts)
 
 
 async def list_gaps(db: DbConnection, query: GapQuery) -> Page[OpenGap]:

@@ -8,22 +8,20 @@ from itertools import product
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from msgspec.structs import astuple, replace
 
 from headwater.backend.query.assets import (
-    AssetQuery,
     assets_by_id,
     assets_named,
     datastore_named,
     details_by_id,
-    list_assets,
 )
 from headwater.backend.query.past_assets import past_columns
+from headwater.backend.query.search_terms import like_escape
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.registry import load_datastores
-from headwater.model.answers import AssetMatch, LookupResult
-from headwater.model.documents import Asset, Page
+from headwater.model.answers import LookupResult
+from headwater.model.documents import Asset
 from headwater.model.errors import Conflict, NotFound
 from headwater_parsers.claims import Ref
 from headwater_parsers.folding.paths import fold_path
@@ -70,26 +68,6 @@ async def look_up(db: DbConnection, query: LookupQuery) -> LookupResult:
     )
     when = f" at {db.as_of.isoformat()}" if db.as_of else ""
     raise NotFound(f"no asset is named {query.name[:_MAX_NAME_LENGTH]!r}{when}; {advice}")
-
-
-async def search(db: DbConnection, query: AssetQuery) -> Page[AssetMatch]:
-    """List assets, and add to each one the fields whose names contain a search word.
-
-    If a dated path finds nothing, its folded name is searched for.
-    """
-    page = await list_assets(db, query)
-    if query.q and not page.items and (folded := fold_path(query.q)) not in (query.q, "/"):
-        page = await list_assets(db, query := replace(query, q=folded))
-    words = (query.q or "").lower().split()
-    details = await details_by_id(db, (int(asset.id) for asset in page.items if words))
-    matching_fields = {
-        str(asset): [field.name for field in detail.fields if any(word in field.name.lower() for word in words)]
-        for asset, detail in details.items()
-    }
-    matches = [AssetMatch(*astuple(asset)) for asset in page.items]
-    for match in matches if words else ():
-        match.matching_fields = matching_fields.get(match.id, [])[:_MAX_LISTED_FIELDS]
-    return Page(matches, page.next)
 
 
 async def check_field(db: DbConnection, asset: int, name: str) -> bool:
@@ -144,7 +122,7 @@ async def _candidates(db: DbConnection, name: str, namespace: str | None, datast
         if ids := await assets_named(db, ref):
             return list((await assets_by_id(db, ids)).values())
     plain = join_name(split_name(name))
-    like_pattern = "%" + re.sub(r"[\\%_]", r"\\\g<0>", plain.lower()) + "%"
+    like_pattern = f"%{like_escape(plain.lower())}%"
     possible = await queries.past.with_name_like(db, like_pattern=like_pattern[:-1]) if db.as_of else []
     rows = await queries.search.by_name_suffix(
         db,

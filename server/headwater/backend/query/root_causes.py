@@ -24,7 +24,6 @@ _MAX_ASSETS = 20_000
 _MAX_CHANGES = 100
 _RECENT = timedelta(days=7)
 _MAX_LISTED_CHECKS = 5
-_MAX_ERROR_LENGTH = 300
 
 
 class RootCauseQuery(Paging, frozen=True, kw_only=True):
@@ -48,7 +47,7 @@ async def root_causes(db: DbConnection, start: int, query: RootCauseQuery) -> Ro
     graph_view = GraphView(db, EvidenceFilter(query.as_of))
     full_walk = await Walk(graph_view, "upstream", [start]).run(_MAX_ASSETS)
     problems = await _find_problems(db, list(full_walk.paths))
-    since = query.since or (db.as_of or datetime.now(UTC)) - _RECENT
+    since = query.since or _time_of(db) - _RECENT
     changed, changes_truncated = await recent_changes(db, [] if query.cursor else list(full_walk.paths), since)
     without_stale = full_walk
     if {*problems, *changed} - {start} and not full_walk.truncated:
@@ -116,9 +115,15 @@ async def root_causes(db: DbConnection, start: int, query: RootCauseQuery) -> Ro
     )
 
 
+def _time_of(db: DbConnection) -> datetime:
+    """A table is not late for a time that has yet to come, such as the end of today."""
+    now = datetime.now(UTC)
+    return min(db.as_of or now, now)
+
+
 async def _find_problems(db: DbConnection, assets: list[int]) -> dict[int, _AssetProblems]:
     """Return the problems of each asset that has any."""
-    now = db.as_of or datetime.now(UTC)
+    now = _time_of(db)
     problems = {asset: _AssetProblems(anomalies=True) for asset in await assets_with_anomalies(db, assets)}
     ended = [
         EndedWrite(asset, run["last_at"], run["key"], run["state"])
@@ -144,8 +149,8 @@ async def _find_problems(db: DbConnection, assets: list[int]) -> dict[int, _Asse
 
 
 def describe_failure(run: Run, *, is_last: bool = True) -> str:
-    """Say in a sentence which job failed, with the first line of its error."""
-    error = (run.error or "").strip().partition("\n")[0][:_MAX_ERROR_LENGTH].rstrip(".")
+    """Say in a sentence which job failed, and why."""
+    error = (run.error_cause or "").rstrip(".")
     outcome = "was aborted" if run.state == "ABORT" else "failed"
     return f"{'The last' if is_last else 'A'} run of {run.job.name} {outcome}{f': {error}' if error else ''}."
 

@@ -21,6 +21,7 @@ from headwater.backend.store.row_keys import job_key, run_id_prefix, statement_k
 from headwater.backend.store.run_aggregate import decode_run_aggregate
 from headwater.model.documents import JobName, Page, Paging, Run, RunState, StoredStatement
 from headwater.model.errors import Invalid, NotFound
+from headwater.model.run_errors import error_cause
 from headwater_parsers.claims import Ref
 from headwater_parsers.inputs import RanBy
 from headwater_parsers.openlineage.merged_content import MergedContent, merge_contents
@@ -284,6 +285,7 @@ def run_from_row(row: RunColumns) -> Run:
         output_rows=_output_rows(row),
         presumed=bool(presumed_outputs),
         presumed_outputs=list(map(str, presumed_outputs)),
+        error_cause=row["error"] and error_cause(row["error"]),
     )
 
 

@@ -17,7 +17,7 @@ _MAX_FORMULA_CHARS = 120
 
 
 def _assets(impact: Impact) -> dict[str, Asset]:
-    return components.by_id([*impact.origins, *(item.asset for item in impact.items)])
+    return components.by_id([*impact.origins, *impact.filtered_out, *(item.asset for item in impact.items)])
 
 
 def _blocks(impact: Impact) -> Blocks:
@@ -146,6 +146,7 @@ def _diagram(impact: Impact) -> Diagram:
     field = ", ".join(impact.fields)
     nodes = {origin.id: components.asset_node(origin, field, "focus") for origin in impact.origins}
     nodes |= {item.asset.id: components.asset_node(item.asset) for item in impact.items}
+    nodes |= {asset.id: components.asset_node(asset) for asset in impact.filtered_out}
     uncertain = {item.asset.id for item in impact.items if not item.certain}
     arrows = []
     if impact.own_fields:

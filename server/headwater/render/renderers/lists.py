@@ -71,7 +71,7 @@ ASSETS: Renderer[Page[Asset]] = list_renderer(
     ((*ASSET_HEADINGS, *_COUNT_HEADINGS), lambda asset: asset_cells(asset) + _connection_counts(asset)),
     ((*_BRIEF_HEADINGS, "Inputs", "Readers"), lambda asset: _brief_cells(asset) + _connection_counts(asset)),
 )
-MATCHES: Renderer[Page[AssetMatch]] = list_renderer(
+_MATCHES: Renderer[Page[AssetMatch]] = list_renderer(
     (
         (*ASSET_HEADINGS, *_COUNT_HEADINGS, "matching_fields"),
         lambda match: [*asset_cells(match), *_connection_counts(match), match.matching_fields or []],
@@ -81,6 +81,15 @@ MATCHES: Renderer[Page[AssetMatch]] = list_renderer(
         lambda match: [*_brief_cells(match), *_connection_counts(match), format_list(match.matching_fields or [])],
     ),
 )
+
+
+def _match_blocks(page: Page[AssetMatch]) -> Blocks:
+    corrected = page.items[0].corrected if page.items else None
+    notes = [TreeNode(f"Nothing matches as typed. These match {corrected!r}.")] if corrected else []
+    return [*notes, *_MATCHES.blocks(page)]
+
+
+MATCHES: Renderer[Page[AssetMatch]] = Renderer(_match_blocks, _MATCHES.sheet)
 RADII: Renderer[Page[BlastRadius]] = list_renderer(
     (
         (*ASSET_HEADINGS, "downstream", "tier_1"),

@@ -34,6 +34,7 @@ def server(new_database):
             server.emit(event([table("a"), files], [derived(table(f"b{n}"), id=[(table("a"), "id")])], job=f"j{n}"))
         assets = [{"namespace": "bi://x", "name": f"report{n}", "type": "dashboard"} for n in range(3)]
         server.write("PUT", "/publications/bi/x", {"assets": assets})
+        server.emit(event([], [], job="unreadable", sql="insert into ((("))
         server.emit(event([], [table("b0")], "FAIL", job="j0", minute=1))
         server.settle()
         yield server
@@ -51,9 +52,10 @@ def read_requests(server):
     """Yield each GET route, with a path and a query that it answers."""
     a, b = (server.asset(table(name))["id"] for name in ("a", "b0"))
     ids = {"/runs": server.items("/runs")[0]["id"], "/connections": f"{a}-{b}", "/assets": a}
-    ids |= {route: server.items(route)[0]["id"] for route in ("/incidents", "/jobs")}
+    ids |= {route: server.items(route)[0]["id"] for route in ("/incidents", "/jobs", "/gaps")}
     queries = {
         "/fields": {"tag": "pii"},
+        "/search": {"q": "a"},
         "/usages": {"words": "id"},
         "/lookup": {"name": "d.s.a"},
         "/badges": {"assets": f"{a},{b}"},

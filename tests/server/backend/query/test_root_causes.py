@@ -52,6 +52,13 @@ def test_a_table_is_late_once_it_misses_its_usual_run(hw, t, me, connect):
     )
 
 
+def test_a_table_is_not_late_for_a_time_that_has_yet_to_come(hw, t, me, connect):
+    connect("b>c")
+    now = datetime.now(UTC)
+    hw.emit(*(event([t("a")], [t("b")], job=me, eventTime=(now - timedelta(hours=n)).isoformat()) for n in range(4)))
+    assert reasons(hw.about(t("c"), "root-cause", as_of=(now + timedelta(hours=12)).isoformat())) == []
+
+
 def test_a_root_cause_behind_a_stale_connection_is_marked(hw, t, me):
     hw.emit(*(event([checked(t(name), unique=False)], [t("c")], job=me, minute=n) for n, name in enumerate("ab")))
     assert {name: item["stale"] for name, item in by_name(hw.about(t("c"), "root-cause")).items()} == {

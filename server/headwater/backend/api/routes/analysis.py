@@ -8,6 +8,7 @@ from headwater.backend.api.exports import exportable
 from headwater.backend.api.routing import AsOfQuery, RequestContext, Routes
 from headwater.backend.query import card_badges, comparison, impact, lookup, ranking, relationships, root_causes, trace
 from headwater.backend.query.assets import resolve_asset_id
+from headwater.backend.query.impact_filter import ImpactSubset, filter_impact
 from headwater.backend.query.job_datasets import name_jobs
 from headwater.backend.query.reads import add_readers
 from headwater.backend.query.walk import AssetLimit
@@ -41,6 +42,8 @@ class TraceWithJobsQuery(trace.TraceQuery, frozen=True):
 class ImpactQuery(RunImpactQuery, frozen=True):
     field: str | None = None
     values: bool = False  # follow only copies and transformations, and so no filter, join, condition or count
+    q: str | None = None  # list only the assets that have these words in their names or their owners
+    only: ImpactSubset | None = None
 
 
 @routes.add("GET", "/lookup", READERS)
@@ -70,7 +73,7 @@ async def get_impact(context: RequestContext, id: str, query: ImpactQuery) -> Im
         answer = await impact.impact_of(db, [await resolve_asset_id(db, id)], question)
         await name_jobs(db, answer.hops if query.jobs else ())
         await add_readers(db, answer)
-        return answer
+        return filter_impact(answer, query.q, query.only)
 
 
 @routes.add("POST", "/assets/{id}/impact", READERS)

@@ -2,7 +2,7 @@
 
 from headwater.backend.api.exports import exportable
 from headwater.backend.api.routing import AsOfQuery, RequestContext, Routes
-from headwater.backend.query import assets, changes, connections, differences, evidence, gaps, lookup, usages, walk
+from headwater.backend.query import assets, changes, connections, differences, evidence, gaps, search, usages, walk
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.job_datasets import name_jobs
 from headwater.model.actors import READERS
@@ -10,6 +10,7 @@ from headwater.model.answers import AssetMatch
 from headwater.model.changes import ConnectionChange
 from headwater.model.differences import AssetDifference
 from headwater.model.documents import AssetInFull, Graph, GraphPage, OpenGap, Page, Paging
+from headwater.model.search import SearchResults
 from headwater.model.usages import Usage
 
 routes = Routes()
@@ -23,7 +24,14 @@ class GraphWithJobsQuery(walk.GraphQuery, frozen=True):
 async def list_assets(context: RequestContext, query: assets.AssetQuery) -> Page[AssetMatch]:
     """List assets. `namespace` with `name` finds an asset by any spelling, and `q` searches names and fields."""
     async with context.snapshot() as db:
-        return await lookup.search(db, query)
+        return await search.search_assets(db, query)
+
+
+@routes.add("GET", "/search", READERS)
+async def search_everything(context: RequestContext, query: search.SearchQuery) -> SearchResults:
+    """Search assets, fields, jobs, datastores and tags. An exact name comes first, and a small typo is forgiven."""
+    async with context.snapshot() as db:
+        return await search.search_everything(db, query)
 
 
 @routes.add("GET", "/assets/{id}", READERS)
@@ -77,6 +85,13 @@ async def list_gaps(context: RequestContext, query: gaps.GapQuery) -> Page[OpenG
     """List the gaps in lineage, each with the action that would close it."""
     async with context.snapshot() as db:
         return await gaps.list_gaps(db, query)
+
+
+@routes.add("GET", "/gaps/{id}/sql", READERS)
+async def get_gap_sql(context: RequestContext, id: str) -> gaps.GapSql:
+    """Get the SQL in which a gap was last seen, even if the gap has since been closed or excluded."""
+    async with context.snapshot() as db:
+        return await gaps.gap_sql(db, id)
 
 
 @routes.add("GET", "/changes", READERS)

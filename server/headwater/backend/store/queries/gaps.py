@@ -62,6 +62,12 @@ def get(*, ids: Keys[bytes]) -> str:
     """
 
 
+@fetch_value
+def detail(*, id: bytes) -> str:
+    """Return the detail of a gap, whether it is open or not, or None."""
+    return "SELECT detail FROM gap WHERE id = $id LIMIT 1"
+
+
 @fetch_rows
 def list_page(
     *,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from headwater.backend.store.asset_details import AssetDetail
-from headwater.backend.store.named_query import Rows, execute, fetch_column, fetch_rows
+from headwater.backend.store.named_query import Rows, execute, fetch_column, fetch_rows, fetch_value
 from headwater.backend.store.queries.assets import AssetColumns
 from headwater_parsers.names import replace_nul
 
@@ -37,6 +37,25 @@ def upsert(*, texts: Rows[SearchTextRow]) -> str:
     """
 
 
+def _name_ends_with(parts: str) -> str:
+    return f"right('.' || lower(a.name), length({parts}) + 1) IN ('.' || {parts}, '/' || {parts})"
+
+
+def _has_field(name: str) -> str:
+    return rf"strpos(E'\n' || fields || E'\n', E'\n' || {name} || E'\n') > 0"
+
+
+_PASSES_FILTER = """a.live
+    AND ($ids::bigint[] IS NULL OR a.id = ANY ($ids))
+    AND ($namespaces::text[] IS NULL OR a.namespace = ANY ($namespaces))
+    AND ($datastore::integer IS NULL OR a.datastore = $datastore)
+    AND ($external::boolean IS NULL OR a.external = $external)
+    AND ($tier::integer IS NULL OR a.tier = $tier)
+    AND ($owner::text IS NULL OR $owner = ANY (a.owners))
+    AND ($missing::boolean IS NULL OR a.missing = $missing)
+    AND ($feeds_tier_1::boolean IS NULL OR a.feeds_tier_1 = $feeds_tier_1)"""
+
+
 @fetch_column
 def list_assets(
     *,
@@ -49,45 +68,103 @@ def list_assets(
     tier: int | None = None,
     owner: str | None = None,
     missing: bool | None = None,
-    like_patterns: Sequence[str] | None = None,
+    feeds_tier_1: bool | None = None,
     by_connections: bool,
-    text: str,
     offset: int,
     limit: int,
-    feeds_tier_1: bool | None = None,
 ) -> str:
-    """List the ids of live assets that match the filters.
-
-    `text` is what the user searched for, in lower case, and `like_patterns` has one pattern for each of its words. The
-    search is written as `= ANY (ARRAY(…))` because, under an OR, Postgres would run `IN (SELECT …)` for every asset.
+    """List the ids of live assets that match the filters."""
+    return f"""
+        SELECT a.id FROM assets_at($past) a WHERE a.id > $after_id AND {_PASSES_FILTER}
+        ORDER BY CASE WHEN $by_connections THEN a.upstream_count + a.downstream_count END DESC, a.id
+        OFFSET $offset LIMIT $limit
     """
-    return """
-        SELECT a.id FROM assets_at($past) a
-        WHERE a.live AND a.id > $after_id
-            AND ($ids::bigint[] IS NULL OR a.id = ANY ($ids))
-            AND ($namespaces::text[] IS NULL OR a.namespace = ANY ($namespaces))
-            AND ($datastore::integer IS NULL OR a.datastore = $datastore)
-            AND ($external::boolean IS NULL OR a.external = $external)
-            AND ($tier::integer IS NULL OR a.tier = $tier)
-            AND ($owner::text IS NULL OR $owner = ANY (a.owners))
-            AND ($missing::boolean IS NULL OR a.missing = $missing)
-            AND ($feeds_tier_1::boolean IS NULL OR a.feeds_tier_1 = $feeds_tier_1)
-            AND ($like_patterns::text[] IS NULL OR a.id = ANY (ARRAY(
-                SELECT id FROM search_text_at($past)
-                WHERE (names LIKE $like_patterns[1] OR fields LIKE $like_patterns[1])
-                    AND (cardinality($like_patterns) = 1 OR names || chr(10) || fields LIKE ALL ($like_patterns))
-            )))
+
+
+@fetch_column
+def search_assets(
+    *,
+    past: str | None = None,
+    ids: Sequence[int] | None = None,
+    namespaces: Sequence[str] | None = None,
+    datastore: int | None = None,
+    external: bool | None = None,
+    tier: int | None = None,
+    owner: str | None = None,
+    missing: bool | None = None,
+    feeds_tier_1: bool | None = None,
+    text: str,
+    pieces: Sequence[str],
+    words: Sequence[str],
+    dotted_words: Sequence[str],
+    tables: Sequence[str],
+    fields: Sequence[str],
+    in_fields: bool,
+    by_connections: bool,
+    offset: int,
+    limit: int,
+) -> str:
+    """List the ids of live assets that match the filters and a search, in the order of `Fit`.
+
+    `text` is in lower case. `pieces` and `words` are LIKE patterns, and the index is searched for the first two pieces.
+    `dotted_words` are regular expressions for the names, a tab and the fields. `tables` and `fields` are the ways to
+    read the text as a table and its field.
+    """
+    return rf"""
+        SELECT a.id FROM search_text_at($past) w JOIN assets_at($past) a USING (id)
+        WHERE {_PASSES_FILTER}
+            AND (names LIKE ($pieces::text[])[1] OR $in_fields AND fields LIKE $pieces[1])
+            AND (cardinality($pieces) = 1 OR names LIKE $pieces[2] OR $in_fields AND fields LIKE $pieces[2])
+            AND CASE
+                WHEN $words::text[] = $pieces AND cardinality($pieces) <= 2 THEN true
+                WHEN $in_fields THEN names || E'\n' || fields LIKE ALL ($pieces)
+                    AND (names || E'\n' || fields LIKE ALL ($words) OR cardinality($dotted_words::text[]) > 0
+                        AND names || E'\t' || fields ~ ALL ($dotted_words))
+                ELSE names LIKE ALL ($words)
+            END
         ORDER BY
             CASE WHEN $by_connections THEN a.upstream_count + a.downstream_count END DESC,
-            -- A table of that very name, then names that hold the words, and only then a field that does.
-            CASE WHEN $like_patterns IS NOT NULL THEN CASE
-                WHEN lower(a.name) = $text OR right(lower(a.name), length($text) + 1) IN ('.' || $text, '/' || $text)
-                    THEN 0
-                WHEN lower(a.name) LIKE ALL ($like_patterns) THEN 1 ELSE 2
-            END END,
-            CASE WHEN $like_patterns IS NOT NULL THEN a.upstream_count + a.downstream_count END DESC,
-            a.id
+            CASE
+                WHEN names LIKE ALL ($words) AND {_name_ends_with("$text::text")} THEN 0
+                WHEN $in_fields AND ({_has_field("$text")} OR cardinality($tables::text[]) > 0 AND EXISTS (
+                    SELECT FROM unnest($tables, $fields::text[]) split (owner, field)
+                    WHERE {_name_ends_with("split.owner")} AND {_has_field("split.field")}
+                )) THEN 1
+                WHEN NOT names LIKE ALL ($words) THEN 4
+                WHEN strpos('/' || lower(a.name), '/' || $text) + strpos(lower(a.name), '.' || $text) > 0 THEN 2
+                ELSE 3
+            END,
+            a.upstream_count + a.downstream_count DESC, a.id
         OFFSET $offset LIMIT $limit
+    """
+
+
+@fetch_value
+def has_text(*, like_pattern: str, in_jobs: bool) -> str:
+    """Say whether the name of any live asset or field matches, or with `in_jobs` that of any job."""
+    return """
+        SELECT EXISTS (SELECT FROM asset_search WHERE names LIKE $like_pattern OR fields LIKE $like_pattern)
+            OR $in_jobs AND EXISTS (SELECT FROM job WHERE lower(name) LIKE $like_pattern)
+    """
+
+
+@fetch_column
+def words_like(*, like_patterns: Sequence[str], regex: str, in_jobs: bool, limit: int) -> str:
+    """List what the group of a regular expression matches, in some of the names and fields that match a pattern.
+
+    Adding '' keeps the regular expression away from the trigram index, for which it has too many branches.
+    """
+    return """
+        SELECT substring(text FROM $regex::text) FROM (
+            (SELECT names AS text FROM asset_search
+            WHERE names LIKE ANY ($like_patterns::text[]) AND names || '' ~ $regex LIMIT $limit)
+            UNION ALL
+            (SELECT fields FROM asset_search
+            WHERE fields LIKE ANY ($like_patterns) AND fields || '' ~ $regex LIMIT $limit)
+            UNION ALL
+            (SELECT lower(name) FROM job
+            WHERE $in_jobs AND lower(name) LIKE ANY ($like_patterns) AND lower(name) || '' ~ $regex LIMIT $limit)
+        ) found
     """
 
 
