@@ -77,7 +77,7 @@ def test_the_web_app_never_leaves_the_prefix(server, browser, t, me, pg):
     app.link("Impact").first.click()
     page.reload()
     assert b"d.s.c" in app.download("CSV")
-    app.search("Search assets, fields and jobs", "d.s.c").get_by_role("option").first.click()
+    app.search("Search everything", "d.s.c").get_by_role("option").first.click()
     expect(page).to_have_url(f"{server.url}/assets/{server.asset(t('c'))['id']}")
     page.go_back()
     expect(app.button("CSV")).to_be_visible()

@@ -40,7 +40,7 @@ def nights(server, t, me):
 
 def test_search_leads_to_a_job_with_its_chart_sql_and_graph_at_the_chosen_date(app, nights, me):
     app.open("/")
-    app.search("Search assets, fields and jobs", f"{me}.load").get_by_role("option", name=f"{me}.load").click()
+    app.search("Search everything", f"{me}.load").get_by_role("option", name=f"{me}.load").click()
     bars = app.section("Runs over time").locator("ol a")
     expect(bars).to_have_count(3)
     heights = [bar.bounding_box()["height"] for bar in bars.locator("span").all()]
@@ -114,6 +114,6 @@ def test_a_table_shows_its_jobs_and_the_presumed_run_that_puts_it_at_risk(app, n
     expect(rows.filter(has_text="presumed")).to_have_text([re.compile("Failed")])
     rows.get_by_role("link", name="Failed").click()
     risk = app.section("What this puts at risk")
-    expect(risk).to_contain_text("Owners to tell: team:b")
+    expect(app.section("Owners to tell")).to_contain_text("team:b")
     expect(risk.locator("table").first).to_contain_text(re.compile("d.s.b.*team:b"))
     expect(risk.locator("table").last.locator(".asset-name")).to_have_text(["d.s.c"])

@@ -29,8 +29,8 @@ def test_search_finds_assets_and_fields_from_the_keyboard(app):
     expect(app.page.get_by_role("option").first).to_contain_text("shop.analytics.fct_orders.amount_paid")
     app.page.keyboard.press("Enter")
     expect(app.section("Where it comes from")).to_be_visible()
-    app.search("Search assets, fields and jobs", "stg_pay").get_by_role("option", name="See all results").click()
-    expect(app.page.locator("tbody .asset-name")).to_have_text(["shop.analytics.stg_payments"])
+    app.search("Search everything", "order").get_by_role("option", name="See all results").click()
+    expect(app.page.locator("tbody tr").first).to_contain_text("order")
 
 
 def test_coverage_charts_each_datastore_and_lists_what_is_behind_its_counts(app, server, me, pg):

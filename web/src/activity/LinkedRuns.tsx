@@ -5,7 +5,7 @@ import { AssetLink } from "../assets/AssetName";
 import { DepthSelect, useDepth } from "../jobs/JobGraph";
 import { JobLink, jobOf } from "../jobs/JobLink";
 import { runUrl } from "../shell/urls";
-import { useAsOf, useChosenDate, useRefreshInterval } from "../ui/AsOf";
+import { useAsOf } from "../ui/AsOf";
 import { CsvButton } from "../ui/CsvButton";
 import { count } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
@@ -21,7 +21,6 @@ function Basis({ link }: { link: RunLink }) {
 }
 
 function Items({ lineage }: { lineage: RunLineage }) {
-  const date = useChosenDate();
   const { direction, items } = lineage;
   const isUpstream = direction === "upstream";
   const assets = new Map(lineage.assets.map((asset) => [asset.id, asset]));
@@ -38,7 +37,7 @@ function Items({ lineage }: { lineage: RunLineage }) {
         {asset && <span className="muted">{isUpstream ? "wrote" : "read"}</span>}
         {asset && <AssetLink asset={asset} />}
         {(near || !asset) && <span className="muted">{verb}</span>}
-        {near ? <Link href={runUrl(near.id, date)}>a run of {near.job.name}</Link> : !asset && "this run"}
+        {near ? <Link href={runUrl(near.id)}>a run of {near.job.name}</Link> : !asset && "this run"}
         {view && <span className="muted">{isUpstream && !near ? "read through the view" : "through the view"}</span>}
         {view && <AssetLink asset={view} />}
         <Basis link={link} />
@@ -105,7 +104,7 @@ function Items({ lineage }: { lineage: RunLineage }) {
 function Side({ id, direction }: { id: string; direction: Direction }) {
   const route = direction === "upstream" ? "/runs/{id}/upstream" : "/runs/{id}/downstream";
   const params = { id, depth: useDepth(), as_of: useAsOf() };
-  const query = useRead(route, params, { keepPrevious: true, refetchIntervalMs: useRefreshInterval(30_000) });
+  const query = useRead(route, params, { keepPrevious: true });
   return (
     <Section
       title={direction === "upstream" ? "Upstream runs" : "Downstream runs"}

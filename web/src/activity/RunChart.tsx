@@ -2,7 +2,6 @@ import { type KeyboardEvent, type ReactNode, useState } from "react";
 import { Link } from "wouter";
 import type { Run } from "../api/types";
 import { runUrl, useQueryString } from "../shell/urls";
-import { useChosenDate } from "../ui/AsOf";
 import { classes, count, formatSeconds, formatTimestamp, number } from "../ui/format";
 import { Section } from "../ui/Page";
 import { Select } from "../ui/Select";
@@ -40,7 +39,6 @@ function moveFocus(event: KeyboardEvent<HTMLElement>) {
 
 /** Draws one bar for each of a job's runs, which are given newest first. A bar's height is measured from zero. */
 export function RunChart({ runs, aside }: { runs: Run[]; aside?: ReactNode }) {
-  const date = useChosenDate();
   const { chart } = useQueryString();
   const [pointedAt, setPointedAt] = useState<string>();
   const measure = chart === "rows" ? MEASURES.rows : MEASURES.duration;
@@ -74,7 +72,7 @@ export function RunChart({ runs, aside }: { runs: Run[]; aside?: ReactNode }) {
               return (
                 <li key={run.id}>
                   <Link
-                    href={runUrl(run.id, date)}
+                    href={runUrl(run.id)}
                     className={classes(run === active && "active")}
                     aria-label={describeRun(run)}
                     tabIndex={run === active ? 0 : -1}

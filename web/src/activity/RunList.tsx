@@ -1,7 +1,7 @@
 import { usePages } from "../api/queries";
 import type { Run } from "../api/types";
 import { useQueryString } from "../shell/urls";
-import { AsOf, useAsOf, useRefreshInterval } from "../ui/AsOf";
+import { AsOf, useAsOf } from "../ui/AsOf";
 import { DayRange, useDayRange } from "../ui/DayRange";
 import { Empty } from "../ui/Empty";
 import { FilterChip } from "../ui/FilterChip";
@@ -22,11 +22,7 @@ export function RunList({ asset, jobId }: { asset?: string; jobId?: string }) {
     ...useDayRange(),
     as_of: useAsOf(),
   };
-  const pages = usePages(
-    "/runs",
-    { ...filters, asset, job_id: jobId, limit: 50 },
-    { refetchIntervalMs: useRefreshInterval(), keepPrevious: true },
-  );
+  const pages = usePages("/runs", { ...filters, asset, job_id: jobId, limit: 50 }, { keepPrevious: true });
   let empty = <SetupInstructions title="No run has been reported yet" />;
   if (Object.values(filters).some(Boolean)) empty = <Empty title="No run matches" />;
   else if (jobId) empty = <Empty title="This job has reported no run" />;

@@ -6,7 +6,7 @@ import { AssetById } from "../assets/AssetById";
 import { Names } from "../assets/Names";
 import { JobLink, jobOf } from "../jobs/JobLink";
 import { buildUrl, runUrl } from "../shell/urls";
-import { AsOf, useAsOf, useChosenDate, useRefreshInterval } from "../ui/AsOf";
+import { AsOf, useAsOf } from "../ui/AsOf";
 import { Code } from "../ui/Code";
 import { DescriptionList } from "../ui/DescriptionList";
 import { count, formatSeconds, number } from "../ui/format";
@@ -51,16 +51,15 @@ function Outputs({ run }: { run: RunInFull }) {
 }
 
 function Parent({ id, parent }: { id: string; parent: NonNullable<RunInFull["parent_run"]> }) {
-  const date = useChosenDate();
   return (
     <div className="row">
       <JobLink job={parent.job} />
       {parent.reported ? (
-        <Link href={runUrl(id, date)}>Its parent run</Link>
+        <Link href={runUrl(id)}>Its parent run</Link>
       ) : (
         <>
           <span className="muted">That run has no stored event.</span>
-          <Link href={buildUrl(["runs"], { parent: id, ...date })}>All runs under it</Link>
+          <Link href={buildUrl(["runs"], { parent: id })}>All runs under it</Link>
         </>
       )}
     </div>
@@ -111,11 +110,7 @@ function RunDetails({ run }: { run: RunInFull }) {
 }
 
 export function RunPage({ id }: { id: string }) {
-  const query = useRead(
-    "/runs/{id}",
-    { id, as_of: useAsOf() },
-    { keepPrevious: true, refetchIntervalMs: useRefreshInterval() },
-  );
+  const query = useRead("/runs/{id}", { id, as_of: useAsOf() }, { keepPrevious: true });
   const run = query.data;
   return (
     <Page

@@ -15,11 +15,6 @@ export function RunRisk({ id }: { id: string }) {
         {(impact) =>
           impact.origins.length ? (
             <>
-              {impact.owners.length > 0 && (
-                <p>
-                  <span className="muted">Owners to tell:</span> {impact.owners.join(", ")}
-                </p>
-              )}
               {impact.presumed && (
                 <p className="muted">Where a run named no output, it is presumed to write what its job last wrote.</p>
               )}

@@ -3,7 +3,6 @@ import { Link } from "wouter";
 import type { Run } from "../api/types";
 import { JobLink, jobOf } from "../jobs/JobLink";
 import { runUrl } from "../shell/urls";
-import { useChosenDate } from "../ui/AsOf";
 import { Select } from "../ui/Select";
 import { Time } from "../ui/Time";
 import { beganAt } from "./runs";
@@ -44,7 +43,7 @@ export const RunLink = ({ run, job }: { run: Run; job?: boolean }) => (
         <JobLink job={jobOf(run)} />{" "}
       </>
     )}
-    <Link href={runUrl(run.id, useChosenDate())}>
+    <Link href={runUrl(run.id)}>
       <RunDot run={run} />
     </Link>
   </>
@@ -52,7 +51,7 @@ export const RunLink = ({ run, job }: { run: Run; job?: boolean }) => (
 
 /** Links to a run by its state and the exact time at which it began. */
 export const RunStartLink = ({ run }: { run: Run }) => (
-  <Link href={runUrl(run.id, useChosenDate())} className="run-start">
+  <Link href={runUrl(run.id)} className="run-start">
     <RunState run={run} /> <Time at={beganAt(run)} exact />
   </Link>
 );

@@ -1,9 +1,10 @@
 import type { Run } from "../api/types";
 import { JobLink, jobOf } from "../jobs/JobLink";
+import { runUrl } from "../shell/urls";
 import { formatSeconds, number } from "../ui/format";
+import { CountLink } from "../ui/Stat";
 import { Table } from "../ui/Table";
 import { Presumed, RunStartLink } from "./RunState";
-import { causeOf } from "./runs";
 
 function Access({ run, asset }: { run: Run; asset: string }) {
   const words = [run.inputs.includes(asset) && "read", run.outputs.includes(asset) && "wrote"];
@@ -32,14 +33,22 @@ export function RunTable({ runs, asset }: { runs: Run[]; asset?: string }) {
           cell: (run) => (
             <>
               <JobLink job={jobOf(run)} />
-              {run.error && <p className="clamped error-text">{causeOf(run.error)}</p>}
+              {run.error_cause && <p className="clamped error-text">{run.error_cause}</p>}
             </>
           ),
         },
         { title: "Namespace", cell: (run) => <span className="muted">{run.job.namespace}</span> },
         { title: "Took", kind: "figure", cell: (run) => formatSeconds(run.duration_seconds) },
-        { title: "Inputs", kind: "figure", cell: (run) => number(run.inputs.length) },
-        { title: "Outputs", kind: "figure", cell: (run) => number(run.outputs.length) },
+        {
+          title: "Inputs",
+          kind: "figure",
+          cell: (run) => <CountLink value={run.inputs.length} href={runUrl(run.id)} title="List its inputs" />,
+        },
+        {
+          title: "Outputs",
+          kind: "figure",
+          cell: (run) => <CountLink value={run.outputs.length} href={runUrl(run.id)} title="List its outputs" />,
+        },
         { title: "Rows", kind: "figure", cell: rows },
       ]}
     />

@@ -5,7 +5,7 @@ import { hasWords } from "../assets/matches";
 import { jobOf } from "../jobs/JobLink";
 import { nameWithin } from "../jobs/names";
 import { jobUrl, runUrl, useQueryString } from "../shell/urls";
-import { useAsOf, useChosenDate, useRefreshInterval } from "../ui/AsOf";
+import { useAsOf } from "../ui/AsOf";
 import { classes, count, formatSeconds, formatTimestamp, number } from "../ui/format";
 import { LoadedList } from "../ui/Loaded";
 import { Section } from "../ui/Page";
@@ -19,7 +19,6 @@ import { beganAt, type Span, timelineOf } from "./runs";
 const startOf = (run: Run) => Date.parse(beganAt(run) ?? "") || Number.MAX_SAFE_INTEGER;
 
 function Row({ run, name, span }: { run: Run; name: string; span: Span | undefined }) {
-  const date = useChosenDate();
   const { word, tone, Icon } = STATES[run.state];
   const description = describeRun(run);
   return (
@@ -28,16 +27,11 @@ function Row({ run, name, span }: { run: Run; name: string; span: Span | undefin
         <span className={`run-dot ${tone}`}>
           <Icon role="img" aria-label={word} />
         </span>
-        <Link href={jobUrl(jobOf(run).id, date)} title={run.job.name}>
+        <Link href={jobUrl(jobOf(run).id)} title={run.job.name}>
           {name}
         </Link>
       </span>
-      <Link
-        className="track"
-        href={runUrl(run.id, date)}
-        aria-label={`Run of ${name}: ${description}`}
-        title={description}
-      >
+      <Link className="track" href={runUrl(run.id)} aria-label={`Run of ${name}: ${description}`} title={description}>
         {span && (
           <span
             className={classes("run-mark", tone, !run.started_at && "unknown", !run.ended_at && "open")}
@@ -99,7 +93,7 @@ export function RunTimeline({ run }: { run: Run }) {
   const pages = usePages(
     "/runs",
     { parent: run.id, limit: 1000, as_of: useAsOf() },
-    { keepPrevious: true, refetchIntervalMs: useRefreshInterval() },
+    { keepPrevious: true, holdRows: false },
   );
   return (
     <LoadedList pages={pages} empty={null}>

@@ -3,6 +3,7 @@ import { storedKey } from "../api/key";
 import { useSignOnState } from "../api/session";
 import { PATH_PREFIX } from "../shell/pathPrefix";
 import { Code } from "../ui/Code";
+import { SampleEvent } from "./SampleEvent";
 
 /** Explains how to send lineage to this server. Pages show it while they have no data. */
 export function SetupInstructions({ title }: { title: string }) {
@@ -19,7 +20,7 @@ export function SetupInstructions({ title }: { title: string }) {
   return (
     <div className="box padded setup-instructions">
       <h2>{title}</h2>
-      <p className="muted">
+      <p className="muted prose">
         Lineage comes from what pipelines report, what the warehouse ran and what tools declare. Start with any of
         these, and watch <Link href="/events">the events</Link> to see what arrives and why anything is refused.
       </p>
@@ -29,6 +30,7 @@ export function SetupInstructions({ title }: { title: string }) {
           <Code text={command} />
         </div>
       ))}
+      <SampleEvent url={url} needsKey={needsKey} />
       {needsKey && (
         <p className="muted">
           An admin makes the key with <code>headwater key create NAME --role producer</code>.

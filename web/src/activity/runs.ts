@@ -6,13 +6,6 @@ export const hasFailed = (run: Run) => run.state === "FAIL" || run.state === "AB
 /** When a run began. A run that sent no START is dated by its end. */
 export const beganAt = (run: Run) => run.started_at ?? run.ended_at;
 
-/** Returns the last line of an error that is not indented. In a Python or a Java stack trace, that names the cause. */
-export const causeOf = (error: string) =>
-  error
-    .trim()
-    .split("\n")
-    .findLast((line) => /^\S/.test(line));
-
 /** A run's place on a timeline, as shares of the timeline's length. */
 export interface Span {
   left: number;

@@ -38,6 +38,7 @@ export class ApiError extends Error {
 }
 
 export const isUnauthorised = (error?: Error | null) => error instanceof ApiError && error.status === 401;
+export const isNotFound = (error: Error | null) => error instanceof ApiError && error.status === 404;
 export const isUnreachable = (error: Error | null) => error instanceof ApiError && error.status === 0;
 
 /** Returns an error's message for a place that is not beside its field. */

@@ -39,8 +39,3 @@ export async function applyEdit<Result>(edit: Promise<Result>, onDone?: (result:
   onDone?.(result);
   await refetching;
 }
-
-export const useEdit = <Result, Input = void>(
-  edit: (input: Input) => Promise<Result>,
-  onDone?: (result: Result) => void,
-) => useAction((input: Input) => applyEdit(edit(input), onDone));

@@ -39,7 +39,6 @@ interface Options {
   keepPrevious?: boolean;
   /** False for an answer that must not follow the server's changes, such as the options of a search box. */
   live?: boolean;
-  refetchIntervalMs?: number;
 }
 
 export function apiQueryOptions<P extends Route>(route: P, params: Params<P>) {
@@ -58,7 +57,9 @@ export function useRead<P extends Route>(route: P, params: Params<P>, { enabled,
   });
 }
 
-type ItemOf<P extends Route> = ApiResponse<P> extends { items: (infer Item)[] } ? Item : never;
+// The list of connections is the only one whose rows have another name than `items`.
+type ItemOf<P extends Route> =
+  ApiResponse<P> extends { items: (infer Item)[] } | { connections: (infer Item)[] } ? Item : never;
 
 interface ListOptions<Item> extends Options {
   /** Identifies a row across refreshes. The default is its `id`, or else its `name`, or else all of its content. */
@@ -93,8 +94,10 @@ export function usePages<P extends Route>(
 ): Pages<ItemOf<P>, ApiResponse<P>> {
   type List = HeldPages<ItemOf<P>>;
   const queryKey = ["api", route, params, "pages"];
-  const readPage = (cursor: string | null | undefined, signal?: AbortSignal) =>
-    read(route, { ...params, cursor: cursor ?? undefined }, signal) as Promise<Page<ItemOf<P>>>;
+  async function readPage(cursor: string | null | undefined, signal?: AbortSignal) {
+    const page = (await read(route, { ...params, cursor: cursor ?? undefined }, signal)) as { connections?: unknown };
+    return { items: page.connections, ...page } as Page<ItemOf<P>>;
+  }
   const shownNow = () => queryClient.getQueryData<List>(queryKey)?.shown ?? [];
   const query = useQuery<List>({
     queryKey,

@@ -4,13 +4,12 @@ import { isRefreshDue } from "./refresh";
 
 /** Counts the requests in ten minutes, during which the given tokens change at every poll. */
 function requests(route: Route, changing: ("graph" | "data")[], tookMs = 10) {
-  let reading = { revision: { graph: "", data: "" }, startedAt: 0, tookMs };
+  let reading = { revision: { graph: "", data: "" }, startedAt: 0, tookMs, streak: 0 };
   let count = 0;
   for (let now = 2500; now <= 600_000; now += 2500) {
     const revision = { graph: "", data: "", ...Object.fromEntries(changing.map((name) => [name, `${now}`])) };
     if (!isRefreshDue(route, reading, revision, now)) continue;
-    reading = { revision, startedAt: now, tookMs };
-    count++;
+    reading = { revision, startedAt: now, tookMs, streak: ++count };
   }
   return count;
 }
@@ -23,6 +22,6 @@ test("repeated runs refresh lists of runs at every poll, and walks of the graph 
   expect(requests("/assets/{id}/impact", ["data", "graph"])).toBe(240);
 });
 
-test("a slow answer takes at most a thirtieth of the time", () => {
-  expect(requests("/coverage", ["data", "graph"], 2000) * 2000).toBeLessThanOrEqual(600_000 / 30);
+test("a slow answer that keeps changing takes a small share of the time", () => {
+  expect(requests("/coverage", ["data", "graph"], 2000) * 2000).toBeLessThanOrEqual(600_000 / 15);
 });

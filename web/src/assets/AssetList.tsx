@@ -1,6 +1,7 @@
 import { SetupInstructions } from "../activity/SetupInstructions";
 import { usePages } from "../api/queries";
 import { DatastoreSelect } from "../datastores/DatastoreSelect";
+import { Correction } from "../search/results";
 import { useQueryString } from "../shell/urls";
 import { CsvButton } from "../ui/CsvButton";
 import { useDebounced } from "../ui/debounce";
@@ -16,7 +17,7 @@ const TIERS = Array.from({ length: 9 }, (_, index): [string, string] => [`${inde
 export function AssetList({ datastore }: { datastore?: string }) {
   const query = useQueryString();
   const q = useDebounced(query.q?.trim());
-  const params = {
+  const filters = {
     q,
     datastore: datastore ?? query.datastore,
     tier: Number(query.tier) || undefined,
@@ -24,8 +25,10 @@ export function AssetList({ datastore }: { datastore?: string }) {
     missing: query.only === "missing" || undefined,
     feeds_tier_1: query.only === "feeding" || undefined,
   };
-  const pages = usePages("/assets", { ...params, sort: q ? undefined : "links" }, { keepPrevious: true });
-  const empty = Object.values(params).some(Boolean) ? (
+  const params = { ...filters, typos: q ? true : undefined, sort: q ? undefined : ("links" as const) };
+  const pages = usePages("/assets", params, { keepPrevious: true });
+  const corrected = pages.data?.[0]?.corrected;
+  const empty = Object.values(filters).some(Boolean) ? (
     <Empty title="No asset matches">Each word must be in an asset's name or in one of its fields.</Empty>
   ) : (
     <SetupInstructions title="There are no assets yet" />
@@ -49,6 +52,11 @@ export function AssetList({ datastore }: { datastore?: string }) {
         <span className="push" />
         <CsvButton route="/assets" params={params} name="assets" />
       </div>
+      {corrected && (
+        <p className="note">
+          <Correction to={corrected} />
+        </p>
+      )}
       <LoadedList pages={pages} empty={empty}>
         {(assets) => <AssetTable assets={assets} />}
       </LoadedList>

@@ -2,7 +2,6 @@ import { Link } from "wouter";
 import type { Asset } from "../api/types";
 import { PlatformLogo } from "../platforms/PlatformLogo";
 import { assetUrl } from "../shell/urls";
-import { useChosenDate } from "../ui/AsOf";
 import { useDistinctName } from "./NameScope";
 import { nameParts, shortName } from "./names";
 import { TypeIcon } from "./TypeIcon";
@@ -28,7 +27,7 @@ export function AssetName({ asset, field }: { asset: Asset; field?: string }) {
 export const ShortName = ({ asset }: { asset: Asset }) => useDistinctName(asset, "short") ?? shortName(asset);
 
 export const AssetLink = ({ asset, field }: { asset: Asset; field?: string }) => (
-  <Link href={assetUrl(asset.id, { field, ...useChosenDate() })} className="plain">
+  <Link href={assetUrl(asset.id, { field })} className="plain">
     <AssetName asset={asset} field={field} />
   </Link>
 );

@@ -1,11 +1,13 @@
 import type { ComponentType } from "react";
 import { RunList } from "../activity/RunList";
+import { isNotFound } from "../api/client";
 import { useRead } from "../api/queries";
 import type { AssetInFull } from "../api/types";
 import { RegisterButton } from "../datastores/RegisterButton";
 import { AssetLineage } from "../lineage/AssetLineage";
 import { assetUrl, useQueryString } from "../shell/urls";
 import { TimelineTab } from "../timeline/TimelineTab";
+import { useAsOf } from "../ui/AsOf";
 import { underscoresToSpaces } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
 import { ScrollArea, useTitle } from "../ui/Page";
@@ -34,10 +36,10 @@ const TABS: [path: string, label: string, ComponentType<{ asset: AssetInFull }>?
   ["details", "Details", DetailsTab],
 ];
 
-function Asset({ asset, tab }: { asset: AssetInFull; tab: string }) {
-  const { field, card, as_of } = useQueryString();
-  // Keep the selected field, if it belongs to this asset, and the date when switching tabs.
-  const carried = { field: card ? undefined : field, as_of };
+function Asset({ asset, tab, isUnknownThen }: { asset: AssetInFull; tab: string; isUnknownThen: boolean }) {
+  const { field, card } = useQueryString();
+  // Keep the selected field, if it belongs to this asset, when switching tabs.
+  const carried = { field: card ? undefined : field };
   const [current = "", , Content] = TABS.find(([path]) => path === tab) ?? [];
   useTitle(asset.name);
   return (
@@ -53,6 +55,7 @@ function Asset({ asset, tab }: { asset: AssetInFull; tab: string }) {
             {underscoresToSpaces(asset.type)} in <AssetLocation asset={asset} />
             {asset.owners.length > 0 && `, owned by ${asset.owners.join(", ")}`}
           </span>
+          {isUnknownThen && <span className="badge warn">Not known on that date, so described as it is today</span>}
           <span className="push" />
           {asset.external && <RegisterButton from={asset} />}
         </div>
@@ -77,5 +80,14 @@ function Asset({ asset, tab }: { asset: AssetInFull; tab: string }) {
 }
 
 export function AssetPage({ id, tab }: { id: string; tab: string }) {
-  return <Loaded query={useRead("/assets/{id}", { id })}>{(asset) => <Asset asset={asset} tab={tab} />}</Loaded>;
+  const as_of = useAsOf();
+  const today = useRead("/assets/{id}", { id });
+  const past = useRead("/assets/{id}", { id, as_of }, { enabled: as_of !== undefined, keepPrevious: true });
+  // The page stays for a date on which the asset was not known, so that the user can choose another.
+  const then = as_of ? past.data : undefined;
+  return (
+    <Loaded query={today}>
+      {(asset) => <Asset asset={then ?? asset} tab={tab} isUnknownThen={Boolean(as_of) && isNotFound(past.error)} />}
+    </Loaded>
+  );
 }

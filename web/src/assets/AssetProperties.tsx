@@ -4,8 +4,9 @@ import type { AssetInFull } from "../api/types";
 import { datastoreUrl } from "../shell/urls";
 import { DescriptionList } from "../ui/DescriptionList";
 import { ExternalUrl } from "../ui/ExternalUrl";
-import { count, number, underscoresToSpaces } from "../ui/format";
+import { count, underscoresToSpaces } from "../ui/format";
 import { Score } from "./AssetBadges";
+import { DownstreamCount, UpstreamCount } from "./AssetTable";
 import { Names } from "./Names";
 
 const none = <span className="muted">None</span>;
@@ -27,7 +28,11 @@ export function AssetProperties({ asset }: { asset: AssetInFull }) {
         Owners: asset.owners.join(", ") || none,
         Domain: asset.domain,
         Tags: asset.tags.join(", "),
-        Connections: `${number(asset.upstream_count)} upstream, ${number(asset.downstream_count)} downstream`,
+        Connections: (
+          <span className="prose">
+            <UpstreamCount asset={asset} /> upstream, <DownstreamCount asset={asset} /> downstream
+          </span>
+        ),
         "Last run": last_run && <RunLink run={last_run} job />,
         Quality: quality && (
           <>

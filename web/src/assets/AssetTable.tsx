@@ -1,7 +1,8 @@
 import { Link } from "wouter";
 import type { Asset, Match } from "../api/types";
 import { assetUrl, datastoreUrl } from "../shell/urls";
-import { number, underscoresToSpaces } from "../ui/format";
+import { underscoresToSpaces } from "../ui/format";
+import { CountLink } from "../ui/Stat";
 import { Table } from "../ui/Table";
 import { AssetBadges } from "./AssetBadges";
 import { AssetLink } from "./AssetName";
@@ -14,6 +15,18 @@ export const AssetLocation = ({ asset }: { asset: Asset }) =>
   );
 
 export const Owners = ({ asset }: { asset: Asset }) => asset.owners.join(", ") || <span className="muted">–</span>;
+
+export const UpstreamCount = ({ asset }: { asset: Asset }) => (
+  <CountLink value={asset.upstream_count} href={assetUrl(asset.id, {}, "trace")} title="List what feeds it" />
+);
+
+export const DownstreamCount = ({ asset }: { asset: Asset }) => (
+  <CountLink
+    value={asset.downstream_count}
+    href={assetUrl(asset.id, { only: "direct" }, "impact")}
+    title="List what it feeds"
+  />
+);
 
 export const AssetWithBadges = ({ asset }: { asset: Asset }) => (
   <div className="row">
@@ -49,8 +62,8 @@ export function AssetTable({ assets }: { assets: Match[] }) {
         { title: "Type", kind: "tight", cell: (asset) => underscoresToSpaces(asset.type) },
         { title: "Datastore", cell: (asset) => <AssetLocation asset={asset} /> },
         { title: "Owners", cell: (asset) => <Owners asset={asset} /> },
-        { title: "Upstream", kind: "figure", cell: (asset) => number(asset.upstream_count) },
-        { title: "Downstream", kind: "figure", cell: (asset) => number(asset.downstream_count) },
+        { title: "Upstream", kind: "figure", cell: (asset) => <UpstreamCount asset={asset} /> },
+        { title: "Downstream", kind: "figure", cell: (asset) => <DownstreamCount asset={asset} /> },
       ]}
     />
   );

@@ -5,10 +5,12 @@ import { usePages } from "../api/queries";
 import type { AssetField, AssetInFull } from "../api/types";
 import { LabelsDialog } from "../editing/LabelsDialog";
 import { usePermissions } from "../shell/permissions";
+import { Restricted } from "../shell/Restricted";
 import { assetUrl } from "../shell/urls";
 import { FieldDialog } from "../tags/FieldDialogs";
 import { FieldTags, type InheritedTag, useInheritedTags } from "../tags/FieldTags";
 import { TagBadge } from "../tags/TagBadge";
+import { useAsOf } from "../ui/AsOf";
 import { IconButton } from "../ui/IconButton";
 import { LoadedList } from "../ui/Loaded";
 import { Section } from "../ui/Page";
@@ -20,7 +22,8 @@ import { GapList } from "./GapList";
 
 function Fields({ asset, inherited }: { asset: AssetInFull; inherited: Map<string, InheritedTag[]> }) {
   const [editing, setEditing] = useState<AssetField>();
-  const { edit } = usePermissions();
+  const isToday = useAsOf() === undefined;
+  const edit = usePermissions().edit && isToday;
   const hasTags = (field: AssetField) =>
     field.tags.length > 0 || inherited.has(field.name) || Object.keys(field.stopped_tags).length > 0;
   if (!asset.fields.length) {
@@ -70,11 +73,15 @@ function Fields({ asset, inherited }: { asset: AssetInFull; inherited: Map<strin
 export function DetailsTab({ asset }: { asset: AssetInFull }) {
   const [editing, setEditing] = useState(false);
   const { byField, possible } = useInheritedTags(asset);
-  const gaps = usePages("/gaps", { asset: asset.id });
-  const edit = usePermissions().edit && (
-    <button type="button" className="button" aria-haspopup="dialog" onClick={() => setEditing(true)}>
-      <Pencil /> Edit tier and owners
-    </button>
+  const as_of = useAsOf();
+  const gaps = usePages("/gaps", { asset: asset.id, as_of });
+  const edit = !as_of && (
+    <Restricted needs="edit" to="edit these, and tag fields">
+      {" "}
+      <button type="button" className="button" aria-haspopup="dialog" onClick={() => setEditing(true)}>
+        <Pencil /> Edit tier and owners
+      </button>
+    </Restricted>
   );
   const partial = !asset.fields_complete && asset.fields.length > 0 && (
     <span className="muted">It may have others</span>

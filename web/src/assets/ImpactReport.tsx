@@ -1,7 +1,10 @@
 import { useMemo } from "react";
 import type { Affected, Impact } from "../api/types";
 import { affectedParts } from "../lineage/members";
+import { useParam } from "../shell/params";
+import { currentUrlWith, useQueryString } from "../shell/urls";
 import { Empty } from "../ui/Empty";
+import { FilterChip } from "../ui/FilterChip";
 import { count, number } from "../ui/format";
 import { Section } from "../ui/Page";
 import { ShowMoreList } from "../ui/ShowMoreList";
@@ -11,7 +14,7 @@ import { ReaderNames, Readers } from "../usage/Readers";
 import { AssetLocation, AssetWithBadges, Owners } from "./AssetTable";
 import { GapList } from "./GapList";
 import { IntermediateAssets } from "./IntermediateAssets";
-import { wordsOf } from "./matches";
+import { isInSubset, matchesText, SUBSET, SUBSET_NAMES, type Subset } from "./impactFilter";
 
 function fieldsOf(item: Affected): string {
   const { all_fields, more_fields } = item;
@@ -51,15 +54,29 @@ function AffectedTable({ impact, items }: { impact: Impact; items: Affected[] })
   );
 }
 
+function Totals({ impact, owners, isFiltered }: { impact: Impact; owners: string[]; isFiltered: boolean }) {
+  return (
+    <div className="stats">
+      {(Object.keys(SUBSET_NAMES) as Subset[]).map((subset) => (
+        <Stat
+          key={subset}
+          label={SUBSET_NAMES[subset]}
+          value={number(impact.items.filter((item) => isInSubset(item, subset)).length) + (impact.truncated ? "+" : "")}
+          href={currentUrlWith({ only: subset, ...(isFiltered && { q: null }) })}
+        />
+      ))}
+      <Stat label="Owners to tell" value={number(owners.length)} href={`${currentUrlWith({})}#owners`} />
+    </div>
+  );
+}
+
 /** `owners` replaces those of the affected assets, as a failed run's own outputs have owners too. */
 export function ImpactReport({ impact, filter = "", owners }: { impact: Impact; filter?: string; owners?: string[] }) {
   const { items, gaps, nearby_gaps } = impact;
-  const words = wordsOf(filter);
-  const matching = items.filter(({ asset }) => {
-    const text = [asset.name, ...asset.owners].join(" ").toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
-  const tally = (holds: (item: Affected) => boolean) => number(items.filter(holds).length);
+  const [subset] = useParam(SUBSET);
+  useQueryString(); // the links keep the other filters
+  const matching = items.filter((item) => isInSubset(item, subset) && matchesText(item, filter));
+  const toTell = owners ?? [...new Set(items.flatMap(({ asset }) => asset.owners))];
   return (
     <>
       {impact.truncated && <p className="note warn">This answer was cut at {count(items.length, "asset")}.</p>}
@@ -73,15 +90,15 @@ export function ImpactReport({ impact, filter = "", owners }: { impact: Impact; 
       )}
       {items.length ? (
         <>
-          <div className="stats">
-            <Stat label="Assets affected" value={`${number(items.length)}${impact.truncated ? "+" : ""}`} />
-            <Stat label="Of tier 1" value={tally(({ asset }) => asset.tier === 1)} />
-            <Stat label="Read it directly" value={tally(({ direct }) => direct)} />
-            <Stat
-              label="Owners to tell"
-              value={number(owners?.length ?? new Set(items.flatMap(({ asset }) => asset.owners)).size)}
-            />
-          </div>
+          <Totals impact={impact} owners={toTell} isFiltered={filter !== ""} />
+          {(subset || matching.length < items.length) && (
+            <div className="row">
+              <FilterChip text={subset && SUBSET_NAMES[subset]} clears={["only"]} />
+              <span className="muted">
+                {number(matching.length)} of {count(items.length, "asset")}
+              </span>
+            </div>
+          )}
           {matching.length ? (
             <ShowMoreList items={matching}>{(shown) => <AffectedTable impact={impact} items={shown} />}</ShowMoreList>
           ) : (
@@ -92,6 +109,11 @@ export function ImpactReport({ impact, filter = "", owners }: { impact: Impact; 
         <Empty title={`${impact.own_fields.length ? "No other asset" : "Nothing"} is known to lie downstream`}>
           A reader appears here once a run, a query, a definition or a person reports it.
         </Empty>
+      )}
+      {(items.length > 0 || toTell.length > 0) && (
+        <Section title="Owners to tell" anchor="owners">
+          <p className={toTell.length ? undefined : "muted"}>{toTell.join(", ") || "None of these has an owner."}</p>
+        </Section>
       )}
       {impact.readers.length > 0 && (
         <Section title={`Who has queried it, or what it reaches, since ${impact.readers_since}`}>

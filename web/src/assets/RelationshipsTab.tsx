@@ -3,6 +3,7 @@ import { Link } from "wouter";
 import { useRead } from "../api/queries";
 import type { Asset, Relative } from "../api/types";
 import { assetUrl, datastoreUrl } from "../shell/urls";
+import { useAsOf } from "../ui/AsOf";
 import { underscoresToSpaces } from "../ui/format";
 import { groupBy } from "../ui/groupBy";
 import { Loaded } from "../ui/Loaded";
@@ -63,7 +64,7 @@ function Tree({ asset, above, below }: { asset: Asset; above: Relative[]; below:
 
 export function RelationshipsTab({ asset }: { asset: Asset }) {
   return (
-    <Loaded query={useRead("/assets/{id}/relationships", { id: asset.id })}>
+    <Loaded query={useRead("/assets/{id}/relationships", { id: asset.id, as_of: useAsOf() })}>
       {({ parents, children, truncated }) => {
         const [above, below] = [
           groupBy(parents, (relative) => relative.tree),

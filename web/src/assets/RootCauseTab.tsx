@@ -40,7 +40,11 @@ function RootCauseList({ causes, assets }: { causes: RootCause[]; assets: Readon
 }
 
 export function RootCauseTab({ asset }: { asset: Asset }) {
-  const pages = usePages("/assets/{id}/root-cause", { id: asset.id, as_of: useAsOf(), limit: 1000 });
+  const pages = usePages(
+    "/assets/{id}/root-cause",
+    { id: asset.id, as_of: useAsOf(), limit: 1000 },
+    { keyOf: (cause) => cause.asset.id },
+  );
   const assets = new Map(pages.first?.assets.map((related) => [related.id, related]));
   const empty = (
     <Empty title="Nothing upstream is in trouble">

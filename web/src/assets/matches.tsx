@@ -17,7 +17,7 @@ export const hasWords = (name: string, text: string) =>
 
 export function useMatches(text: string, params: Params<"/assets">) {
   const q = useDebounced(text.trim());
-  const query = useRead("/assets", { ...params, q }, { enabled: q !== "" });
+  const query = useRead("/assets", { ...params, q }, { enabled: q !== "", live: false });
   // Hide the results for earlier search text, so that Enter cannot select one of them.
   const current = q === text.trim();
   return {

@@ -1,6 +1,8 @@
 import { Link } from "wouter";
 import type { CoverageCounts } from "../api/types";
+import { currentUrlWith } from "../shell/urls";
 import { number, percent } from "../ui/format";
+import { listUrl } from "./lists";
 
 const KINDS = { fields: "Field lineage", tables: "Table lineage only", none: "No lineage" };
 
@@ -16,10 +18,14 @@ export const BarLegend = () => (
 );
 
 /** A stacked bar for each row, which divides its containers by how much of their lineage is known. */
-export function CoverageBars({ rows }: { rows: { label: string; href: string; counts: CoverageCounts }[] }) {
+export function CoverageBars({
+  rows,
+}: {
+  rows: { label: string; filter: Record<string, string>; counts: CoverageCounts }[];
+}) {
   return (
     <ul className="box bars">
-      {rows.map(({ label, href, counts }) => {
+      {rows.map(({ label, filter, counts }) => {
         const parts = {
           fields: counts.with_field_lineage,
           tables: counts.with_lineage - counts.with_field_lineage,
@@ -29,14 +35,19 @@ export function CoverageBars({ rows }: { rows: { label: string; href: string; co
         const told = kinds.map((kind) => `${KINDS[kind]}: ${number(parts[kind])}`);
         return (
           <li key={label}>
-            <Link href={href}>{label}</Link>
+            <Link href={currentUrlWith(filter)}>{label}</Link>
             <span className="bar" role="img" aria-label={told.join(", ")}>
               {kinds.map((kind, index) => (
                 <span key={kind} className={kind} style={{ flexGrow: parts[kind] }} title={told[index]} />
               ))}
             </span>
             <span>
-              {percent(counts.table_coverage)} <span className="muted">of {number(counts.containers)}</span>
+              <Link href={listUrl("with_lineage", filter)} title="List those with lineage">
+                {percent(counts.table_coverage)}
+              </Link>{" "}
+              <Link href={listUrl("containers", filter)} className="plain" title="List them all">
+                of {number(counts.containers)}
+              </Link>
             </span>
           </li>
         );
@@ -55,7 +66,9 @@ export function CountBars({ rows }: { rows: { label: string; href: string; count
           <span className="bar">
             <span className="gaps" style={{ width: `${(100 * count) / most}%` }} />
           </span>
-          <span>{number(count)}</span>
+          <Link href={href} className="plain" tabIndex={-1}>
+            {number(count)}
+          </Link>
         </li>
       ))}
     </ul>

@@ -1,4 +1,5 @@
 // Lists the assets or gaps that make up each count on the coverage page.
+
 import type { Params } from "../api/client";
 import { usePages } from "../api/queries";
 import type { Coverage } from "../api/types";
@@ -6,26 +7,20 @@ import { AssetTable, AssetWithBadges } from "../assets/AssetTable";
 import { GapList } from "../assets/GapList";
 import { RegisterButton } from "../datastores/RegisterButton";
 import { Suggestions } from "../names/Suggestions";
-import { currentUrlWith, useQueryString } from "../shell/urls";
+import { useParam } from "../shell/params";
+import { assetUrl, currentUrlWith, useQueryString } from "../shell/urls";
+import { useAnchor } from "../ui/anchor";
 import { CsvButton } from "../ui/CsvButton";
 import { Empty } from "../ui/Empty";
-import { number, underscoresToSpaces } from "../ui/format";
+import { underscoresToSpaces } from "../ui/format";
 import { LoadedList } from "../ui/Loaded";
 import { Select } from "../ui/Select";
+import { CountLink } from "../ui/Stat";
 import { Table } from "../ui/Table";
 import { Tabs } from "../ui/Tabs";
+import { LIST, LISTS, type List } from "./lists";
 
-type Scope = Pick<Params<"/coverage">, "datastore" | "tier">;
-
-const LISTS = {
-  gaps: ["Gaps", "What is known to be unknown, and what would close it."],
-  unowned: ["Unowned", "Containers that nobody is named as owning."],
-  without_lineage: ["No lineage", "Containers with no connection at all."],
-  without_field_lineage: ["No field lineage", "Containers whose incoming fields are unknown, or have a gap."],
-  history_only: ["History only", "Containers that are written, but only query history says by what."],
-  external: ["External", "Datasets in no datastore that touch a container. Register their systems to bring them in."],
-} as const;
-type List = keyof typeof LISTS;
+type Scope = Pick<Params<"/coverage">, "datastore" | "tier" | "as_of">;
 
 const NONE = <Empty title="There are none" />;
 
@@ -39,7 +34,7 @@ function Gaps({ scope, cause }: { scope: Scope; cause?: string }) {
 
 function External({ scope }: { scope: Scope }) {
   return (
-    <LoadedList pages={usePages("/coverage/external", scope)} empty={NONE}>
+    <LoadedList pages={usePages("/coverage/external", scope, { keyOf: (row) => row.asset.id })} empty={NONE}>
       {(rows) => (
         <Table
           rows={rows}
@@ -47,8 +42,28 @@ function External({ scope }: { scope: Scope }) {
           columns={[
             { title: "Dataset", cell: ({ asset }) => <AssetWithBadges asset={asset} /> },
             { title: "Namespace", cell: ({ asset }) => asset.namespace },
-            { title: "Feeds", kind: "figure", cell: (row) => number(row.downstream) },
-            { title: "Of tier 1", kind: "figure", cell: (row) => number(row.tier_1) },
+            {
+              title: "Feeds",
+              kind: "figure",
+              cell: (row) => (
+                <CountLink
+                  value={row.downstream}
+                  href={assetUrl(row.asset.id, {}, "impact")}
+                  title="List what it feeds"
+                />
+              ),
+            },
+            {
+              title: "Of tier 1",
+              kind: "figure",
+              cell: (row) => (
+                <CountLink
+                  value={row.tier_1}
+                  href={assetUrl(row.asset.id, { only: "tier_1" }, "impact")}
+                  title="List the tier 1 assets that it feeds"
+                />
+              ),
+            },
             { title: "", kind: "tight", cell: ({ asset }) => <RegisterButton from={asset} /> },
           ]}
         />
@@ -66,15 +81,15 @@ function Containers({ scope, count }: { scope: Scope; count: string }) {
 }
 
 export function CoverageLists({ coverage, scope }: { coverage: Coverage; scope: Scope }) {
-  const { list: asked, cause } = useQueryString();
+  const { cause } = useQueryString();
+  const [list] = useParam(LIST);
   const names = Object.keys(LISTS) as List[];
-  const list = names.find((name) => name === asked) ?? "gaps";
   const causes = Object.keys(coverage.gaps_by_cause).map((gapCause): [string, string] => [
     gapCause,
     underscoresToSpaces(gapCause),
   ]);
   return (
-    <section className="section" aria-label="Behind the counts">
+    <section ref={useAnchor("list")} className="section" aria-label="Behind the counts">
       <Tabs
         label="Lists"
         tabs={names.map((name) => ({

@@ -3,7 +3,8 @@ import type { Params } from "../api/client";
 import { useRead } from "../api/queries";
 import type { Coverage } from "../api/types";
 import { DatastoreSelect } from "../datastores/DatastoreSelect";
-import { currentUrlWith, useQueryString } from "../shell/urls";
+import { useQueryString } from "../shell/urls";
+import { AsOf, useAsOf } from "../ui/AsOf";
 import { Empty } from "../ui/Empty";
 import { count, number, percent, underscoresToSpaces } from "../ui/format";
 import { Loaded } from "../ui/Loaded";
@@ -12,6 +13,7 @@ import { Select } from "../ui/Select";
 import { Stat } from "../ui/Stat";
 import { BarLegend, CountBars, CoverageBars } from "./Bars";
 import { CoverageLists } from "./CoverageLists";
+import { listUrl } from "./lists";
 
 const tierName = (tier: string) => (tier === "none" ? "No tier" : `Tier ${tier}`);
 const TIERS = [..."123456789", "none"].map((tier): [string, string] => [tier, tierName(tier)]);
@@ -24,23 +26,30 @@ function Charts({ coverage }: { coverage: Coverage }) {
       <div className="stats">
         <Stat
           label="Table coverage"
+          href={listUrl("with_lineage")}
           value={percent(coverage.table_coverage)}
           hint={`${number(with_lineage)} of ${count(containers, "container")} have a connection`}
         />
         <Stat
           label="Field coverage"
+          href={listUrl("with_field_lineage")}
           value={percent(coverage.field_coverage)}
           hint={`${number(with_field_lineage)} of the ${number(with_field_lineage + without_field_lineage)} that are not landing tables`}
         />
-        <Stat label="Gaps" value={number(coverage.gaps)} hint={count(causes.length, "cause")} />
-        <Stat label="Unowned" value={number(coverage.unowned)} hint={`of ${count(containers, "container")}`} />
+        <Stat label="Gaps" href={listUrl("gaps")} value={number(coverage.gaps)} hint={count(causes.length, "cause")} />
+        <Stat
+          label="Unowned"
+          href={listUrl("unowned")}
+          value={number(coverage.unowned)}
+          hint={`of ${count(containers, "container")}`}
+        />
       </div>
       <div className="columns">
         <Section title="By datastore" aside={<BarLegend />}>
           <CoverageBars
             rows={Object.entries(coverage.by_datastore).map(([datastore, counts]) => ({
               label: datastore,
-              href: currentUrlWith({ datastore }),
+              filter: { datastore },
               counts,
             }))}
           />
@@ -50,7 +59,7 @@ function Charts({ coverage }: { coverage: Coverage }) {
             <CoverageBars
               rows={Object.entries(coverage.by_tier).map(([tier, counts]) => ({
                 label: tierName(tier),
-                href: currentUrlWith({ tier }),
+                filter: { tier },
                 counts,
               }))}
             />
@@ -60,7 +69,7 @@ function Charts({ coverage }: { coverage: Coverage }) {
               <CountBars
                 rows={causes.map(([cause, count]) => ({
                   label: underscoresToSpaces(cause),
-                  href: currentUrlWith({ list: null, cause }),
+                  href: listUrl("gaps", { cause }),
                   count,
                 }))}
               />
@@ -74,11 +83,12 @@ function Charts({ coverage }: { coverage: Coverage }) {
 
 export function CoveragePage() {
   const { datastore, tier } = useQueryString();
-  const scope = { datastore, tier: tier as Params<"/coverage">["tier"] };
+  const scope = { datastore, tier: tier as Params<"/coverage">["tier"], as_of: useAsOf() };
   const filters = (
     <div className="row">
       <DatastoreSelect />
       <Select label="Tier" name="tier" any="Any tier" options={TIERS} />
+      <AsOf />
     </div>
   );
   return (

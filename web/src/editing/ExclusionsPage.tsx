@@ -1,12 +1,12 @@
 import { type ApiResponse, write } from "../api/client";
-import { useEdit } from "../api/edits";
-import { usePages } from "../api/queries";
+import { applyEdit } from "../api/edits";
+import { usePages, useRead } from "../api/queries";
 import { AssetById } from "../assets/AssetById";
 import { usePermissions } from "../shell/permissions";
 import { Restricted } from "../shell/Restricted";
+import { ActionButton } from "../ui/ActionButton";
 import { DialogButton } from "../ui/DialogButton";
 import { Empty } from "../ui/Empty";
-import { MutationError } from "../ui/ErrorMessages";
 import { LoadedList } from "../ui/Loaded";
 import { Page } from "../ui/Page";
 import { Table } from "../ui/Table";
@@ -21,6 +21,11 @@ const NAMED_KINDS = {
   job_fold: "The folding of jobs like",
 };
 
+function ExcludedGap({ id }: { id: string }) {
+  const { data } = useRead("/gaps/{id}/sql", { id }, { live: false });
+  return data ? `The gap “${data.detail}”` : "A gap";
+}
+
 function Subject({ of }: { of: ApiResponse<"/exclusions">["items"][number] }) {
   if (of.connection) {
     const [upstream = "", downstream = ""] = of.connection.split("-");
@@ -33,7 +38,7 @@ function Subject({ of }: { of: ApiResponse<"/exclusions">["items"][number] }) {
   }
   const kind = (Object.keys(NAMED_KINDS) as (keyof typeof NAMED_KINDS)[]).find((key) => of[key]);
   const ref = kind && of[kind];
-  if (!ref) return "A gap";
+  if (!ref) return of.gap && <ExcludedGap id={of.gap} />;
   return (
     <>
       {NAMED_KINDS[kind]} <code>{ref.name}</code> in <code>{ref.namespace}</code>
@@ -44,7 +49,6 @@ function Subject({ of }: { of: ApiResponse<"/exclusions">["items"][number] }) {
 export function ExclusionsPage() {
   const permissions = usePermissions();
   const pages = usePages("/exclusions", {});
-  const undo = useEdit((id: string) => write("delete", "/exclusions/{id}", { id }));
   const add = (
     <Restricted needs="edit" to="add and undo exclusions">
       <DialogButton dialog={(close) => <ExcludeByNameDialog onClose={close} />}>Exclude by name</DialogButton>
@@ -58,7 +62,6 @@ export function ExclusionsPage() {
   );
   return (
     <Page title="Exclusions" aside={add}>
-      <MutationError reason={undo.error?.message} />
       <LoadedList pages={pages} empty={empty}>
         {(rows) => (
           <Table
@@ -73,14 +76,9 @@ export function ExclusionsPage() {
                 title: "",
                 kind: "tight",
                 cell: (row) => (
-                  <button
-                    type="button"
-                    className="button"
-                    disabled={undo.isPending}
-                    onClick={() => undo.mutate(row.id)}
-                  >
+                  <ActionButton act={() => applyEdit(write("delete", "/exclusions/{id}", { id: row.id }))}>
                     Undo
-                  </button>
+                  </ActionButton>
                 ),
               },
             ]}

@@ -22,7 +22,6 @@ const REASONS: Record<Reason, string> = {
   missing_field: "Removed column",
 };
 const MAX_NAMES = 5;
-const REFRESH_MS = 30_000;
 
 export function ReasonBadge({ reason, closed }: { reason: Reason; closed: boolean }) {
   const tone = closed ? "" : reason === "late" ? "warn" : "bad";
@@ -80,7 +79,7 @@ function IncidentList() {
     state: state === "all" ? undefined : (state as Incident["state"]),
     reason: reason as Reason | undefined,
   };
-  const pages = usePages("/incidents", { ...filters, limit: 50 }, { refetchIntervalMs: REFRESH_MS });
+  const pages = usePages("/incidents", { ...filters, limit: 50 });
   const states: [string, string][] = [
     ["closed", "Closed"],
     ["all", "Open or closed"],

@@ -83,6 +83,6 @@ function IncidentDetails({ incident }: { incident: Incident }) {
 }
 
 export function IncidentPage({ id }: { id: string }) {
-  const query = useRead("/incidents/{id}", { id }, { refetchIntervalMs: 30_000 });
+  const query = useRead("/incidents/{id}", { id });
   return <Loaded query={query}>{(incident) => <IncidentDetails incident={incident} />}</Loaded>;
 }

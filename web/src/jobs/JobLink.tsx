@@ -2,7 +2,6 @@ import { Workflow } from "lucide-react";
 import { Link } from "wouter";
 import type { JobName, Run, Source } from "../api/types";
 import { buildUrl, jobUrl } from "../shell/urls";
-import { useChosenDate } from "../ui/AsOf";
 import { jobNameParts } from "./names";
 
 export const jobOf = (run: Run): JobName => ({ id: run.job_id, ...run.job });
@@ -11,7 +10,7 @@ export const JobIcon = () => <Workflow className="type-icon" />;
 
 export function JobLink({ job }: { job: JobName }) {
   return (
-    <Link href={jobUrl(job.id, useChosenDate())} title={`${job.name} in ${job.namespace}`}>
+    <Link href={jobUrl(job.id)} title={`${job.name} in ${job.namespace}`}>
       {job.name}
     </Link>
   );
@@ -21,12 +20,7 @@ export function JobLink({ job }: { job: JobName }) {
 export function JobPill({ job }: { job: JobName }) {
   const { qualifier, leaf } = jobNameParts(job.name);
   return (
-    <Link
-      href={jobUrl(job.id, useChosenDate())}
-      className="job-pill"
-      aria-label={job.name}
-      title={`${job.name} in ${job.namespace}`}
-    >
+    <Link href={jobUrl(job.id)} className="job-pill" aria-label={job.name} title={`${job.name} in ${job.namespace}`}>
       <JobIcon />
       <span className="muted">{qualifier}</span>
       <span>{leaf}</span>
@@ -36,7 +30,7 @@ export function JobPill({ job }: { job: JobName }) {
 
 /** Links to a job whose id is not at hand. The list of jobs opens its page, unless several jobs have the name. */
 export function NamedJobLink({ name, namespace, label }: { name: string; namespace?: string; label?: string }) {
-  return <Link href={buildUrl(["jobs"], { name, namespace, ...useChosenDate() })}>{label ?? name}</Link>;
+  return <Link href={buildUrl(["jobs"], { name, namespace })}>{label ?? name}</Link>;
 }
 
 /** The name of a source of evidence, which is a link if the source is a job. */

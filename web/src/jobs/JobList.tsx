@@ -3,7 +3,7 @@ import { RunLink } from "../activity/RunState";
 import { SetupInstructions } from "../activity/SetupInstructions";
 import { usePages } from "../api/queries";
 import { jobUrl, useQueryString } from "../shell/urls";
-import { AsOf, useAsOf, useChosenDate, useRefreshInterval } from "../ui/AsOf";
+import { AsOf, useAsOf } from "../ui/AsOf";
 import { useDebounced } from "../ui/debounce";
 import { Empty } from "../ui/Empty";
 import { FilterChip } from "../ui/FilterChip";
@@ -19,16 +19,12 @@ import { kindOf } from "./names";
 export function JobList() {
   const { name, namespace, q: typed } = useQueryString();
   const q = useDebounced(typed?.trim());
-  const date = useChosenDate();
-  const pages = usePages(
-    "/jobs",
-    { q, name, namespace, as_of: useAsOf() },
-    { keepPrevious: !name, refetchIntervalMs: useRefreshInterval() },
-  );
+  const as_of = useAsOf();
+  const pages = usePages("/jobs", { q, name, namespace, as_of }, { keepPrevious: !name });
   const declared = pages.first?.declared ?? [];
   const [only, ...others] = [...(pages.data ?? []), ...declared];
-  if (name && !typed && only && !others.length) return <Redirect to={jobUrl(only.id, date)} replace />;
-  const isFiltered = q || name || namespace || date.as_of;
+  if (name && !typed && only && !others.length) return <Redirect to={jobUrl(only.id)} replace />;
+  const isFiltered = q || name || namespace || as_of;
   const empty = isFiltered ? <Empty title="No job matches" /> : <SetupInstructions title="No job has run yet" />;
   return (
     <>

@@ -1,11 +1,11 @@
 import { Link } from "wouter";
 import { RunChart } from "../activity/RunChart";
 import { RunLink } from "../activity/RunState";
-import { beganAt, causeOf, hasFailed } from "../activity/runs";
+import { beganAt, hasFailed } from "../activity/runs";
 import type { JobInFull } from "../api/types";
 import { AssetWithBadges } from "../assets/AssetTable";
 import { jobUrl } from "../shell/urls";
-import { useChosenDate } from "../ui/AsOf";
+import { useAsOf } from "../ui/AsOf";
 import { DescriptionList } from "../ui/DescriptionList";
 import { ExternalUrl } from "../ui/ExternalUrl";
 import { count, formatSeconds, number, percent } from "../ui/format";
@@ -19,20 +19,20 @@ import { JobLink } from "./JobLink";
 const RECENT_RUNS = 50; // as many as the server gives with a job
 
 function RecentRuns({ job }: { job: JobInFull }) {
-  const date = useChosenDate();
+  const asOf = useAsOf();
   const { runs, failure_rate, median_duration_seconds: median } = job;
   const oldest = runs.at(-1);
   if (!oldest) {
     return (
       <p className="note">
-        {date.as_of ? "It had reported no run by that date." : "It has reported no run."} It is known from a job event,
-        or because other jobs name it.
+        {asOf ? "It had reported no run by that date." : "It has reported no run."} It is known from a job event, or
+        because other jobs name it.
       </p>
     );
   }
   // Each count opens a list of the same runs.
   const since = runs.length === RECENT_RUNS ? beganAt(oldest) : undefined;
-  const listOf = (state?: string) => jobUrl(job.id, { state, since, ...date }, "runs");
+  const listOf = (state?: string) => jobUrl(job.id, { state, since }, "runs");
   const inState = (state: string) => runs.filter((run) => run.state === state).length;
   const [completed, failed, aborted] = [inState("COMPLETE"), inState("FAIL"), inState("ABORT")];
   const lastEnded = runs.find((run) => run.state !== "RUNNING");
@@ -43,7 +43,7 @@ function RecentRuns({ job }: { job: JobInFull }) {
           <div className="row">
             Its latest finished run {lastEnded.state === "FAIL" ? "failed" : "was aborted"}. <RunLink run={lastEnded} />
           </div>
-          {lastEnded.error && <code>{causeOf(lastEnded.error)}</code>}
+          {lastEnded.error_cause && <code>{lastEnded.error_cause}</code>}
         </div>
       )}
       <div className="stats">
@@ -62,7 +62,7 @@ function RecentRuns({ job }: { job: JobInFull }) {
           href={listOf("COMPLETE")}
         />
       </div>
-      <RunChart runs={runs} aside={<Link href={jobUrl(job.id, date, "runs")}>All its runs</Link>} />
+      <RunChart runs={runs} aside={<Link href={jobUrl(job.id, {}, "runs")}>All its runs</Link>} />
     </>
   );
 }

@@ -3,7 +3,7 @@ import { RunLink } from "../activity/RunState";
 import { useRead } from "../api/queries";
 import type { JobInFull } from "../api/types";
 import { jobUrl } from "../shell/urls";
-import { AsOf, useAsOf, useChosenDate, useRefreshInterval } from "../ui/AsOf";
+import { AsOf, useAsOf } from "../ui/AsOf";
 import { Loaded } from "../ui/Loaded";
 import { ScrollArea, useTitle } from "../ui/Page";
 import { Tabs } from "../ui/Tabs";
@@ -27,12 +27,7 @@ function Content({ job, tab }: { job: JobInFull; tab: string }) {
 }
 
 export function JobPage({ id, tab }: { id: string; tab: string }) {
-  const date = useChosenDate();
-  const query = useRead(
-    "/jobs/{id}",
-    { id, as_of: useAsOf() },
-    { keepPrevious: true, refetchIntervalMs: useRefreshInterval() },
-  );
+  const query = useRead("/jobs/{id}", { id, as_of: useAsOf() }, { keepPrevious: true });
   const job = query.data;
   useTitle(job?.name ?? "Job");
   const tabs = [
@@ -74,7 +69,7 @@ export function JobPage({ id, tab }: { id: string; tab: string }) {
             .map(({ path, label, count }) => ({
               label,
               count,
-              href: jobUrl(id, date, path),
+              href: jobUrl(id, {}, path),
               current: path === current,
             }))}
         />

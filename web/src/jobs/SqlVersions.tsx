@@ -1,7 +1,6 @@
 import { Link } from "wouter";
 import type { JobInFull } from "../api/types";
 import { runUrl, setQuery, useQueryString } from "../shell/urls";
-import { useChosenDate } from "../ui/AsOf";
 import { Code } from "../ui/Code";
 import { Empty } from "../ui/Empty";
 import { formatTimestamp } from "../ui/format";
@@ -34,7 +33,7 @@ function VersionSelect({ side, chosen, versions }: { side: "before" | "after"; c
           ))}
         </select>
       </label>
-      <Link href={runUrl(chosen.run, useChosenDate())}>Its first run</Link>
+      <Link href={runUrl(chosen.run)}>Its first run</Link>
       {chosen.failed && <span className="badge bad">that run failed</span>}
     </div>
   );

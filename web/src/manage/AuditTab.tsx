@@ -37,7 +37,7 @@ const ACTIONS: Partial<Record<string, string>> = {
 
 /** Names what an entry is about. Where its subject is only an id, the names are in its details. */
 function subjectOf({ subject, detail }: Entry): string {
-  const parts = typeof detail.connection === "object" ? { ...detail, ...detail.connection } : detail;
+  const parts = typeof detail.connection === "object" ? { ...detail, ...(detail.connection as object) } : detail;
   const nameAt = (key: string) => (parts as Record<string, { name?: unknown } | null>)[key]?.name;
   const names = ["asset", "upstream", "downstream", "name", "same_as", "datasets", "jobs"].map(nameAt);
   return names.filter((name) => typeof name === "string").join(" → ") || subject;

@@ -1,15 +1,14 @@
 import { useEffect, useRef, useState } from "react";
-import { matchOptions, useMatches } from "../assets/matches";
-import { shortName } from "../assets/names";
-import { useJobOptions } from "../jobs/matches";
-import { Combobox } from "../ui/Combobox";
-import { assetUrl, buildUrl, navigate } from "./urls";
+import { Correction, describeResult, ResultName, resultUrl, useSearchResults } from "../search/results";
+import { Combobox, type Option } from "../ui/Combobox";
+import { buildUrl, navigate } from "./urls";
+
+const MAX_RESULTS = 10;
 
 export function GlobalSearch() {
   const [text, setText] = useState("");
   const input = useRef<HTMLInputElement>(null);
-  const found = useMatches(text, { limit: 8 });
-  const jobs = useJobOptions(text);
+  const { query, busy } = useSearchResults(text, MAX_RESULTS);
 
   useEffect(() => {
     function focus(event: KeyboardEvent) {
@@ -23,32 +22,36 @@ export function GlobalSearch() {
     return () => removeEventListener("keydown", focus);
   }, []);
 
-  const options = matchOptions(found.matches, text, (asset, field) => navigate(assetUrl(asset.id, { field })));
-  if (options.length) {
-    options.push({ key: "all", content: "See all results", pick: () => navigate(buildUrl(["assets"], { q: text })) });
-  }
-  // The jobs come second, unless one has the very name that was typed and no asset does.
-  const name = text.trim().toLowerCase();
-  const isAssetName = found.matches.some((asset) =>
-    [asset.name, shortName(asset)].some((one) => one.toLowerCase() === name),
+  // The results for the previous text stay while the next ones load, unless the box has been emptied since.
+  const [hasResults, setHasResults] = useState(false);
+  if (hasResults !== (text.trim() !== "" && (hasResults || !busy))) setHasResults(!hasResults);
+  const found = hasResults ? query.data : undefined;
+  const options = (found?.results ?? []).map(
+    (result): Option => ({
+      key: resultUrl(result),
+      pick: () => navigate(resultUrl(result)),
+      content: (
+        <>
+          <ResultName result={result} />
+          <span className="place">{describeResult(result)}</span>
+        </>
+      ),
+    }),
   );
-  const sections = [
-    { title: "Assets and fields", options },
-    { title: "Jobs", options: jobs.options },
-  ];
-  if (jobs.hasExactName && !isAssetName) sections.reverse();
-  // Results appear together, so that the first one does not change just as the user presses Enter.
-  const busy = found.state.busy || jobs.busy;
+  if (found?.more.length) {
+    options.push({ key: "all", content: "See all results", pick: () => navigate(buildUrl(["search"], { q: text })) });
+  }
   return (
     <Combobox
       ref={input}
-      label="Search assets, fields and jobs"
+      label="Search everything"
       shortcut="/"
       text={text}
       onText={setText}
-      sections={busy ? [] : sections}
+      sections={[{ options }]}
       busy={busy}
-      error={found.state.error ?? jobs.error}
+      note={found?.corrected && <Correction to={found.corrected} />}
+      error={query.error}
     />
   );
 }

@@ -13,7 +13,7 @@ import { ThemeButton } from "./ThemeButton";
 import { isDatedPage } from "./urls";
 
 const SECTIONS = [
-  { label: "Assets", pages: ["assets"] },
+  { label: "Assets", pages: ["assets", "connections"] },
   { label: "Datastores", pages: ["datastores"] },
   { label: "Incidents", pages: ["incidents"] },
   { label: "Tags", pages: ["tags"] },

@@ -4,6 +4,7 @@ import { ActivityPage } from "../activity/ActivityPage";
 import { RunPage } from "../activity/RunPage";
 import { AssetPage } from "../assets/AssetPage";
 import { AssetsPage } from "../assets/AssetsPage";
+import { ConnectionsPage } from "../assets/ConnectionsPage";
 import { CoveragePage } from "../coverage/CoveragePage";
 import { DatastorePage } from "../datastores/DatastorePage";
 import { DatastoresPage } from "../datastores/DatastoresPage";
@@ -12,6 +13,7 @@ import { IncidentsPage } from "../incidents/IncidentList";
 import { IncidentPage } from "../incidents/IncidentPage";
 import { JobPage } from "../jobs/JobPage";
 import { ManagePage } from "../manage/ManagePage";
+import { SearchPage } from "../search/SearchPage";
 import { TagsPage } from "../tags/TagsPage";
 import { ToolsPage } from "../tools/ToolsPage";
 import { Empty } from "../ui/Empty";
@@ -40,6 +42,8 @@ const ROUTES: Record<string, (name: string, view: string, other: string | undefi
   "/tags": () => <TagsPage />,
   "/exclusions": () => <ExclusionsPage />,
   "/manage/*": (tab) => <ManagePage tab={tab} />,
+  "/connections": () => <ConnectionsPage />,
+  "/search": () => <SearchPage />,
   "/roles": () => <RolesPage />,
   "/tools": () => <ToolsPage />,
 };

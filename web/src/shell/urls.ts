@@ -27,7 +27,7 @@ export const currentUrlWith = (changes: Changes) =>
   withoutPrefix(location.pathname) + withChanges(location.search, changes);
 
 // The pages that can show the past. Add a page here once all of its requests pass `as_of`.
-const DATED_PAGE = /^\/(assets\/|jobs|runs|datastores\/[^/?]+(\/lineage|\/between\/[^?]*)?(\?|$))/;
+const DATED_PAGE = /^\/(assets\/|jobs|runs|coverage|datastores\/[^/?]+(\/lineage|\/between\/[^?]*)?(\?|$))/;
 
 const pathOf = (url: string) => url.replace(/[?#].*/s, "");
 export const isDatedPage = (url: string) => DATED_PAGE.test(url);
@@ -45,8 +45,10 @@ function replaceUrl(url: string) {
 
 /** Goes to one of the app's URLs, with the chosen date. Every link does the same. */
 export function navigate(url: string, { replace = false } = {}) {
-  if (replace) replaceUrl(withDate(url));
-  else navigateBrowser(PATH_PREFIX + withDate(url), { state: { from: withoutPrefix(location.pathname) } });
+  if (replace) return replaceUrl(withDate(url));
+  // A page scrolls inside its own element, whose position the browser does not restore on Back.
+  history.replaceState({ ...history.state, scrollTop: document.querySelector(".scroller")?.scrollTop }, "");
+  navigateBrowser(PATH_PREFIX + withDate(url), { state: { from: withoutPrefix(location.pathname) } });
 }
 
 /** Leaves a view for the one at `url`. If the user came from there, this is Back, which finds it as they left it. */

@@ -1,6 +1,7 @@
 import { useMemo } from "react";
 import { useRead } from "../api/queries";
 import type { AssetField, AssetInFull } from "../api/types";
+import { useAsOf } from "../ui/AsOf";
 import { TagBadge } from "./TagBadge";
 
 export interface InheritedTag {
@@ -12,7 +13,7 @@ export interface InheritedTag {
 
 /** Returns the tags that each of an asset's fields inherits, and those that missing lineage may bring into it. */
 export function useInheritedTags(asset: AssetInFull) {
-  const { data } = useRead("/fields", { asset: asset.id, limit: 1000 });
+  const { data } = useRead("/fields", { asset: asset.id, limit: 1000, as_of: useAsOf() });
   return useMemo(() => {
     const names = new Map(data?.assets.map(({ id, name }) => [id, name]));
     const fields = new Map(asset.fields.map((field) => [field.name.toLowerCase(), field]));

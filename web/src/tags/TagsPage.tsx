@@ -1,23 +1,25 @@
 import { Fragment, useState } from "react";
 import { Link } from "wouter";
-import { useEdit } from "../api/edits";
+import { applyEdit } from "../api/edits";
 import { usePages } from "../api/queries";
 import { AssetLink, ShortName } from "../assets/AssetName";
 import { AssetLocation, AssetWithBadges, Owners } from "../assets/AssetTable";
 import { usePermissions } from "../shell/permissions";
+import { Restricted } from "../shell/Restricted";
 import { assetUrl, useQueryString } from "../shell/urls";
+import { ActionButton } from "../ui/ActionButton";
 import { CsvButton } from "../ui/CsvButton";
 import { Empty } from "../ui/Empty";
-import { MutationError } from "../ui/ErrorMessages";
-import { count, number } from "../ui/format";
+import { count } from "../ui/format";
 import { LoadedList } from "../ui/Loaded";
 import { Page, Section } from "../ui/Page";
 import { Select } from "../ui/Select";
 import { ShowMoreList } from "../ui/ShowMoreList";
+import { CountLink } from "../ui/Stat";
 import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
 import { changeField, StopDialog } from "./FieldDialogs";
-import { TagBadge } from "./TagBadge";
+import { TagBadge, tagUrl } from "./TagBadge";
 import type { TaggedFields, TagPath } from "./types";
 
 const MAX_SHOWN_STEPS = 2;
@@ -53,11 +55,8 @@ function Origin({ path, assets }: { path: TagPath; assets: Assets }) {
 }
 
 function Stops({ stops }: Pick<TaggedFields, "stops">) {
-  type Stop = TaggedFields["stops"][number];
-  const undo = useEdit(({ asset, name, tag }: Stop) => changeField(asset.id, name, { stopped_tags: { [tag]: null } }));
   return (
     <Section title="Stopped at">
-      <MutationError reason={undo.error?.message} />
       <Table
         rows={stops}
         id={({ asset, name, tag }) => `${asset.id} ${name} ${tag}`}
@@ -80,10 +79,10 @@ function Stops({ stops }: Pick<TaggedFields, "stops">) {
           usePermissions().edit && {
             title: "",
             kind: "tight",
-            cell: (stop) => (
-              <button type="button" className="button" disabled={undo.isPending} onClick={() => undo.mutate(stop)}>
+            cell: ({ asset, name, tag }) => (
+              <ActionButton act={() => applyEdit(changeField(asset.id, name, { stopped_tags: { [tag]: null } }))}>
                 Undo
-              </button>
+              </ActionButton>
             ),
           },
         ]}
@@ -94,13 +93,14 @@ function Stops({ stops }: Pick<TaggedFields, "stops">) {
 
 function TagPage({ tag }: { tag: string }) {
   const params = { tag, stale: useQueryString().stale ? true : undefined };
-  const pages = usePages("/fields", params);
+  const pages = usePages("/fields", params, { keyOf: ({ asset, name }) => `${asset.id} ${name}` });
   const [stopping, setStopping] = useState<TaggedFields["items"][number]>();
   const { edit } = usePermissions();
   const { first } = pages;
   const assets: Assets = new Map(pages.all.flatMap((page) => page.assets).map((asset) => [asset.id, asset]));
   const controls = (
     <div className="row">
+      <Restricted needs="edit" to="stop a tag" />
       <Select label="Paths" name="stale" any="Current paths" options={[["true", "Stale paths too"]]} />
       <CsvButton route="/fields" params={params} name={`fields tagged ${tag}`} />
     </div>
@@ -139,7 +139,7 @@ function TagPage({ tag }: { tag: string }) {
                 title: "",
                 kind: "tight",
                 cell: (item) => (
-                  <button type="button" className="button" onClick={() => setStopping(item)}>
+                  <button type="button" className="button" aria-haspopup="dialog" onClick={() => setStopping(item)}>
                     Stop here
                   </button>
                 ),
@@ -188,15 +188,23 @@ function TagList() {
   );
   return (
     <Page title="Tags">
-      <LoadedList pages={usePages("/tags", {})} empty={empty}>
+      <LoadedList pages={usePages("/tags", {}, { keyOf: ({ tag }) => tag })} empty={empty}>
         {(rows) => (
           <Table
             rows={rows}
             id={({ tag }) => tag}
             columns={[
               { title: "Tag", cell: ({ tag }) => <TagBadge tag={tag} /> },
-              { title: "Fields given it", kind: "figure", cell: ({ fields }) => number(fields) },
-              { title: "In assets", kind: "figure", cell: ({ assets }) => number(assets) },
+              {
+                title: "Fields given it",
+                kind: "figure",
+                cell: ({ tag, fields }) => <CountLink value={fields} href={tagUrl(tag)} title="List the fields" />,
+              },
+              {
+                title: "In assets",
+                kind: "figure",
+                cell: ({ tag, assets }) => <CountLink value={assets} href={tagUrl(tag)} title="List their fields" />,
+              },
             ]}
           />
         )}

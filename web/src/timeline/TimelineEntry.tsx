@@ -1,7 +1,7 @@
 import { Link } from "wouter";
 import { RunState } from "../activity/RunState";
 import { RunTable } from "../activity/RunTable";
-import { causeOf, hasFailed } from "../activity/runs";
+import { hasFailed } from "../activity/runs";
 import type { Run } from "../api/types";
 import { AssetLink } from "../assets/AssetName";
 import { ChangeBadge, TypeChange } from "../changes/ChangeBadge";
@@ -54,7 +54,7 @@ function Runs({ runs, asset }: { runs: Run[]; asset: string }) {
         <JobLink job={jobOf(run)} />
         {rows !== undefined && <span className="muted">wrote {count(rows, "row")}</span>}
       </div>
-      {run.error && <p className="clamped error-text">{causeOf(run.error)}</p>}
+      {run.error && <p className="clamped error-text">{run.error_cause}</p>}
     </>
   );
 }

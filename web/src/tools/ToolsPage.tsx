@@ -12,7 +12,7 @@ where upstream_name ilike '%.customers' and upstream_field ilike 'email'
   and carries_value and not stale;`;
 
 function SqlViews() {
-  const views = useRead("/sql-views", {}, { refetchIntervalMs: 10_000 });
+  const views = useRead("/sql-views", {});
   const behindSince = views.data?.behind_since;
   const state = behindSince ? (
     <span className="badge warn">

@@ -15,12 +15,6 @@ export const useChosenDate = () => ({ as_of: useLocationProperty(chosenDate) || 
 /** Returns the time in the URL's `as_of` parameter. A date means the end of that day in UTC. */
 export const useAsOf = () => endOfDay(useChosenDate().as_of);
 
-/** Returns how often a view of runs should be loaded again. A view of the past is loaded only once. */
-export function useRefreshInterval(milliseconds = 5000): number | undefined {
-  const asOf = useAsOf();
-  return asOf && Date.parse(asOf) < Date.now() ? undefined : milliseconds;
-}
-
 export function AsOf() {
   const day = useQueryString().as_of?.slice(0, 10) ?? "";
   return (

@@ -1,5 +1,14 @@
 import { Search } from "lucide-react";
-import { type KeyboardEvent, type ReactNode, type Ref, useEffect, useId, useState } from "react";
+import {
+  type KeyboardEvent,
+  type ReactNode,
+  type Ref,
+  useEffect,
+  useEffectEvent,
+  useId,
+  useRef,
+  useState,
+} from "react";
 import { retryFailed } from "../api/queries";
 import { QueryError } from "./ErrorMessages";
 
@@ -14,20 +23,25 @@ interface Props {
   text: string;
   onText: (text: string) => void;
   sections: { title?: string; options: Option[] }[];
+  /** The options are not yet those for `text`. Enter then waits for them. */
   busy?: boolean;
+  /** A remark above the options. */
+  note?: ReactNode;
   error?: Error | null;
   shortcut?: string;
   ref?: Ref<HTMLInputElement>;
 }
 
 /** A search box with a list of results, which the user can choose from with the arrow keys and Enter. */
-export function Combobox({ label, text, onText, sections, busy, error, shortcut, ref }: Props) {
+export function Combobox({ label, text, onText, sections, busy, note, error, shortcut, ref }: Props) {
   const id = useId();
   const [wanted, setWanted] = useState(false);
-  const [position, setPosition] = useState(0);
+  const box = useRef<HTMLDivElement>(null);
+  const [position, setPosition] = useState<number>(); // undefined until an arrow key is pressed
+  const [isEntered, setEntered] = useState(false);
   const options = sections.flatMap((section) => section.options);
   const open = wanted && (options.length > 0 || text.trim() !== "" || Boolean(error));
-  const active = Math.min(position, options.length - 1);
+  const active = Math.min(position ?? 0, options.length - 1);
 
   useEffect(() => {
     if (open) document.getElementById(`${id}${active}`)?.scrollIntoView({ block: "nearest" });
@@ -37,16 +51,27 @@ export function Combobox({ label, text, onText, sections, busy, error, shortcut,
     if (!option) return;
     setWanted(false);
     onText("");
+    box.current?.querySelector("input")?.blur(); // or the next shortcut would be typed into the box
     option.pick();
   }
+
+  const finishEnter = useEffectEvent(() => {
+    setEntered(false);
+    if (open) pick(options[active]);
+  });
+  useEffect(() => {
+    if (isEntered && !busy) finishEnter();
+  }, [isEntered, busy]);
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       const step = event.key === "ArrowDown" ? 1 : options.length - 1;
-      setPosition(open && options.length ? (active + step) % options.length : 0);
+      setPosition(open && options.length ? (active + step) % options.length : undefined);
       setWanted(true);
-    } else if (event.key === "Enter" && open) pick(options[active]);
-    else if (event.key === "Escape" && open) setWanted(false);
+    } else if (event.key === "Enter" && open && !event.nativeEvent.isComposing) {
+      if (busy && position === undefined) setEntered(true);
+      else pick(options[active]);
+    } else if (event.key === "Escape" && open) setWanted(false);
     else return;
     event.preventDefault();
   }
@@ -66,7 +91,7 @@ export function Combobox({ label, text, onText, sections, busy, error, shortcut,
   );
 
   return (
-    <div className="combobox">
+    <div ref={box} className="combobox">
       <Search />
       <input
         ref={ref}
@@ -81,7 +106,8 @@ export function Combobox({ label, text, onText, sections, busy, error, shortcut,
         value={text}
         onChange={(event) => {
           onText(event.target.value);
-          setPosition(0);
+          setPosition(undefined);
+          setEntered(false);
           setWanted(true);
         }}
         onFocus={() => setWanted(true)}
@@ -93,6 +119,7 @@ export function Combobox({ label, text, onText, sections, busy, error, shortcut,
       {open && (
         <div id={id} className="box suggestions" role="listbox" tabIndex={-1} onMouseDown={(e) => e.preventDefault()}>
           {error && <QueryError error={error} retry={retryFailed} />}
+          {note && <p className="muted">{note}</p>}
           {sections
             .filter((section) => section.options.length)
             .map(({ title = "", options }) => (

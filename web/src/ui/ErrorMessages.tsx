@@ -1,17 +1,25 @@
 import { CircleAlert } from "lucide-react";
-import { describeError } from "../api/client";
+import { Link } from "wouter";
+import { describeError, isNotFound } from "../api/client";
 
-/** Shows why a query failed, with a button to retry it. */
+/** Shows why a query failed, with a way on: a search for what does not exist, and a retry for anything else. */
 export function QueryError({ error, retry }: { error: Error; retry: () => unknown }) {
   return (
     <div className="failure" role="alert">
       <CircleAlert />
       <p>
-        <strong>Could not load this:</strong> <span className="reason">{describeError(error)}</span>
+        <strong>{isNotFound(error) ? "Not found:" : "Could not load this:"}</strong>{" "}
+        <span className="reason">{describeError(error)}</span>
       </p>
-      <button type="button" className="button" onClick={() => retry()}>
-        Retry
-      </button>
+      {isNotFound(error) ? (
+        <Link href="/search" className="button">
+          Search by name
+        </Link>
+      ) : (
+        <button type="button" className="button" onClick={() => retry()}>
+          Retry
+        </button>
+      )}
     </div>
   );
 }

@@ -32,6 +32,8 @@ export function Loaded<T>({ query, children }: { query: Query<T>; children: (dat
 interface ListProps<T> {
   pages: Pages<T>;
   empty: ReactNode;
+  /** True for the start of a list that has its own page. */
+  firstPageOnly?: boolean;
   children: (items: T[]) => ReactNode;
 }
 
@@ -48,7 +50,7 @@ function WaitingRows({ waiting }: Pick<Pages<unknown>, "waiting">) {
   );
 }
 
-export function LoadedList<T>({ pages, empty, children }: ListProps<T>) {
+export function LoadedList<T>({ pages, empty, firstPageOnly, children }: ListProps<T>) {
   return (
     <>
       <Loaded query={pages}>
@@ -63,7 +65,7 @@ export function LoadedList<T>({ pages, empty, children }: ListProps<T>) {
           )
         }
       </Loaded>
-      {pages.more && (
+      {pages.more && !firstPageOnly && (
         <button type="button" className="button more" disabled={pages.loadingMore} onClick={pages.more}>
           Show more
         </button>

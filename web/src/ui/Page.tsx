@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect } from "react";
+import { useAnchor } from "./anchor";
 
 interface Props {
   title: string;
@@ -12,9 +13,13 @@ export function useTitle(title: string) {
   }, [title]);
 }
 
-/** The scrolling area of a page. */
+function restoreScroll(scroller: HTMLElement | null) {
+  if (scroller) scroller.scrollTop = history.state?.scrollTop ?? 0;
+}
+
+/** The scrolling area of a page. After Back, it is where the user left it. */
 export const ScrollArea = ({ children }: { children: ReactNode }) => (
-  <div className="scroller">
+  <div ref={restoreScroll} className="scroller">
     <div className="sheet">{children}</div>
   </div>
 );
@@ -32,9 +37,10 @@ export function Page({ title, aside, children }: Props) {
   );
 }
 
-export function Section({ title, aside, children }: Props) {
+/** `anchor` lets a link that ends in `#anchor` scroll to the section. */
+export function Section({ title, aside, anchor, children }: Props & { anchor?: string }) {
   return (
-    <section className="section" aria-label={title}>
+    <section ref={useAnchor(anchor)} className="section" aria-label={title}>
       <div className="heading">
         <h2>{title}</h2>
         {aside}

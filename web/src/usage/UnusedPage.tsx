@@ -1,9 +1,10 @@
+import { Link } from "wouter";
 import { usePages } from "../api/queries";
 import type { components } from "../api/schema";
 import type { Sent } from "../api/types";
 import { AssetLocation, AssetWithBadges, Owners } from "../assets/AssetTable";
 import { DatastoreSelect } from "../datastores/DatastoreSelect";
-import { useQueryString } from "../shell/urls";
+import { datastoreUrl, jobUrl, useQueryString } from "../shell/urls";
 import { CsvButton } from "../ui/CsvButton";
 import { Empty } from "../ui/Empty";
 import { count, number } from "../ui/format";
@@ -27,7 +28,7 @@ function writerName({ type, name, user }: Writer): string {
 const Writers = ({ jobs }: { jobs: Writer[] }) =>
   jobs.map((job) => (
     <div key={`${job.type} ${job.id ?? job.name} ${job.user}`}>
-      {writerName(job)}{" "}
+      {job.id ? <Link href={jobUrl(job.id)}>{writerName(job)}</Link> : writerName(job)}{" "}
       <span className="muted">
         <Time at={job.last_seen} />
       </span>
@@ -39,7 +40,7 @@ const KnownReads = ({ coverage }: Pick<Unused, "coverage">) => (
     rows={coverage}
     id={({ datastore }) => datastore}
     columns={[
-      { title: "Datastore", cell: ({ datastore }) => datastore },
+      { title: "Datastore", cell: ({ datastore }) => <Link href={datastoreUrl(datastore)}>{datastore}</Link> },
       { title: "First read", kind: "tight", cell: ({ known_since }) => known_since ?? NONE },
       { title: "Last read", kind: "tight", cell: ({ known_until }) => known_until ?? NONE },
       { title: "Days with reads", kind: "figure", cell: ({ days_with_reads }) => number(days_with_reads) },
@@ -55,7 +56,7 @@ const KnownReads = ({ coverage }: Pick<Unused, "coverage">) => (
 export function UnusedPage() {
   const { datastore, days } = useQueryString();
   const params = { datastore, days: days ? Number(days) : undefined };
-  const pages = usePages("/unused", { ...params, limit: 50 });
+  const pages = usePages("/unused", { ...params, limit: 50 }, { keyOf: (table) => table.asset.id });
   const filters = (
     <div className="row">
       <DatastoreSelect />

@@ -4,7 +4,7 @@ import type { components } from "../api/schema";
 import type { Asset, Sent } from "../api/types";
 import { AssetLink } from "../assets/AssetName";
 import { CountBars } from "../coverage/Bars";
-import { assetUrl, useQueryString } from "../shell/urls";
+import { assetUrl, currentUrlWith, useQueryString } from "../shell/urls";
 import { AsOf, useAsOf } from "../ui/AsOf";
 import { CsvButton } from "../ui/CsvButton";
 import { Empty } from "../ui/Empty";
@@ -22,6 +22,7 @@ type Usage = Sent<components["schemas"]["AssetReads"]>;
 const DAY_MS = 86_400_000;
 const MAX_DAYS_DRAWN = 366;
 const PERIODS = ["7", "30", "90", "365"].map((days): [string, string] => [days, `Last ${days} days`]);
+const part = (anchor: string) => `${currentUrlWith({})}#${anchor}`;
 const dayOf = (ms: number) => new Date(ms).toISOString().slice(0, 10);
 
 /** A bar for each day of the period for which reads are known, including the days that have none. */
@@ -60,16 +61,16 @@ function UsageReport({ usage, asOf }: { usage: Usage; asOf?: string }) {
   return (
     <>
       <div className="stats">
-        <Stat label="Reads" value={number(reads)} />
-        <Stat label="Only through views" value={number(reads - usage.direct_reads)} />
-        <Stat label="Readers" value={number(readers.length)} />
-        <Stat label="Last read" value={usage.days.at(-1)?.day ?? "–"} />
+        <Stat label="Reads" href={part("days")} value={number(reads)} />
+        <Stat label="Only through views" href={part("views")} value={number(reads - usage.direct_reads)} />
+        <Stat label="Readers" href={part("users")} value={number(readers.length)} />
+        <Stat label="Last read" href={part("days")} value={usage.days.at(-1)?.day ?? "–"} />
       </div>
-      <Section title="By day" aside={<span className="muted">{known}</span>}>
+      <Section title="By day" anchor="days" aside={<span className="muted">{known}</span>}>
         <DailyReads usage={usage} asOf={asOf} />
       </Section>
       <div className="columns">
-        <Section title="By user">
+        <Section title="By user" anchor="users">
           <Readers readers={readers} />
         </Section>
         <Section title="By field">
@@ -85,7 +86,7 @@ function UsageReport({ usage, asOf }: { usage: Usage; asOf?: string }) {
         </Section>
       </div>
       {views.length > 0 && (
-        <Section title="Through views">
+        <Section title="Through views" anchor="views">
           <Table
             rows={views}
             id={(view) => view.asset.id}

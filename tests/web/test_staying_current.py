@@ -1,0 +1,84 @@
+"""Pages follow the server's changes, and move nothing that someone is reading or typing."""
+
+import uuid
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.events import event
+
+
+def next_poll(app):
+    with app.page.expect_response("**/revision"):
+        pass
+
+
+def test_a_list_updates_its_rows_in_place_and_new_rows_wait(app, server, me):
+    run = str(uuid.uuid4())
+    server.emit(event([], [], "START", job=f"{me}.first", run=run))
+    app.open(f"/jobs?q={me}")
+    rows = app.page.locator("tbody tr")
+    expect(rows.get_by_role("img")).to_have_accessible_name("Running")
+    place = rows.bounding_box()["y"]
+    app.page.get_by_label("Filter by name").focus()
+    later = [event([], [], "FAIL", job=f"{me}.first", run=run, minute=1), event([], [], job=f"{me}.second", minute=2)]
+    server.write("POST", "/lineage/batch", later)
+    expect(app.button("Show 1 new")).to_be_visible()
+    expect(rows.get_by_role("img")).to_have_accessible_name("Failed")
+    assert rows.bounding_box()["y"] == place
+    expect(app.page.get_by_label("Filter by name")).to_be_focused()
+    app.button("Show 1 new").click()
+    expect(rows).to_contain_text([f"{me}.second", f"{me}.first"])
+
+
+@pytest.mark.slow
+def test_a_run_page_and_coverage_follow_the_server(app, server, me, pg):
+    run = str(uuid.uuid4())
+    server.emit(event([], [], "START", job=me, run=run))
+    app.open(f"/runs/{server.items('/runs', job=me)[0]['id']}")
+    expect(app.page.locator("main .heading").first).to_contain_text("Running")
+    server.emit(event([], [], job=me, run=run, minute=1))
+    expect(app.page.locator("main .heading").first).to_contain_text("Complete")
+    server.register(me, pg)
+    app.open(f"/coverage?datastore={me}")
+    expect(app.link("All 0")).to_be_visible()
+    server.inventory(me, {"d.s.a": "x", "d.s.b": "x"})
+    expect(app.link("All 2")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_a_form_keeps_what_was_typed_and_saves_only_that(app, server, t, connect):
+    connect("a>b")
+    app.open_asset(t("b"), "/details")
+    app.button("Edit tier and owners").click()
+    app.dialog.get_by_label("Domain").fill("sal")
+    server.write("PATCH", f"/assets/{server.asset(t('b'))['id']}", {"owners": ["ops"]})
+    expect(app.page.locator(".page-head")).to_contain_text("owned by ops")
+    app.page.keyboard.type("es")
+    app.button("Save").click()
+    expect(app.section("About")).to_contain_text("sales")
+    assert server.asset(t("b"))["owners"] == ["ops"]
+
+
+@pytest.mark.slow
+def test_the_sign_in_form_outlasts_the_polls(visit, server):
+    app = visit(server)
+    app.open("/")
+    app.page.get_by_label("API key").fill("hw_half")
+    app.page.get_by_label("Stay signed in").uncheck()
+    for _ in range(2):
+        next_poll(app)
+    expect(app.page.get_by_label("API key")).to_have_value("hw_half")
+    expect(app.page.get_by_label("Stay signed in")).not_to_be_checked()
+
+
+@pytest.mark.slow
+def test_a_page_stays_while_the_server_is_away_and_catches_up_after(app, server, me):
+    app.open(f"/jobs?q={me}")
+    expect(app.page.locator("main")).to_contain_text("No job matches")
+    app.page.route("**/api/**", lambda route: route.abort())
+    expect(app.page.get_by_text("Not up to date")).to_be_visible()
+    server.emit(event([], [], job=me))
+    app.page.unroute("**/api/**")
+    expect(app.link(me)).to_be_visible()
+    expect(app.page.get_by_text("Not up to date")).to_have_count(0)
