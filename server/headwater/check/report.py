@@ -17,10 +17,10 @@ _MAX_DIAGRAM_NODES = 20
 _MAX_NAME_CHARS, _MAX_DETAIL_CHARS = 160, 400
 
 
-def render_report(verdict: Verdict, max_bytes: int = 60_000) -> str:
+def render_report(verdict: Verdict, max_bytes: int = 60_000, *, with_diagram: bool = True) -> str:
     """Render the report, shortening its lists until it fits in `max_bytes`."""
     for max_rows in _ROW_LIMITS:
-        markdown = "\n\n".join(_sections(verdict, max_rows)) + "\n"
+        markdown = "\n\n".join(_sections(verdict, max_rows, with_diagram)) + "\n"
         if len(markdown.encode()) <= max_bytes:
             return markdown
     return f"### Headwater: {_headline(verdict)}\n\nThe names are too long to list. `--json` gives them all.\n"
@@ -48,7 +48,7 @@ def _headline(verdict: Verdict) -> str:
     return summary or "nothing downstream is affected"
 
 
-def _sections(verdict: Verdict, max_rows: int) -> Iterator[str]:
+def _sections(verdict: Verdict, max_rows: int, with_diagram: bool) -> Iterator[str]:
     yield f"### Headwater: {_headline(verdict)}"
     if verdict.changes and not verdict.has_nothing_to_report:
         ordered = sorted(verdict.changes, key=lambda change: change.inherited)
@@ -69,7 +69,7 @@ def _sections(verdict: Verdict, max_rows: int) -> Iterator[str]:
         yield f"#### Accepted\n\n{_table(verdict.accepted, max_rows)}"
     if verdict.notes:
         yield _list([_prose(note) for note in verdict.notes[:max_rows]], len(verdict.notes))
-    if (diagram := _diagram(verdict, min(_MAX_DIAGRAM_NODES, 2 * max_rows))).arrows:
+    if with_diagram and (diagram := _diagram(verdict, min(_MAX_DIAGRAM_NODES, 2 * max_rows))).arrows:
         yield fenced(render_mermaid(diagram), "mermaid")
     if formulas := [(finding.asset, *expression) for finding in verdict.findings for expression in finding.expressions]:
         lines = [

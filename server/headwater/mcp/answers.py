@@ -19,7 +19,7 @@ def answer_text(answer: Any, answer_type: Any, max_lines: int) -> str:
         trees = _rows(block) if isinstance(block, Sheet) else [block]
         lines = [line for tree in trees for line in click.unstyle(render_trees([tree])).splitlines()]
         if len(lines) > max_lines:
-            lines[max_lines:] = [f"… and {len(lines) - max_lines:,} more lines. Ask about a field, or raise max_lines."]
+            lines[max_lines:] = [f"… and {len(lines) - max_lines:,} more lines, which a higher max_lines shows."]
         blocks.append("\n".join(shorten(line, _MAX_LINE_CHARS) for line in lines))
     return "\n\n".join(blocks)
 

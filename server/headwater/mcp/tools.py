@@ -20,7 +20,8 @@ from headwater.client import Client, ServerError
 from headwater.mcp.answers import answer_text
 from headwater.model.answers import AssetMatch, Impact, LookupResult, RootCauses, Trace
 from headwater.model.documents import AssetInFull, OpenGap, Page
-from headwater.model.tags import TaggedFields
+from headwater.model.tags import TagCount, TaggedFields
+from headwater.render import markdown
 from headwater.render.text import printable
 
 _INSTRUCTIONS = """Headwater knows where data comes from and where it goes, by table and by column.
@@ -85,16 +86,20 @@ def root_cause(
     asset = _look_up(client, name, datastore, as_of).asset
     causes = _ask(client, RootCauses, f"/assets/{asset.id}/root-cause", max_lines, limit=20, as_of=as_of)
     upstream = msgspec.convert(client.get(f"/assets/{asset.id}/trace", as_of=as_of), Trace)
-    return causes + _gap_text(Page(upstream.gaps[:_MAX_GAPS]), len(upstream.gaps) > _MAX_GAPS)
+    return causes + _gap_text(Page(upstream.gaps[:_MAX_GAPS]), len(upstream.gaps) > _MAX_GAPS or upstream.truncated)
 
 
 def tagged_fields(
     client: Client,
     tag: Annotated[str, Field(min_length=1, description="Such as `pii`.")],
-    limit: Annotated[int, Field(ge=1, le=500)] = 40,
+    limit: Annotated[int, Field(ge=1, le=500, description="The most fields to list.")] = 40,
+    max_lines: _MaxLines = 60,
 ) -> str:
     """Show the fields that have a tag or inherit it, and the assets that may hold it where lineage is lacking."""
-    return _ask(client, TaggedFields, "/fields", limit + 5, tag=tag, limit=limit)
+    answer = msgspec.convert(client.get("/fields", tag=tag, limit=limit), TaggedFields)
+    if answer.total or answer.possible or answer.stops:
+        return answer_text(answer, TaggedFields, max_lines)
+    return f"No field has that tag. These are in use:\n\n{_ask(client, Page[TagCount], '/tags', max_lines)}"
 
 
 def check_sql(
@@ -110,7 +115,8 @@ def check_sql(
         # The name makes the check read it as a migration.
         (file := Path(folder) / "V1__change.sql").write_text(sql, "utf-8", errors="replace")
         verdict = run_check(CheckRequest([file], datastore=datastore, schema=default_schema, wait_seconds=5), client)
-    report = render_report(verdict, _MAX_REPORT_BYTES).replace(str(file), "the SQL")
+    report = render_report(verdict, _MAX_REPORT_BYTES, with_diagram=False)
+    report = report.replace(markdown.text(str(file)), "the SQL").replace(str(file), "the SQL")
     if verdict.unchecked and not datastore:
         names = [item["name"] for item in client.get("/datastores", limit=50)["items"]]
         report += f"\nThe datastores are: {printable(', '.join(names))}.\n"
@@ -146,7 +152,7 @@ def create_server(url: str, api_key: str | None) -> MCPServer:
                 with Client(url, api_key) as client:
                     text = tool(client, **arguments)
             except ServerError as error:
-                raise ToolError(printable(error)) from None
+                raise ToolError("\n".join(map(printable, str(error).split("\n")))) from None
             except msgspec.ValidationError as error:
                 raise ToolError(f"the server's answer is not one that this version can read: {error}") from None
             return f"Warning: the graph is incomplete. {client.incomplete}\n\n{text}" if client.incomplete else text

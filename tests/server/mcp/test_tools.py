@@ -17,7 +17,7 @@ PG = "postgres://assistant:5432"
 @pytest.fixture(scope="module")
 def shop(hw):
     hw.register("shop", PG, database="d")
-    tables = {"d.s.orders": "id net email", "d.s.revenue": "gross", "d.s.odd": "id"}
+    tables = {"d.s.orders": "id net email", "d.s.revenue": "gross", "d.s.odd": "id", "d.s.twin": "id", "d.t.twin": "id"}
     hw.inventory("shop", tables, {"d.s.revenue": "select sum(net * 1.2) as gross from d.s.orders"}, time=day(0))
     readers = [f"create table d.s.copy_{n} as select email from d.s.orders" for n in range(30)]
     hw.history("shop", *readers, "insert into d.s.odd select id from d.s.orders", time=day(1))
@@ -54,8 +54,13 @@ async def test_each_tool_answers_briefly_with_its_gaps_and_changes_nothing(shop)
         assert "d.s.copy_7.email" in await ask(client, "tagged_fields", tag="pii")
         report = await ask(client, "check_sql", sql="alter table d.s.orders drop column net")
         assert "breaks" in report and "d.s.revenue" in report and "finance" in report and "V1__" not in report
-        assert "could not check" in await ask(client, "check_sql", sql="alter table d.s.orders (((")
+        assert "mermaid" not in report
+        unread = await ask(client, "check_sql", sql="alter table d.s.orders (((")
+        assert "could not check" in unread and "change.sql" not in unread
+        assert "pii" in await ask(client, "tagged_fields", tag="personal")
+        assert "31 fields in all" in await ask(client, "tagged_fields", tag="pii", limit=2)
         assert "d.s.orders" in await ask(client, "impact", True, name="ordres")
+        assert "\n  " in await ask(client, "impact", True, name="twin")
         assert "as_of" in await ask(client, "trace", True, name="orders", as_of="soon")
     assert (shop.get("/status"), shop.items("/audit")) == before
 
