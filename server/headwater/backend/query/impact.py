@@ -1,6 +1,6 @@
 """Find everything downstream of an asset, of some of its fields, or of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
@@ -14,9 +14,10 @@ from msgspec.structs import astuple
 from headwater.backend.query.assets import assets_by_id, details_by_id
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.gaps import MAX_GAPS, gaps_hiding_readers, gaps_of_assets
-from headwater.backend.query.incoming_evidence import Pair
+from headwater.backend.query.incoming_evidence import Pair, incoming_evidence
 from headwater.backend.query.lookup import field_not_found, is_known_field
 from headwater.backend.query.runs import parse_run_id, run_not_found, runs_by_key
+from headwater.backend.query.summaries import SummaryReader
 from headwater.backend.query.walk import (
     AssetLimit,
     GraphView,
@@ -57,16 +58,23 @@ class _ImpactWalks:
 async def impact_of(db: DbConnection, starts: Sequence[int], question: ImpactRequest) -> Impact:
     """Return the assets that a change to `starts` affects, ordered by tier and then by distance."""
     fields = list({name.lower(): name for name in question.fields}.values())
-    by_field, full_rules = bool(fields) or question.values, WalkRules(values=question.values)
+    summaries = await SummaryReader.open(db) if question.values and not db.as_of else None
+    by_field, full_rules = bool(fields) or question.values, WalkRules(values=question.values, summaries=summaries)
     graph_view = GraphView(db, EvidenceFilter(question.as_of), fields=by_field)
     full_walk = await Walk(graph_view, "downstream", starts, fields, full_rules).run(question.limit + len(starts))
-    connections = await graph_view.describe(full_walk.followed_fields if by_field else full_walk.pairs)
-
-    async def on_full_walk(pairs: list[Pair]) -> list[Pair]:
-        return [pair for pair in pairs if pair in full_walk.pairs]
+    connections = await graph_view.describe(
+        full_walk.followed_fields if by_field else await _perhaps_stale_or_inferred(db, full_walk.pairs)
+    )
 
     async def walk_again(*, stale: bool, uncertain: bool) -> Walk:
-        rules = WalkRules(stale=stale, uncertain=uncertain, values=question.values, keep=on_full_walk)
+        """A walk by table is told which pairs to avoid, so that it need not describe all the others."""
+        barred = (one for one in connections if (one.stale and not stale) or (one.inferred and not uncertain))
+        avoided = {(int(one.upstream), int(one.downstream)) for one in barred}
+
+        async def keep(pairs: list[Pair]) -> list[Pair]:
+            return [pair for pair in pairs if pair in full_walk.pairs and pair not in avoided]
+
+        rules = WalkRules(stale, uncertain, values=question.values, keep=keep) if by_field else WalkRules(keep=keep)
         return await Walk(graph_view, "downstream", starts, fields, rules).run(len(full_walk.paths))
 
     may_be_uncertain = by_field or any(connection.inferred for connection in connections)
@@ -148,6 +156,13 @@ async def impact_of_run(db: DbConnection, run_id: str, as_of: datetime | None, l
     return RunImpact(*astuple(impact), run=run, presumed=any(row["presumed"] for row in rows), owners=owners)
 
 
+async def _perhaps_stale_or_inferred(db: DbConnection, pairs: Collection[Pair]) -> list[Pair]:
+    """Most connections can be neither, whatever their dates, and a walk by table needs to know nothing else of them."""
+    incoming = await incoming_evidence(db, (down for _, down in pairs), fields=False)
+    stored = ((pair, incoming[pair[1]].by_upstream.get(pair[0])) for pair in pairs)
+    return [pair for pair, one in stored if one and (one.may_be_stale or one.inferred is not False)]
+
+
 def _has_stale_lineage(connection: Connection) -> bool:
     fields = chain(connection.fields or (), connection.row_fields or ())
     return connection.stale or any(field.stale for field in fields)
@@ -164,8 +179,12 @@ def _describe_affected(
     asset_id = int(asset.id)
     certain = asset_id in walks.certain.paths
     walk = walks.certain if certain else walks.possible
-    path = walk.paths[asset_id]
-    reached, possible = walk.reached.get(asset_id, {None: 0}), walks.possible.reached.get(asset_id, {None: 0})
+    path, direct = walk.paths[asset_id], walks.possible.paths[asset_id].distance == 1
+    if not walk.reached:  # The walk is by table.
+        return AffectedAsset(
+            asset, path.distance, list(map(str, path.path())), [], certain, stale, direct, [], [], True, False
+        )
+    reached, possible = walk.reached[asset_id], walks.possible.reached[asset_id]
     origin_bits = reduce(or_, possible.values())
     direct_paths: dict[str, list[tuple[str, MemberPath]]] = {}  # by column
     for (up, _), paths in walks.possible.followed_fields.get((start, asset_id), {}).items():
@@ -188,7 +207,7 @@ def _describe_affected(
         fields=fields,
         certain=certain,
         stale=stale,
-        direct=walks.possible.paths[asset_id].distance == 1,
+        direct=direct,
         uses=[name for name in changed_fields if direct_paths and is_used(name)],
         reached_by=[name for index, name in enumerate(changed_fields) if origin_bits >> index & 1],
         all_fields=None in reached,

@@ -102,6 +102,9 @@ class SummaryReader:
         self._outdated = outdated  # the downstream assets whose stored summaries do not hold; None means all
         self._fresh: dict[int, list[ConnectionSummary]] = {}  # by upstream asset
         self._with_gaps: set[int] | None = None
+        # The assets whose stored summaries `value_flows` has read, and those summaries that pass on unknown fields.
+        self._scanned: set[int] = set()
+        self._passing_unknown: dict[Pair, bool] = {}  # each with whether it is stale
 
     @classmethod
     async def open(cls, db: DbConnection, within: Set[int] | None = None) -> Self:
@@ -114,37 +117,52 @@ class SummaryReader:
 
     async def value_flows(self, columns: Collection[tuple[int, str]]) -> list[tuple[Pair, list[ValueFlow]]]:
         """Return the flows of at least the connections that pass on these columns, ordered by their assets."""
-        found = []
+        found, assets = [], {asset for asset, _ in columns}
         if self._outdated is not None:
-            encoded = ((asset, name.encode()) for asset, name in columns)
-            rows = await queries.summaries.carrying(self._db, columns=encoded, within=self._within_ids)
-            found = [((up, down), flows) for up, down, flows in rows if down not in self._outdated]
-        fresh = await self._summarise_outdated({asset for asset, _ in columns})
-        found += [((one.upstream, one.downstream), one.value_flows) for one in fresh if one.value_flows]
-        return [(pair, _decode_flows(flows)) for pair, flows in sorted(found)]
+            for up, down, flows, passes_unknown, stale in await queries.summaries.carrying(
+                self._db,
+                columns=[(asset, name.encode()) for asset, name in columns],
+                with_gaps=list(await self._assets_with_gaps()),
+                within=self._within_ids,
+            ):
+                if down not in self._outdated:
+                    if flows:
+                        found.append((up, down, flows))
+                    if passes_unknown:
+                        self._passing_unknown[up, down] = stale
+            self._scanned |= assets
+        fresh = await self._summarise_outdated(assets)
+        found += [(one.upstream, one.downstream, one.value_flows) for one in fresh if one.value_flows]
+        return [((up, down), _decode_flows(flows)) for up, down, flows in sorted(found)]
 
     async def passing_unknown_fields(self, assets: Set[int], *, or_any_value: bool, stale: bool) -> list[Pair]:
         """Return the connections out of these assets that may pass on fields which they do not list, in order."""
-        if self._with_gaps is None:
-            self._with_gaps = set(await queries.summaries.all_assets_hiding_fields(self._db))
-        found = []
+        with_gaps, found = await self._assets_with_gaps(), []
         if self._outdated is not None:
+            scanned = set() if or_any_value else assets & self._scanned
             rows = await queries.summaries.passing_unknown_fields(
                 self._db,
-                assets=assets,
-                with_gaps=list(self._with_gaps),
+                assets=assets - scanned,
+                with_gaps=list(with_gaps),
                 or_any_value=or_any_value,
                 stale=stale,
                 within=self._within_ids,
             )
             found = [(up, down) for up, down in rows if down not in self._outdated]
+            known = self._passing_unknown.items()
+            found += (pair for pair, is_stale in known if pair[0] in scanned and (stale or not is_stale))
         found += [
             (one.upstream, one.downstream)
             for one in await self._summarise_outdated(assets)
             if one.upstream != one.downstream and one.reads and (stale or not one.stale)
-            if one.lacks_fields or one.downstream in self._with_gaps or (or_any_value and one.value_flows)
+            if one.lacks_fields or one.downstream in with_gaps or (or_any_value and one.value_flows)
         ]
         return sorted(found)
+
+    async def _assets_with_gaps(self) -> set[int]:
+        if self._with_gaps is None:
+            self._with_gaps = set(await queries.summaries.all_assets_hiding_fields(self._db))
+        return self._with_gaps
 
     async def _summarise_outdated(self, assets: Set[int]) -> list[ConnectionSummary]:
         if self._outdated == set():

@@ -6,7 +6,7 @@ summaries that mention a tagged column. The two share their rules, which are in 
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 from headwater.backend.cooperative import cooperative_iter
@@ -29,10 +29,10 @@ class TagPath:
     tag: str
     previous: "TagPath | None" = None
     distance: int = 0
+    key: tuple[int, str, str] = field(init=False)
 
-    @property
-    def key(self) -> tuple[int, str, str]:
-        return self.asset, self.name.lower(), self.tag.lower()
+    def __post_init__(self) -> None:
+        self.key = self.asset, self.name.lower(), self.tag.lower()
 
 
 class TagWalk:
@@ -56,7 +56,7 @@ class TagWalk:
         while frontier and not self.truncated:
             by_column: dict[tuple[int, str], list[TagPath]] = {}
             for path in frontier:
-                by_column.setdefault((path.asset, path.name.lower().partition(".")[0]), []).append(path)
+                by_column.setdefault((path.asset, path.key[1].partition(".")[0]), []).append(path)
             frontier = []
             async for (up, down), flows in cooperative_iter(await self._reader.value_flows(by_column)):
                 for flow in flows:
@@ -96,6 +96,9 @@ class TagWalk:
     def _cross(self, path: TagPath, flow: ValueFlow, asset: int) -> Iterator[TagPath]:
         if flow.stale and not self._stale:
             return
+        if not flow.paths and flow.upstream == path.key[1] and flow.downstream:  # a whole field, as nearly all are
+            yield TagPath(asset, flow.downstream, path.tag, path, path.distance + 1)
+            return
         for members in paths_or_whole(flow.paths, flow.subtype):
             if (name := follow_path(path.name, flow.upstream, flow.downstream, members, downstream=True)) is None:
                 continue
@@ -106,7 +109,9 @@ class TagWalk:
 
     def _add(self, path: TagPath) -> bool:
         """Record a path, and say whether the walk must go on from it."""
-        if (key := path.key) in self.fields or self._is_stopped(path.asset, path.name, path.tag):
+        if (key := path.key) in self.fields:
+            return False
+        if path.asset in self._stops and self._is_stopped(path.asset, path.name, path.tag):
             return False
         if len(self.fields) >= MAX_TAGGED_FIELDS:
             self.truncated = True

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from headwater.backend.query.assets import assets_by_id, resolve_asset_id
-from headwater.backend.query.cache import cached
+from headwater.backend.query.cache import cached, check_graph_size
 from headwater.backend.query.dropped_columns import dropped_columns
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.paging import slice_page
@@ -95,7 +95,9 @@ async def list_tagged_fields(db: DbConnection, query: FieldQuery) -> TaggedField
 
 async def _cached_reach(db: DbConnection, tag: str | None, asset: int | None, stale: bool) -> _Reach:
     within = None
-    if asset is not None:
+    if asset is None:
+        await check_graph_size(db)
+    else:
         within = set((await Walk(GraphView(db, EvidenceFilter(db.as_of)), "upstream", [asset]).run()).paths)
     reader = await SummaryReader.open(db, within)
 

@@ -24,6 +24,8 @@ from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.incoming_evidence import FieldPair, Pair
 from headwater.backend.query.long_reads import check_size
 from headwater.backend.query.lookup import check_field
+from headwater.backend.query.summaries import SummaryReader
+from headwater.backend.query.value_readers import passing_values
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.model.answers import ROW_SUBTYPES
@@ -144,8 +146,8 @@ class WalkRules:
     uncertain: bool = True  # whether to cross inferred connections, and those that lack field lineage
     filters: bool = False  # upstream by field: whether to follow fields that only filter, join, group or sort
     values: bool = False  # downstream: whether to follow only what passes values on, and so no filter, join or count
+    summaries: SummaryReader | None = None  # with `values`: spares describing the connections that pass none on
     keep: PairFilter | None = None  # selects which of each step's connections to cross
-    ends_at: Callable[[int], bool] | None = None  # true for an asset at which the walk stops
 
 
 _DEFAULT_RULES = WalkRules()
@@ -197,14 +199,15 @@ class Walk:
 
     async def step(self, seen: dict[int, None], limit: int) -> bool:
         """Go one hop further, adding the assets reached to `seen`. Return whether there is more to walk."""
-        frontier = filterfalse(self.rules.ends_at, self._frontier) if self.rules.ends_at else self._frontier
-        pairs = await self.graph_view.pairs(self.direction, frontier)
+        pairs = await self.graph_view.pairs(self.direction, self._frontier)
         if self.rules.keep:
             pairs = list(await self.rules.keep(pairs))
         check_size(min(len(seen) + len(pairs), limit))
         near, far = (0, 1) if self.direction == "downstream" else (1, 0)
         if self.truncated and len(seen) >= limit:
             pairs = [pair for pair in pairs if pair[far] in seen]
+        if self.rules.summaries and pairs:
+            pairs = await passing_values(self.rules.summaries, pairs, self._field_frontier)
         if self._by_field or not (self.rules.stale and self.rules.uncertain):
             await self.graph_view.describe(pairs)
             pairs = [pair for pair in pairs if self._may_cross(self.graph_view.connections.get(pair))]

@@ -143,22 +143,37 @@ def version() -> str:
 
 
 @fetch_rows
-def carrying(*, columns: Rows[tuple[int, bytes]], within: Sequence[int] | None) -> str:
+def carrying(*, columns: Rows[tuple[int, bytes]], with_gaps: Sequence[int], within: Sequence[int] | None) -> str:
     """List the connections that may pass on the values of these columns, each given by its asset and lower-case name.
 
-    The name is only sought in the encoded flows, so the caller must still check each flow.
+    The name is only sought in the encoded flows, so the caller must still check each flow. The connections that
+    `passing_unknown_fields` would give are listed too, because that saves reading all the rows again.
     """
     return """
-        SELECT s.upstream, s.downstream, s.value_flows
-        FROM (
+        WITH wanted AS MATERIALIZED (
             SELECT asset, array_agg(name) AS names
             FROM unnest($columns.0::bigint[], $columns.1::bytea[]) c (asset, name) GROUP BY 1
-        ) wanted, LATERAL (SELECT * FROM connection_summary WHERE upstream = wanted.asset OFFSET 0) s
-        WHERE CASE cardinality(names)
-                WHEN 1 THEN position(names[1] IN s.value_flows) > 0
-                ELSE EXISTS (SELECT FROM unnest(names) name WHERE position(name IN s.value_flows) > 0)
-            END
-            AND ($within::bigint[] IS NULL OR s.downstream = ANY ($within))
+        ), outgoing AS (
+            SELECT names, s.* FROM wanted, LATERAL (
+                SELECT upstream, downstream, stale, reads, lacks_fields, value_flows FROM connection_summary
+                WHERE upstream = wanted.asset OFFSET 0
+            ) s WHERE $within::bigint[] IS NULL
+            UNION ALL
+            SELECT names, upstream, downstream, stale, reads, lacks_fields, value_flows
+            FROM (SELECT * FROM connection_summary WHERE downstream = ANY ($within) OFFSET 0) s
+            JOIN wanted ON asset = upstream
+        )
+        SELECT * FROM (
+            SELECT upstream, downstream,
+                CASE WHEN CASE cardinality(names)
+                    WHEN 1 THEN position(names[1] IN value_flows) > 0
+                    ELSE EXISTS (SELECT FROM unnest(names) name WHERE position(name IN value_flows) > 0)
+                END THEN value_flows END AS flows,
+                upstream <> downstream AND reads
+                    AND (lacks_fields OR downstream = ANY ($with_gaps::bigint[])) AS unknown,
+                stale
+            FROM outgoing OFFSET 0
+        ) found WHERE flows IS NOT NULL OR unknown
     """
 
 
