@@ -224,6 +224,8 @@ def _unknown_kind_message(file: File, table: TableFormat | None) -> str:
         return "it holds no JSON objects"
     first_line = file.head.lstrip().partition("\n")[0]
     seen = f"its keys are {', '.join(sorted(table.columns)[:12])}" if table else f"it starts {first_line[:80]!r}"
+    if table and first_line.startswith(("#", "//")):
+        seen += "; a file from dbt or Power BI must not start with a comment, as this does"
     wanted: dict[str, str] = {}
     for kind in (*KINDS, SQL):
         groups = (" or ".join(group[:3]) for group in kind.columns)

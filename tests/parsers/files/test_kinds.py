@@ -71,6 +71,7 @@ def test_a_bad_row_is_reported_with_its_line_and_the_rest_is_read():
     [
         ("a,b\n1,2\n", "query_text"),
         ("", "empty"),
+        ('// exported\n{\n"workspaces": []\n}', "must not start with a comment"),
         (b"PK\x03\x04...", "save the sheet as CSV"),
         (gzip.compress(PLAIN.encode())[:-9], "cut short"),
         ('[{"sql": "a"},\n{"sql": ', "JSON is broken"),
