@@ -205,7 +205,7 @@ CREATE TABLE statement (
     -- These four are derived. Before `pruned_before` they are final, unless it is `kept_whole`.
     undone          boolean NOT NULL DEFAULT false,    -- all its work was rolled back
     kept_sql        bytea,             -- compressed: the rest of its text, if only some of its work was rolled back
-    group_key       bytea,             -- the key of the first statement in its group; null if it stands alone
+    group_key       bytea,             -- the key of the first statement in its group, which itself may have null
     defaults        bytea,             -- Defaults: the database and schema in force, if an earlier USE changed them
     PRIMARY KEY (key, time)
 ) PARTITION BY RANGE (time);

@@ -8,6 +8,7 @@ import csv
 import json
 import os
 import random
+import re
 import resource
 import subprocess
 import sys
@@ -27,6 +28,8 @@ from headwater.client import Client
 COLUMNS = ("ID", "CUSTOMER_ID", "AMOUNT", "STATUS", "UPDATED_AT")
 SOURCES, READS_PER_WRITE, READERS = 500, 4, 50
 NAMESPACE, RELEASE = "snowflake://acme-prod", "6b809c0"
+FACTOR = re.compile(r"\* 1\.(\d+)")  # the constant that changes with each run
+PROCESS_KINDS = {"serving.writer": "writer", "worker_main": "SQL workers"}  # by a part of their commands
 
 
 @dataclass(frozen=True)
@@ -138,6 +141,21 @@ def verify_graph(client: Client, scheduled: list[Task]) -> None:
         raise SystemExit(f"the graph has gaps, or these wrong connections: {sorted(wrong)[:5]}")
 
 
+def verify_formulas(client: Client, export: Path, scheduled: list[Task]) -> None:
+    """Exit unless each table's formula has the constant of its last run."""
+    with export.open(newline="") as file:
+        runs = (int(factor[1]) for row in csv.reader(file) if (factor := FACTOR.search(row[1])))
+        expected = {scheduled[run % len(scheduled)].writes: str(run) for run in runs}
+    actual = {}
+    for page in client.pages("/connections", fields=True):
+        names = {asset["id"]: asset["name"] for asset in page["assets"]}
+        for connection in page["connections"]:
+            for factor in FACTOR.findall(" ".join(field.get("expression") or "" for field in connection["fields"])):
+                actual[names[connection["downstream"]]] = factor
+    if wrong := sorted(expected.items() ^ actual.items()):
+        raise SystemExit(f"these formulas are not those of the last run: {wrong[:5]}")
+
+
 @dataclass(frozen=True)
 class Load:
     """What one load took, until the server had applied all of it."""
@@ -150,25 +168,21 @@ class Load:
 def cpu_seconds(server: RunningServer, postmaster: int) -> Counter[str]:
     """Return the CPU time so far of the commands that have ended, of Postgres and of the server. It needs Linux."""
 
-    def of_tree(pid: int) -> float:
+    def of_tree(pid: int, kind: str) -> Counter[str]:
         try:
-            ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
-            children = [
-                int(one)
-                for task in Path(f"/proc/{pid}/task").iterdir()
-                for one in (task / "children").read_text().split()
-            ]
+            process = Path(f"/proc/{pid}")
+            ticks = (process / "stat").read_text().rpartition(")")[2].split()[11:15]
+            command = (process / "cmdline").read_text()
+            children = [int(one) for task in process.glob("task/*/children") for one in task.read_text().split()]
         except OSError:  # it has just ended, and its time now counts for its parent
-            return 0
-        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + sum(map(of_tree, children))
+            return Counter()
+        kind = next((name for module, name in PROCESS_KINDS.items() if module in command), kind)
+        seconds = {kind: sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")}
+        return sum((of_tree(child, kind) for child in children), Counter(seconds))
 
     ended = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = {
-        "client": ended.ru_utime + ended.ru_stime,
-        "server": of_tree(server.pid),
-        "Postgres": of_tree(postmaster),
-    }
-    return Counter(seconds)
+    client = {"client": ended.ru_utime + ended.ru_stime}
+    return Counter(client) + of_tree(server.pid, "server") + of_tree(postmaster, "Postgres")
 
 
 def load(
@@ -193,6 +207,8 @@ def load(
         client.wait_until_settled()
         seconds, cpu = time.perf_counter() - started, cpu_seconds(server, postmaster) - before
         verify_graph(client, scheduled)
+        if not commit:
+            verify_formulas(client, export, scheduled)
         if counts_reads and not commit:
             verify_reads(client, export, scheduled)
         loader = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024

@@ -29,6 +29,8 @@ _QUIET_SECONDS, _MAX_GATHER_SECONDS = 0.005, 0.25
 # Under load, the writer waits this long before parsing a template that the next event may well change again: one whose
 # run has not completed, or one that has new constants.
 _UNHURRIED_DELAY_SECONDS = 5
+# The gaps between the requests of a load of history are not spare time, since the next one outdates any work done then.
+_LOAD_GAP_SECONDS = 1
 
 
 class Writer:
@@ -39,6 +41,7 @@ class Writer:
         self._cache = WriterCache()
         self._woken = asyncio.Event()
         self._last_batch_was_retry = False
+        self._loading_until = 0.0
 
     def wake(self) -> None:
         """Tell the writer that a request has queued work."""
@@ -52,7 +55,8 @@ class Writer:
         while True:
             try:
                 wait = await self.step()
-                if await spare_time_work(wait != 0 and not self._woken.is_set()):
+                is_idle = wait != 0 and not self._woken.is_set() and time.monotonic() > self._loading_until
+                if await spare_time_work(is_idle):
                     wait = 0
             except (DatabaseUnavailable, SqlWorkersUnavailable) as error:
                 log.warning("the graph must wait: %s", error)
@@ -107,6 +111,8 @@ class Writer:
                 await queries.graph_stats.add_counts(db, events=new_events, runs=0, assets=0, connections=0)
                 await handle_failure(db, work, templates, error)
                 return True
+        if batch.loads_history:
+            self._loading_until = time.monotonic() + _LOAD_GAP_SECONDS
         return retry_batch is not None or len(templates) == _MAX_BATCH_TEMPLATES or _is_full(work)
 
     async def _take_templates(self, db: DbConnection, work: Sequence[Row], retry_batch: int | None) -> list[Row]:

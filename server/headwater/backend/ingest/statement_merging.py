@@ -28,7 +28,7 @@ class StatementMerger:
     def __init__(
         self, db: DbConnection, pruned_before: datetime | None, api_key: int, *, of_copies: bool = False
     ) -> None:
-        self._db, self._pruned_before, self._api_key = db, pruned_before, api_key
+        self._db, self._pruned_before, self._api_key, self._of_copies = db, pruned_before, api_key, of_copies
         self._get_as_sent = queries.statement_copies.get_as_sent if of_copies else queries.statements.get_as_sent
         self._get_places = queries.statement_copies.get_places if of_copies else queries.statements.get_places
         self.shared: set[bytes] = set()  # the statements that it has read which another key sent, or which have copies
@@ -105,20 +105,31 @@ class StatementMerger:
         return row
 
     async def _load_places(self, unplaced: dict[_Instant, list[StatementRow]]) -> dict[_Instant, list[StatementPlace]]:
-        periods = []
-        for (session, time), sent in unplaced.items():
+        instants, periods = await self._without_empty(list(unplaced)), []
+        for session, time in instants:
             if time:
                 periods.append((session, time, time))
             else:
+                sent = unplaced[session, time]
                 copies = (copy for key in {row.key for row in sent} for copy in self._copies(key))
                 since = min((copy.time for copy in copies if not copy.time_stated), default=sent[0].time)
                 periods.append((session, since, _END_OF_TIME))
-        instants, places = list(unplaced), dict[_Instant, list[StatementPlace]]()
+        places: dict[_Instant, list[StatementPlace]] = {}
         for number, *place, is_shared in await self._get_places(self._db, periods=periods, api_key=self._api_key):
             if is_shared:
                 self.shared.add(place[0])
             places.setdefault(instants[number - 1], []).append(StatementPlace(*place))
         return places
+
+    async def _without_empty(self, instants: list[_Instant]) -> list[_Instant]:
+        """Leave out the instants of sessions that have nothing stored in the request's period, as most have not."""
+        if self._of_copies or not (times := [time for _, time in instants if time]):
+            return instants
+        sessions = {session for session, _ in instants}
+        stored = set(
+            await queries.statements.sessions_in_period(self._db, sessions=sessions, since=min(times), until=max(times))
+        )
+        return [(session, time) for session, time in instants if session in stored or not time]
 
     def _copies(self, first_key: bytes) -> Iterator[StatementRow]:
         """Yield the statements that have the same id or, if they have none, the same text."""

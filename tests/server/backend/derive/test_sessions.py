@@ -110,6 +110,13 @@ def test_temp_tables_are_local_to_a_session_and_their_names_do_not_split_evidenc
     assert [(item["count"], len(item["statements"])) for item in evidence(hw, dw)] == [(2, 2)]
 
 
+def test_a_long_statement_is_grouped_with_the_temp_table_that_it_reads(hw, dw):
+    noise = " ".join(random.Random(1).choices("ghijklmnopqrstuvwxyz", k=5000))  # so that it is long even compressed
+    steps = "create temp table t as select id from a", f"insert into b (id) select id from t /* {noise} */"
+    hw.history(dw, *steps, session=1, time=at(0), **DEFAULT_SCHEMA)
+    assert drawn(hw, dw) == {AB: {("id", "id")}}
+
+
 def test_a_search_path_holds_for_the_rest_of_its_session_even_when_it_arrives_late(hw, dw):
     hw.inventory(dw, {"d.two.a": "id", "d.one.b": "id"}, complete=False)
     hw.history(dw, "insert into b (id) select id from a", session=1, time=at(5), database="d")

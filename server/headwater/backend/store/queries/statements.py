@@ -143,6 +143,19 @@ def get_places(*, periods: Rows[tuple[bytes, datetime, datetime]], api_key: int)
 
 
 @fetch_column
+def sessions_in_period(*, sessions: Keys[bytes], since: datetime, until: datetime) -> str:
+    """Find which of these sessions have a statement between two times.
+
+    Without the ORDER BY, Postgres would scan the table if it expected few, long sessions.
+    """
+    return """
+        SELECT session FROM unnest($sessions::bytea[]) given (session), LATERAL (
+            SELECT FROM statement WHERE session = given.session AND time BETWEEN $since AND $until ORDER BY time LIMIT 1
+        ) found
+    """
+
+
+@fetch_column
 def ordered_sessions(*, sessions: Keys[bytes]) -> str:
     """Find which of these sessions have DDL, a USE or transactions, so that the order of their statements matters."""
     return """
