@@ -49,6 +49,7 @@ def routes(client: Client, graph: LargeGraph) -> dict[str, Request]:
     runs = [run["id"] for run in client.get("/runs", limit=1000)["items"]]
     jobs = [job["id"] for job in client.get("/jobs", limit=1000)["items"]]
     connection_ids = [connection["id"] for connection in client.get("/connections", limit=1000)["connections"]]
+    gaps = [gap["id"] for gap in client.get("/gaps")["items"]]
     incidents, long_ago = client.get("/incidents", limit=100)["items"], (EPOCH - timedelta(days=7)).isoformat()
 
     def about(suffix: str, among: list[SampleTable] = tables, *, field: bool = False, **query: object) -> Request:
@@ -59,21 +60,9 @@ def routes(client: Client, graph: LargeGraph) -> dict[str, Request]:
 
         return request
 
-    plain = (
-        "/status",
-        "/revision",
-        "/assets",
-        "/connections",
-        "/gaps",
-        "/runs",
-        "/jobs",
-        "/events",
-        "/audit",
-        "/keys",
-        "/ranking",
-    )
+    plain = ("/status", "/assets", "/connections", "/gaps", "/runs", "/jobs", "/events", "/audit", "/keys", "/ranking")
     plain += ("/datastores", "/exclusions", "/coverage", "/coverage/external", "/coverage/gaps", "/coverage/lookalikes")
-    plain += ("/failed-work", "/aliases", "/suggestions", "/tags", "/sql-views")
+    plain += ("/failed-work", "/aliases", "/suggestions", "/tags", "/sql-views", "/revision")
     other, reports = tables[0], tables[-len(tables) // 6 :]
     return {path: lambda path=path: get(path) for path in plain} | {
         "/assets/{id}": about(""),
@@ -117,6 +106,8 @@ def routes(client: Client, graph: LargeGraph) -> dict[str, Request]:
         "/lookup": lambda: get("/lookup", name=rng.choice(tables).name),
         "/badges": lambda: get("/badges", assets=",".join(table.id for table in rng.choices(tables, k=100))),
         "/connections/{id}": lambda: get(f"/connections/{rng.choice(connection_ids)}"),
+        "/differences": lambda: get("/differences", assets=",".join(t.id for t in graph.changed[:20]), since=long_ago),
+        "/gaps/{id}/sql": lambda: get(f"/gaps/{rng.choice(gaps)}/sql"),
         "/changes": lambda: get("/changes", since=EPOCH.isoformat()),
         "/runs/{id}": lambda: get(f"/runs/{rng.choice(runs)}"),
         "/runs/{id}/impact": lambda: get(f"/runs/{rng.choice(runs)}/impact"),
@@ -132,6 +123,9 @@ def routes(client: Client, graph: LargeGraph) -> dict[str, Request]:
         "/datastores/{name}/unreported": lambda: get("/datastores/marts/unreported"),
         "/datastores/{name}/map": lambda: get("/datastores/marts/map"),
         "/datastores/{name}/map, to any depth": lambda: get("/datastores/marts/map", depth=100),
+        "/datastores/{name}/map/routes": lambda: get("/datastores/marts/map/routes", depth=100, card="datastore:lake"),
+        "/datastores/{name}/map/anomalies": lambda: get("/datastores/marts/map/anomalies"),
+        "/datastores/{name}/map/connections": lambda: get("/datastores/marts/map/connections", side="downstream"),
         "/datastores/{name}/between/{other:path}": lambda: get("/datastores/lake/between/staging"),
         "/datastores/{name}/groups": lambda: get("/datastores/reports/groups"),
     }
@@ -209,7 +203,7 @@ async def measure_beside_heavy_reads(server: RunningServer, graph: LargeGraph) -
         start, _ = run_events(table, "beside_heavy_reads", datetime.now(UTC), timedelta(days=1), random.Random())
         return traffic.post("/lineage", orjson.dumps(start))
 
-    small = {"a small read": lambda: get(f"/assets/{rng.choice(graph.sample).id}/graph"), "an event": event}
+    small = {"small read": lambda: get(f"/assets/{rng.choice(graph.sample).id}/graph"), "event": event}
     heavy = {
         "10,000 assets with fields": hub_graph(graph, limit=10_000),
         "the hub's impact": get(f"/assets/{graph.hub.id}/impact"),
@@ -226,9 +220,8 @@ async def measure_beside_heavy_reads(server: RunningServer, graph: LargeGraph) -
             for heavy_name, heavy_request in heavy.items():
                 busy = await _while_repeating(server, heavy_request, sample(request))
                 for label, percentile in (("median", 50), ("p95", 95)):
-                    figures[f"  beside {heavy_name}, {label}, times idle ({name[2:].strip()})"] = (
-                        sorted(busy)[percentile] / sorted(idle)[percentile]
-                    )
+                    ratio = sorted(busy)[percentile] / sorted(idle)[percentile]
+                    figures[f"{name} beside {heavy_name}, {label}, x idle"] = ratio
         for heavy_name, heavy_request in heavy.items():
             figures[f"the heavy read: {heavy_name}, ms"] = await other.time_ms(heavy_request)
     return figures

@@ -6,14 +6,17 @@ from collections.abc import AsyncIterator, Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
-_SLICE_SECONDS = 0.01
+_MIN_SLICE_SECONDS, _MAX_SLICE_SECONDS = 0.001, 0.02
+_TURNS = 3  # Data that arrives takes this many turns of the event loop to reach the task that waits for it.
 
 
 async def cooperative_iter(items: Iterable[T]) -> AsyncIterator[T]:
-    """Yield the items, and give other tasks a turn every ten milliseconds."""
-    slice_ends = time.monotonic() + _SLICE_SECONDS
+    """Yield the items, and let other tasks run every millisecond. If those take longer, the loop gets as long again."""
+    slice_ends = time.monotonic() + _MIN_SLICE_SECONDS
     for item in items:
         yield item
-        if time.monotonic() > slice_ends:
-            await asyncio.sleep(0)
-            slice_ends = time.monotonic() + _SLICE_SECONDS
+        if (paused_at := time.monotonic()) > slice_ends:
+            for _ in range(_TURNS):
+                await asyncio.sleep(0)
+            now = time.monotonic()
+            slice_ends = now + min(max(now - paused_at, _MIN_SLICE_SECONDS), _MAX_SLICE_SECONDS)

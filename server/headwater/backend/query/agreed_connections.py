@@ -27,7 +27,7 @@ class _Merged(Struct, gc=False):
 
 
 class AgreedConnections:
-    """Builds connections from rows of `queries.evidence.templates_now`."""
+    """Builds connections from rows of `queries.evidence.template_dates`, or of `templates_now` or `templates_at`."""
 
     def __init__(
         self, incoming: Mapping[int, IncomingEvidence], templates: Mapping[int, Row], varying: Container[int] | None

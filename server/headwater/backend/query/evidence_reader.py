@@ -9,6 +9,7 @@ from typing import Self, TypeVar
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from headwater.backend.cooperative import cooperative_iter
 from headwater.backend.query.agreed_connections import AgreedConnections
 from headwater.backend.query.field_connections import (
     DatedEvidence,
@@ -88,7 +89,7 @@ class EvidenceReader:
         questions = self.proofs
         while pairs:
             unsettled = []
-            for pair in pairs:
+            async for pair in cooperative_iter(pairs):
                 self._asked_before = len(questions.unanswered)
                 results[pair] = describe(pair)
                 if len(questions.unanswered) > self._asked_before:

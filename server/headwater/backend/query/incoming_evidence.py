@@ -10,6 +10,7 @@ import orjson
 from msgspec import Struct
 from msgspec.structs import replace
 
+from headwater.backend.cooperative import cooperative_iter
 from headwater.backend.query.assets import assets_by_id, details_by_id
 from headwater.backend.query.cache import cached_per_asset
 from headwater.backend.store import queries
@@ -172,7 +173,7 @@ async def _read_incoming(db: DbConnection, fields: bool, assets: list[int]) -> d
     rows = await queries.connections.evidence_into(db, assets=assets, with_fields=fields)
     reader = await FieldFlowReader.for_assets(db, {end for row in rows if row["fields"] for end in row[:2]})
     decoded: dict[tuple[int, int, bytes], FieldFlows] = {}
-    for up, down, template, inferred, superseded, stored in rows:
+    async for up, down, template, inferred, superseded, stored in cooperative_iter(rows):
         if stored and (up, down, stored) not in decoded:
             decoded[up, down, stored] = reader.read((up, down), decode_field_flows(stored))
         flows, incoming = decoded[up, down, stored] if stored else _NO_FIELDS, by_asset[down]

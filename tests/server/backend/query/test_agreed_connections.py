@@ -6,6 +6,7 @@ from datetime import datetime
 from headwater.backend.compute.sql_workers import SqlWorkerPool
 from headwater.backend.query.agreed_connections import AgreedConnections
 from headwater.backend.query.cache import CachingDatabase, QueryCache
+from headwater.backend.query.connections import connections_by_pair
 from headwater.backend.query.evidence_reader import EvidenceFilter, EvidenceReader
 from headwater.backend.query.incoming_evidence import incoming_evidence
 from headwater.backend.store.database import Database
@@ -38,7 +39,9 @@ async def test_agreed_connections_equal_weighed_ones_under_every_filter(hw, t, m
                     db = snapshot.at(selected.as_of)
                     reader = await EvidenceReader.read(db, pairs, selected, fields=fields)
                     weighed = await reader.for_each(pairs, reader.weigh_evidence)
-                    assert await reader.connections(pairs) == {pair: one for pair, one in weighed.items() if one}
+                    expected = {pair: one for pair, one in weighed.items() if one}
+                    assert await connections_by_pair(db, pairs, selected, fields=fields) == expected
+                    assert await reader.connections(pairs) == expected
                     incoming = await incoming_evidence(db, (down for _, down in pairs), fields=fields)
                     agreed = AgreedConnections(incoming, reader.templates, ()).build(pairs if fields else ())
                     short_ways += sum(

@@ -16,6 +16,20 @@ def templates_now(*, ids: Keys[int], source: str | None = None) -> str:
 
 
 @fetch_rows
+def template_dates(*, ids: Keys[int], source: str | None = None) -> str:
+    """Fetch just the columns of `templates_now` that `AgreedConnections` reads, since each takes time to decode.
+
+    Here `effective_at` is only true or null, and `claims_differ` says that a job's runs may have had other formulas.
+    """
+    return """
+        SELECT id, source, name, first_seen, last_seen, nullif(effective_at IS NOT NULL, false) AS effective_at,
+            live AND source = coalesce($source, source) AS counts,
+            constants_vary AND namespace IS NOT NULL AS claims_differ
+        FROM template WHERE id = ANY ($ids::bigint[])
+    """
+
+
+@fetch_rows
 def templates_at(*, ids: Keys[int], as_of: datetime, source: str | None = None) -> str:
     """Do as `templates_now` for a past time, and leave out the templates that had not been seen by then.
 
