@@ -24,8 +24,13 @@ def test_failed_work_can_be_retried_and_an_incomplete_graph_has_a_banner(fresh, 
     app.open("/")
     app.link("1 failed").click()
     expect(app.page.locator("main")).to_contain_text("of job nightly")
+    (first,) = fresh.items("/failed-work")
+    with app.page.expect_response("**/failed-work/retry"):
+        app.button("Retry all").click()
+    assert [work["id"] != first["id"] for work in fresh.items("/failed-work")] == [True]
     run(remove_faults(fresh, "job"))
-    app.page.get_by_role("button", name="Retry").click()
+    app.open("/failed-work")
+    app.button("Retry").click()
     expect(app.page.locator("main")).to_contain_text("No work has failed")
 
     run(sql(fresh, "UPDATE graph_stats SET incomplete = 'A purge is running.'"))

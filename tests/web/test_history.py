@@ -20,9 +20,9 @@ def test_a_timeline_has_runs_formulas_schemas_and_incidents_in_order(app, server
     server.inventory(me, {"d.s.b": "tax"}, time=day(0), complete=False)
     server.inventory(me, {"d.s.b": "tax note"}, time=day(4), complete=False)
     app.open_asset(t("b"), "/timeline")
-    entries = app.page.get_by_role("list", name="Timeline").locator("> li").filter(has_not_text="LateIncident")
+    entries = app.page.get_by_role("list", name="Timeline").locator("> li")
     earlier = [f"new formulataxby {me}", "4 runs completed"]
-    expect(entries).to_contain_text([re.compile(r"Incident \d+opened"), f"Failed{me}", "addednote", *earlier])
+    expect(entries).to_contain_text([f"Failed{me}", re.compile(r"Incident \d+opened"), "addednote", *earlier])
     expect(app.page.locator("main del, main ins")).to_have_text(["0.19", "0.21"])
     app.page.get_by_label("As of").fill(day(3)[:10])
     expect(entries).to_have_count(2)
@@ -42,6 +42,8 @@ def test_a_timeline_says_where_its_loaded_runs_end(app, server, t, me):
     expect(entries).to_contain_text(["100 runs completed", "Show earlier runs", "addedx"])
     app.button("Show earlier runs").click()
     expect(entries).to_contain_text(["128 runs completed", "addedx", "2 runs completed"])
+    entries.last.get_by_text("2 runs completed").click()
+    expect(entries.last.locator("tbody tr")).to_have_count(2)
 
 
 @pytest.mark.slow

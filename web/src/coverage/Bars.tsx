@@ -36,7 +36,7 @@ export function CoverageBars({
         return (
           <li key={label}>
             <Link href={currentUrlWith(filter)}>{label}</Link>
-            <span className="bar" role="img" aria-label={told.join(", ")}>
+            <span className="bar" role="img" aria-label={told.join(", ") || "No containers"}>
               {kinds.map((kind, index) => (
                 <span key={kind} className={kind} style={{ flexGrow: parts[kind] }} title={told[index]} />
               ))}

@@ -26,7 +26,7 @@ export function ConnectButtons({ asset, field, onAdded }: Props) {
   return (
     <div className="row">
       {DIRECTIONS.map((side) => (
-        <button key={side} type="button" className="button" onClick={() => setDirection(side)}>
+        <button key={side} type="button" className="button" aria-haspopup="dialog" onClick={() => setDirection(side)}>
           <Plus /> Add {side}
         </button>
       ))}

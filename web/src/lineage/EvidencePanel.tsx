@@ -62,11 +62,21 @@ export function EvidencePanel(props: { id: string; comparison: Comparison | unde
             {editable && (
               <div className="row">
                 {manual.length > 0 && (
-                  <button type="button" className="button" onClick={() => setRemoval({ how: "delete" })}>
+                  <button
+                    type="button"
+                    className="button"
+                    aria-haspopup="dialog"
+                    onClick={() => setRemoval({ how: "delete" })}
+                  >
                     Delete manual connection
                   </button>
                 )}
-                <button type="button" className="button" onClick={() => setRemoval({ how: "exclude" })}>
+                <button
+                  type="button"
+                  className="button"
+                  aria-haspopup="dialog"
+                  onClick={() => setRemoval({ how: "exclude" })}
+                >
                   Exclude as wrong
                 </button>
               </div>

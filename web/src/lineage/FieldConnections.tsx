@@ -36,6 +36,7 @@ export function FieldConnections({ fields, manual, onRemove }: Props) {
               type="button"
               className="link push"
               aria-label={`${verb} ${name}`}
+              aria-haspopup="dialog"
               onClick={() => onRemove({ how, field })}
             >
               {verb}

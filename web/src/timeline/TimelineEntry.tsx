@@ -1,3 +1,4 @@
+import { useState } from "react";
 import { Link } from "wouter";
 import { RunState } from "../activity/RunState";
 import { RunTable } from "../activity/RunTable";
@@ -32,18 +33,21 @@ function SchemaChanges({ changes }: { changes: SchemaChange[] }) {
   );
 }
 
+function CompletedRuns({ runs, asset }: { runs: Run[]; asset: string }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <details onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>
+        {count(runs.length, "run")} completed, from <Time at={runs.at(-1)?.ended_at} exact />
+      </summary>
+      {open && <RunTable runs={runs} asset={asset} />}
+    </details>
+  );
+}
+
 function Runs({ runs, asset }: { runs: Run[]; asset: string }) {
-  const [run, oldest] = [runs[0] as Run, runs.at(-1) as Run];
-  if (run !== oldest) {
-    return (
-      <details>
-        <summary>
-          {count(runs.length, "run")} completed, from <Time at={oldest.ended_at} exact />
-        </summary>
-        <RunTable runs={runs} asset={asset} />
-      </details>
-    );
-  }
+  const [run, another] = runs;
+  if (!run || another) return <CompletedRuns runs={runs} asset={asset} />;
   const rows = run.output_rows[asset];
   return (
     <>

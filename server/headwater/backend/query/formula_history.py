@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from headwater.backend.query.formula_changes import formula_changes
 from headwater.backend.query.paging import slice_page
+from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.model.changes import FormulaHistory
 from headwater.model.documents import Paging
@@ -20,7 +21,9 @@ class FormulaHistoryQuery(Paging, frozen=True, kw_only=True):
 
 async def formula_history(db: DbConnection, asset: int, query: FormulaHistoryQuery) -> FormulaHistory:
     """Return one page of an asset's changes, newest first."""
-    found = await formula_changes(db, {asset}, _BEGINNING, db.as_of or datetime.now(UTC))
+    # Most tables have only ever been written in one way, and their runs need not be read.
+    rewritten = await queries.schema_changes.with_several_versions(db, assets=[asset], since=_BEGINNING)
+    found = await formula_changes(db, set(rewritten), _BEGINNING, db.as_of or datetime.now(UTC))
     changes = found.by_asset().get(asset, [])
     if query.field is not None:
         # A dot leads to a member of a struct or JSON, which is computed by its column's formula.
