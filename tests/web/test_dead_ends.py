@@ -2,11 +2,12 @@
 
 import csv
 import re
+import uuid
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.events import event
+from tests.support.events import event, parent
 
 
 def test_impact_counts_filter_the_table_and_the_export_holds_its_rows(app, server, t, connect):
@@ -92,3 +93,25 @@ def test_links_keep_the_date_and_pages_answer_for_it(app, server, t, me):
     assert app.link(me).get_attribute("href").endswith("?as_of=2026-03-01")
     app.button("Remove the filter As of 2026-03-01").click()
     expect(app.page.locator(".page-head")).to_contain_text("owned by ops")
+
+
+@pytest.mark.slow
+def test_a_run_with_no_start_shows_its_end_and_names_a_parent_that_sent_nothing(app, server, me):
+    server.emit(event([], [], job=f"{me}.task", minute=7, run_facets=parent(me, str(uuid.uuid4()))))
+    app.open(f"/runs/{server.items('/runs', job=f'{me}.task')[0]['id']}")
+    expect(app.page.locator(".facts").first).to_contain_text("StartedNot reportedEnded2026-03-01 10:07:00 UTC")
+    expect(app.link(me)).to_be_visible()
+    app.link("All runs under it").click()
+    expect(app.page.locator("tbody tr")).to_contain_text([f"{me}.task"])
+
+
+@pytest.mark.slow
+def test_back_finds_a_list_with_its_filter_and_where_it_was_scrolled_to(app, server, t, me):
+    server.emit(event([], [t(f"{me}_{number:02}") for number in range(60)]))
+    app.open(f"/assets?q={me}")
+    last = app.page.locator("tbody .asset-name").nth(59)
+    last.click()
+    expect(app.link("Lineage")).to_be_visible()
+    app.page.go_back()
+    expect(last).to_be_in_viewport()
+    expect(app.page.get_by_label("Filter by name or field")).to_have_value(me)

@@ -44,17 +44,18 @@ class NameTemplate:
         """Parse a template, or raise `Invalid` with a message that begins with `location`."""
         texts, placeholders, is_open_ended = [""], [], False
         if not template.isprintable() or not template.strip():
-            raise Invalid(f"{location}: {template!r} is blank or has a control character")
+            raise Invalid(f"{location}: {template!r} is blank or has a control character", field=location)
         for token in _TOKEN.finditer(template):
             if token["stray"]:
                 raise Invalid(
                     f"{location}: the {token['stray']} at character {token.start() + 1} of {template!r} is not part of "
-                    "a placeholder; write a placeholder as {table}, and a brace itself as {{ or }}"
+                    "a placeholder; write a placeholder as {table}, and a brace itself as {{ or }}",
+                    field=location,
                 )
             if text := token["text"]:
                 texts[-1] += text[0] if text in ("{{", "}}") else text
             elif is_open_ended:
-                raise Invalid(f"{location}: only the last placeholder of {template!r} may have a star")
+                raise Invalid(f"{location}: only the last placeholder of {template!r} may have a star", field=location)
             else:
                 texts.append("")
                 placeholders.append(token["placeholder"])
@@ -110,14 +111,26 @@ def compile_mapping(mapping: NameMapping, location: str = "mapping") -> Compiled
     source = NameTemplate.parse(mapping.source, f"{location}.from")
     target = NameTemplate.parse(mapping.target, f"{location}.to")
     if "" in source.texts[1:-1]:
-        raise Invalid(f"{location}.from: two placeholders of {mapping.source!r} have no text between them")
+        raise Invalid(
+            f"{location}.from: two placeholders of {mapping.source!r} have no text between them",
+            field=f"{location}.from",
+        )
     if repeated := [key for key in source.placeholders if source.placeholders.count(key) > 1]:
-        raise Invalid(f"{location}.from: {{{repeated[0]}}} occurs twice in {mapping.source!r}")
+        raise Invalid(
+            f"{location}.from: {{{repeated[0]}}} occurs twice in {mapping.source!r}", field=f"{location}.from"
+        )
     if unknown := [key for key in target.placeholders if key not in source.placeholders]:
         known = ", ".join(f"{{{key}}}" for key in source.placeholders) or "no placeholder"
-        raise Invalid(f"{location}.to: {{{unknown[0]}}} is not in `from`, which has {known}")
+        raise Invalid(
+            f"{location}.to: {{{unknown[0]}}} is not in `from`, which has {known}",
+            field=f"{location}.to",
+            message=f"{{{unknown[0]}}} is not in the tool's names, which have {known}",
+        )
     if source.placeholders and not target.placeholders:
-        raise Invalid(f"{location}.to: {mapping.target!r} has no placeholder, so all the names would be one dataset")
+        raise Invalid(
+            f"{location}.to: {mapping.target!r} has no placeholder, so all the names would be one dataset",
+            field=f"{location}.to",
+        )
     return CompiledMapping(source, target, _pattern_of(source, platform_of(mapping.namespace)))
 
 

@@ -11,7 +11,7 @@ import { underscoresToSpaces } from "../ui/format";
 import { ShowMoreList } from "../ui/ShowMoreList";
 import { GapSql } from "./GapSql";
 
-const MAX_UNFOLDED = 3;
+const MAX_UNFOLDED = 5;
 
 function Origin({ gap: { job, source } }: { gap: Gap }) {
   if (job) return <NamedJobLink {...job} />;

@@ -49,7 +49,7 @@ export function SearchPage() {
                         </Link>
                       ),
                     },
-                    { title: "What it is", cell: (result) => <span className="muted">{describeResult(result)}</span> },
+                    { title: "Kind", cell: (result) => <span className="muted">{describeResult(result)}</span> },
                   ]}
                 />
               ) : (

@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { memo, useState } from "react";
 import { usePathname } from "wouter/use-browser-location";
 import { isUnauthorised } from "../api/client";
 import { storedKey } from "../api/key";
@@ -14,8 +14,20 @@ import { Routed } from "./routes";
 import { SignIn } from "./SignIn";
 import { TopBar } from "./TopBar";
 
+/** It is memoised because the status changes every few seconds on a busy server, and a page can be large. */
+const Content = memo(({ path }: { path: string }) => {
+  const parts = path.split("/").slice(1);
+  return (
+    <ErrorBoundary key={parts.slice(0, 2).join("/")}>
+      <NameScope>
+        <Routed parts={parts} />
+      </NameScope>
+    </ErrorBoundary>
+  );
+});
+
 export function App() {
-  const parts = withoutPrefix(usePathname()).split("/").slice(1);
+  const path = withoutPrefix(usePathname());
   const revision = useLiveUpdates();
   const status = useRead("/status", {});
   // A query with no data forgets its error while it refetches. The sign-in page must stay, or it would lose its state.
@@ -28,14 +40,10 @@ export function App() {
   if (!status.data || !revision.isFetched) return <Loaded query={status}>{() => <Loading />}</Loaded>;
   return (
     <RoleContext value={status.data.role}>
-      <TopBar page={parts[0] ?? ""} status={status.data} isOffline={revision.isError} />
+      <TopBar page={path.split("/")[1] ?? ""} status={status.data} isOffline={revision.isError} />
       <IncompleteBanner reason={status.data.incomplete} />
       <main id="content" tabIndex={-1}>
-        <ErrorBoundary key={parts.slice(0, 2).join("/")}>
-          <NameScope>
-            <Routed parts={parts} />
-          </NameScope>
-        </ErrorBoundary>
+        <Content path={path} />
       </main>
     </RoleContext>
   );

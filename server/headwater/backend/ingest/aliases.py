@@ -70,9 +70,15 @@ async def refuse_if_joined_by_person(db: DbConnection, ref: Ref) -> None:
     cause = f"an exclusion hides only symlinks, and {_describe(ref)} has none"
     for alias in await load_aliases(db):
         if key in (datastores.place_without_aliases(end).key for end in (alias.name, alias.same_as)):
-            raise Conflict(f"{cause}; to undo the alias that a person added, run `headwater alias remove {alias.id}`")
+            raise Conflict(
+                f"{cause}; to undo the alias that a person added, run `headwater alias remove {alias.id}`",
+                message=f"{cause}; a person added its alias, so delete that instead",
+            )
     if datastores.mapped(ref):
-        raise Conflict(f"{cause}; it is joined by a datastore's mapping, which `headwater datastore list` shows")
+        raise Conflict(
+            f"{cause}; it is joined by a datastore's mapping, which `headwater datastore list` shows",
+            message=f"{cause}; a datastore's mapping joins it, so change that instead",
+        )
 
 
 def _refuse_conflicts(new: NewAlias, existing: Iterable[Alias], datastores: Datastores) -> None:
@@ -88,9 +94,8 @@ def _refuse_conflicts(new: NewAlias, existing: Iterable[Alias], datastores: Data
         if datastores.place_without_aliases(alias.name).key == name:
             is_repeat = datastores.place_without_aliases(alias.same_as).key == same_as
             advice = "" if is_repeat else "; delete that alias first, or give its same_as as the name"
-            raise Conflict(
-                f"alias {alias.id} already says that {_describe(new.name)} is {_describe(alias.same_as)}{advice}"
-            )
+            said = f"already says that {_describe(new.name)} is {_describe(alias.same_as)}"
+            raise Conflict(f"alias {alias.id} {said}{advice}", field="name", message=f"an alias {said}")
     if datastores.place(new.same_as).key == datastores.place(new.name).key:
         raise Conflict(
             f"aliases already lead from {_describe(new.same_as)} to {_describe(new.name)}, so this one would make a "

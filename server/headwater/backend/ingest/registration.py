@@ -176,8 +176,8 @@ def _refuse_rival_mappings(datastore: RegisteredDatastore, existing: Datastores)
             names = mapping.namespace, compiled.pattern, compiled.fixed_by(owner.database, owner.schema)
             if names in claimed and owner is datastore:
                 raise Conflict(
-                    f"the mapping of {mapping} claims the same names as {claimed[names]}; "
-                    "add fixed text to one `from`, or give each datastore its own database"
+                    f"the mapping of {mapping} claims the same names as {claimed[names]}",
+                    api_advice="add fixed text to one `from`, or give each datastore its own database",
                 )
             claimed[names] = f"that of {mapping} in the datastore {owner.name!r}"
 

@@ -42,12 +42,17 @@ async def start_prune(db: DbConnection, requested: PruneRequest, actor: Actor) -
     before = to_utc(requested.before, "before")
     writes_before = requested.writes_before and to_utc(requested.writes_before, "writes_before")
     if writes_before and writes_before > before:
-        raise Invalid("writes_before is later than before; the record of writes is kept longer than the rest")
+        raise Invalid(
+            "writes_before is later than before; the record of writes is kept longer than the rest",
+            field="writes_before",
+            message="this cannot be later than the cut-off",
+        )
     if before > (now := datetime.now(UTC)) - MIN_UNCONFIRMED_PRUNE_AGE and not requested.confirm:
         raise Invalid(
             f"before: {before.isoformat()} is {'still to come' if before > now else 'less than a day ago'}, so the "
-            "server would refuse current events and query history that are still on their way. That cannot be undone. "
-            'To prune anyway, send `"confirm": true`, or give --yes to the command'
+            "server would refuse current events and query history that are still on their way. That cannot be undone",
+            field="before",
+            api_advice='to prune anyway, send `"confirm": true`, or give --yes to the command',
         )
     before, writes_before = min(before, now), writes_before and min(writes_before, now)
     await lock_graph(db)

@@ -15,6 +15,18 @@ NEW = {"name": "x", "namespaces": ["kafka://x"]}
         ("POST /datastores", NEW | {"kind": "lake"}, "kind", "this is not one of the choices"),
         ("POST /datastores", NEW | {"colour": 1}, "colour", "there is no such setting"),
         ("POST /datastores", NEW | {"database": 1}, "database", "this is not a valid value"),
+        (
+            "POST /datastores",
+            NEW | {"mappings": [{"namespace": "dagster", "from": "{a}", "to": "{b}"}]},
+            "mappings[0].to",
+            "{b} is not in the tool's names, which have {a}",
+        ),
+        (
+            "POST /prune",
+            {"before": "2020-01-01T00:00:00Z", "writes_before": "2021-01-01T00:00:00Z"},
+            "writes_before",
+            "this cannot be later than the cut-off",
+        ),
         ("PATCH /assets/1", {"tier": 10}, "tier", "this must be 9 or less"),
         ("PATCH /assets/1", {"tier": 1.5}, "tier", "this must be a whole number"),
         ("POST /exclusions", {"reason": "  ", "gap": "0"}, "reason", "say why this is excluded"),
