@@ -116,6 +116,7 @@ def test_map_rank_and_search_print_their_results(shop, run_command, me):
     assert shop("rank").splitlines()[1].split()[:3] == ["4", "0", "d.s.raw"]
     assert shop("search", "--limit", 1).splitlines()[1].startswith("d.s.orders")
     assert shop("search", "cent").splitlines()[1].split()[-1] == "cents"
+    assert shop("search", "cnets").startswith("Nothing matches as typed. These match 'cents'.")
 
 
 def test_an_export_follows_every_page_and_loads_again(hw, run_command, me, pg, tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from headwater.backend.query.exact_names import examples_of
 from headwater.backend.query.paging import Offset, decode_cursor, encode_cursor
 from headwater.backend.query.past_assets import PastAssets, past_assets, past_columns
 from headwater.backend.query.runs import last_writes
-from headwater.backend.query.search_terms import SearchTerms, SearchText, like_escape
+from headwater.backend.query.search_terms import SearchTerms, like_escape
 from headwater.backend.store import queries
 from headwater.backend.store.asset_details import AssetDetail, decode_asset_detail
 from headwater.backend.store.database import DbConnection
@@ -34,7 +34,7 @@ class AssetQuery(Paging, frozen=True, kw_only=True):
 
     namespace: str | None = None
     name: str | None = None
-    q: SearchText | None = None  # words to search for in the names of assets and fields
+    q: str | None = None  # words to search for in the names of assets and fields
     typos: bool = False  # if `q` finds nothing, search for it with its typos corrected
     datastore: str | None = None
     external: bool | None = None

@@ -10,7 +10,7 @@ from msgspec.structs import astuple, replace
 from headwater.backend.query.assets import AssetQuery, details_by_id, list_assets
 from headwater.backend.query.cache import cached_per_revision
 from headwater.backend.query.job_nodes import job_nodes
-from headwater.backend.query.search_terms import Fit, SearchTerms, SearchText
+from headwater.backend.query.search_terms import Fit, SearchTerms
 from headwater.backend.query.spelling import corrected
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
@@ -25,7 +25,7 @@ _KIND_ORDER: tuple[SearchKind, ...] = ("datastore", "asset", "job", "tag", "fiel
 
 
 class SearchQuery(Struct, frozen=True):
-    q: SearchText
+    q: str
     limit: Annotated[int, Meta(ge=1, le=100)] = 10
 
 

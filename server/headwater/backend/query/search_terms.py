@@ -2,12 +2,9 @@
 
 import re
 from enum import IntEnum
-from typing import Annotated
 
-from msgspec import Meta
-
-SearchText = Annotated[str, Meta(max_length=4096)]
 _MAX_SPLITS = 4
+_MAX_WORDS_WITH_SPLITS = 8  # each word of such a search costs Postgres a regular expression
 
 
 class Fit(IntEnum):
@@ -30,7 +27,8 @@ class SearchTerms:
         self.pieces = sorted(dict.fromkeys(re.findall(r"[^ .]+", self.text)), key=len, reverse=True) or self.words
         # The ways to read the whole text as a table and one of its fields.
         self.table_fields = _splits(self.text, "[ .]")
-        self.dotted_words = {word: splits for word in self.words if (splits := _splits(word, r"\."))}
+        splittable = self.words if len(self.words) <= _MAX_WORDS_WITH_SPLITS else []
+        self.dotted_words = {word: splits for word in splittable if (splits := _splits(word, r"\."))}
 
     def fit_of_name(self, name: str) -> Fit | None:
         """Return how well the name of an asset, job, datastore or tag matches, or None if it lacks a word."""
@@ -77,8 +75,8 @@ def regex_escape(text: str) -> str:
 
 
 def _splits(text: str, separator: str) -> list[tuple[str, str]]:
-    splits = [(text[: found.start()], text[found.end() :]) for found in re.finditer(separator, text)]
-    return [split for split in splits if all(split)][-_MAX_SPLITS:]
+    marks = [found.start() for found in re.finditer(separator, text) if 0 < found.start() < len(text) - 1]
+    return [(text[:mark], text[mark + 1 :]) for mark in marks[-_MAX_SPLITS:]]
 
 
 def _ends_with(name: str, parts: str) -> bool:

@@ -85,6 +85,30 @@ def test_a_typo_is_corrected_only_when_nothing_matches(hw, t, word):
     assert found(hw, typo) == [("asset", typo)]
 
 
+def test_the_list_of_assets_agrees_with_a_plain_reading_of_the_rules(hw, pg):
+    rng = random.Random(2)
+    parts = ["ab", "abc", "b_c", "cab", "c"]
+    tables = {".".join(rng.choices(parts, k=3)): rng.sample(parts, 2) for _ in range(30)}
+    hw.emit(event([dataset(pg, name, schema=schema(*fields)) for name, fields in tables.items()], []))
+
+    def place(text, name):
+        """Return the row of the manual's table that a name is in, or None if it does not match."""
+        fields, (table, _, field) = tables[name], text.rpartition(".")
+        rules = (
+            f".{name}".endswith(f".{text}"),
+            field in fields and (not table or f".{name}".endswith(f".{table}")),
+            f".{text}" in f".{name}",
+            text in name,
+            name.endswith(table) and any(field in one for one in fields),
+        )
+        return rules.index(True) if any(rules) else None
+
+    for text in {".".join(rng.choices([*parts, "b", "a"], k=rng.choice((1, 2, 3)))) for _ in range(30)}:
+        listed = [one["name"] for one in hw.get("/assets", namespace=pg, q=text)["items"]]
+        assert sorted(listed) == sorted(name for name in tables if place(text, name) is not None), text
+        assert listed == sorted(listed, key=lambda name: place(text, name)), text
+
+
 def test_every_single_typo_passes_both_the_patterns_and_the_expression():
     rng = random.Random(1)
     for _ in range(40):
