@@ -45,7 +45,7 @@ class SearchTerms:
         if field == self.text or any(field == f and _ends_with(asset_name, table) for table, f in self.table_fields):
             return Fit.FIELD
         has_word = any(word in field for word in self.words) or any(
-            asset_name.endswith(table) and part in field
+            _reaches_last_part(asset_name, table) and part in field
             for splits in self.dotted_words.values()
             for table, part in splits
         )
@@ -54,7 +54,8 @@ class SearchTerms:
     def regex_of(self, word: str) -> str:
         """Return what a word matches in an asset's names, followed by a tab and its fields."""
         splits = (
-            rf"{regex_escape(table)}(\n.*)?\t.*{regex_escape(part)}" for table, part in self.dotted_words.get(word, ())
+            rf"{regex_escape(table)}[^./\n\t]*(\n.*)?\t.*{regex_escape(part)}"
+            for table, part in self.dotted_words.get(word, ())
         )
         return "|".join([regex_escape(word), *splits])
 
@@ -81,3 +82,9 @@ def _splits(text: str, separator: str) -> list[tuple[str, str]]:
 
 def _ends_with(name: str, parts: str) -> bool:
     return f".{name}".endswith((f".{parts}", f"/{parts}"))
+
+
+def _reaches_last_part(name: str, text: str) -> bool:
+    """`raw.order` is the table of `shop.raw.orders`, whereas `raw` is only its schema."""
+    _, found, rest = name.rpartition(text)
+    return bool(found) and not re.search("[./]", rest)

@@ -53,10 +53,10 @@ def test_a_table_and_its_field_are_found_together(hw, t, word):
     exact = ("field", f"d.s.{word}.order_id")
     for text in (f"{word}.order_id", f"s.{word}.ORDER_ID", f"{word} order_id"):
         assert found(hw, text)[0] == exact
-    assert found(hw, f"s.{word}.address.city") == [("field", f"d.s.{word}.address.city")]
+    assert found(hw, f"s.{word}.address.city")[0] == ("field", f"d.s.{word}.address.city")
     listed = hw.get("/assets", q=f"{word}.order_id")["items"]
-    assert [(label(one), one["matching_fields"]) for one in listed] == [
-        (name, ["order_id", "parent_order_id"]) for name in (f"d.s.{word}", f"d.s.stg_{word}")
+    assert [(label(one), one["matching_fields"]) for one in sorted(listed, key=lambda one: len(one["name"]))] == [
+        (f"d.s.{name}", ["order_id", "parent_order_id"]) for name in (word, f"{word}_2", f"stg_{word}")
     ]
     assert found(hw, f"order_id.{word}") == []
 
@@ -99,7 +99,8 @@ def test_the_list_of_assets_agrees_with_a_plain_reading_of_the_rules(hw, pg):
             field in fields and (not table or f".{name}".endswith(f".{table}")),
             f".{text}" in f".{name}",
             text in name,
-            name.endswith(table) and any(field in one for one in fields),
+            any(name[:end].endswith(table) for end in range(name.rindex(".") + 1, len(name) + 1))
+            and any(field in one for one in fields),
         )
         return rules.index(True) if any(rules) else None
 
