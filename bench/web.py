@@ -16,7 +16,7 @@ from functools import partial
 from itertools import pairwise, product
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from bench.environment import BenchEnvironment, bench_environment
 from bench.report import show
@@ -29,6 +29,7 @@ IS_DRAWN_JS = "!!document.querySelector('.canvas[aria-busy=false] article')"
 FRAMES = 20
 CHECKOUT = Path(__file__).parents[1]
 Pairs = list[tuple[str, str]]
+Clock = Callable[[], float]  # in seconds
 
 
 def _layers(name: str, count: int, width: int) -> Pairs:
@@ -51,26 +52,39 @@ def _publish(client: Client, root: str, pairs: Pairs) -> str:
     return str(client.get("/assets", namespace=NAMESPACE, name=f"d.s.{root}")["items"][0]["id"])
 
 
-def _milliseconds(page: Page, step: Callable[[], object], done: str = "true") -> float:
+def _cpu_clock(browser: Browser) -> Clock:
+    """Return a clock that counts the CPU time of the browser's processes, which depends little on other load."""
+    session, latest = browser.new_browser_cdp_session(), dict[int, float]()
+
+    def read() -> float:
+        latest.update((one["id"], one["cpuTime"]) for one in session.send("SystemInfo.getProcessInfo")["processInfo"])
+        return sum(latest.values())
+
+    return read
+
+
+def _milliseconds(clock: Clock, page: Page, step: Callable[[], object], done: str = "true") -> float:
     """Time a step, up to the frame that shows its result."""
-    started = time.perf_counter()
+    started = clock()
     step()
     page.evaluate(f"async () => {{ do await new Promise(requestAnimationFrame); while (!({done})); }}")
     page.evaluate("new Promise(requestAnimationFrame)")
-    return (time.perf_counter() - started) * 1000
+    return (clock() - started) * 1000
 
 
-def _time_steps(page: Page, url: str, asset: str, root: str) -> dict[str, float]:
+def _time_steps(clock: Clock, page: Page, url: str, asset: str, root: str) -> dict[str, float]:
+    timed = partial(_milliseconds, clock, page)
+
     def click(label: str) -> Callable[[], object]:
         return partial(page.evaluate, f"document.querySelector({json.dumps(f'button[aria-label={label!r}]')}).click()")
 
-    figures = {"open its page": _milliseconds(page, partial(page.goto, f"{url}/assets/{asset}"), IS_DRAWN_JS)}
+    figures = {"open its page": timed(partial(page.goto, f"{url}/assets/{asset}"), IS_DRAWN_JS)}
     everything = partial(page.goto, f"{url}/assets/{asset}?open={asset}.downall1")
-    figures["open it with all downstream"] = _milliseconds(page, everything, IS_DRAWN_JS)
-    figures["select a card"] = _milliseconds(page, click(f"d.s.{root}"), "document.querySelector('aside')")
+    figures["open it with all downstream"] = timed(everything, IS_DRAWN_JS)
+    figures["select a card"] = timed(click(f"d.s.{root}"), "document.querySelector('aside')")
     page.mouse.move(10, 600)
     page.mouse.down()
-    figures["a frame of panning"] = _milliseconds(page, partial(page.mouse.move, 110, 500, steps=FRAMES)) / FRAMES
+    figures["a frame of panning"] = timed(partial(page.mouse.move, 110, 500, steps=FRAMES)) / FRAMES
     page.mouse.up()
     return figures
 
@@ -92,6 +106,7 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m bench web", description=__doc__)
     parser.add_argument("--against", metavar="COMMIT", help="a commit to compare with")
     parser.add_argument("--rounds", type=int, default=5, help="how many times each step is timed")
+    parser.add_argument("--cpu", action="store_true", help="count the browser's CPU time in place of elapsed time")
     options = parser.parse_args(arguments)
     if not (chromium := shutil.which("chromium")) or not (BUILD_DIR / "index.html").exists():
         print("\nThe web app is not measured: that needs `make web chromium`.")
@@ -111,12 +126,13 @@ def main(arguments: list[str]) -> None:
         playwright = stack.enter_context(sync_playwright())
         browser = playwright.chromium.launch(executable_path=chromium, args=[*OFFLINE_FLAGS, "--disable-gpu"])
         page = browser.new_page(viewport={"width": 1440, "height": 860}, reduced_motion="reduce")
+        clock = _cpu_clock(browser) if options.cpu else time.perf_counter
         timings: dict[tuple[str, str], list[dict[str, float]]] = {key: [] for key in ids}
         for number, root in product(range(options.rounds), graphs):
             # The two take turns to go first, so that neither always meets a warmer browser.
             for url in urls[::-1] if number % 2 else urls:
                 page.goto(f"{url}/healthz")
-                timings[url, root].append(_time_steps(page, url, ids[url, root], root))
+                timings[url, root].append(_time_steps(clock, page, url, ids[url, root], root))
     medians = {key: _medians(rounds) for key, rounds in timings.items()}
     small = medians[urls[0], "small"]
     show(f"The web app on {graphs['small'][0]}, ms", small)

@@ -51,6 +51,7 @@ function FlowCanvas({ name, nodes, edges, cameraTarget, error, notes, legend, ..
   const frame = useRef<HTMLElement>(null);
   const camera = useCamera(frame, nodes, cameraTarget);
   const isZoomedOut = useViewportStore((view) => view.transform[2] < NAMES_ONLY_ZOOM);
+  const isLarge = nodes.length > MAX_CARDS_WITHOUT_CULLING;
   const [renderAll, setRenderAll] = useState(false);
   const { as_of } = useChosenDate();
   const exporting = useMutation({
@@ -89,7 +90,7 @@ function FlowCanvas({ name, nodes, edges, cameraTarget, error, notes, legend, ..
   return (
     <section
       ref={frame}
-      className={classes("canvas", isZoomedOut && "far", camera.isPositioned && "positioned")}
+      className={classes("canvas", isZoomedOut && "far", isLarge && "large", camera.isPositioned && "positioned")}
       aria-label={name}
       aria-busy={!error && (cameraTarget.scene === null || !camera.isPositioned)}
       // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard pans and zooms the canvas
@@ -99,7 +100,7 @@ function FlowCanvas({ name, nodes, edges, cameraTarget, error, notes, legend, ..
     >
       <ReactFlow
         {...flow}
-        onlyRenderVisibleElements={nodes.length > MAX_CARDS_WITHOUT_CULLING && !renderAll}
+        onlyRenderVisibleElements={isLarge && !renderAll}
         nodes={useStructuralSharing(nodes)}
         edges={useStructuralSharing(edges)}
         defaultEdgeOptions={EDGE_OPTIONS}
