@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from pprint import pformat
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -120,6 +121,29 @@ def test_every_tab_and_dialog_is_accessible_in_both_themes(app, server, shop, ad
     inspector.inspect("signing in")
     assert not inspector.problems, pformat(inspector.problems, width=300)
     assert len(seen) > 35 and len(opened) > 15
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("theme", ["light", "dark"])
+@pytest.mark.parametrize("size", [PHONE, LAPTOP], ids=["phone", "laptop"])
+def test_drawings_and_their_panels_are_accessible_and_have_room(app, server, shop, t, pg, screen, size, theme):
+    screen(size, theme)
+    server.emit(event([shop("raw.orders")], [t("b")]))
+    asset, other = server.asset(shop("analytics.fct_orders"))["id"], quote(pg, safe="")
+    inspector = Inspector(app, contrast=True)
+    for address in (
+        f"/assets/{asset}?field=amount_paid",
+        f"/assets/{asset}?card={asset}&fields={asset}&impact=1&jobs=1",
+        f"/assets/{asset}?compare=2020-01-01&list=differences",
+        f"/datastores/shop?partner=downstream+namespace:{other}",
+        f"/datastores/shop?flow=home+to+downstream+namespace:{other}",
+        f"/datastores/shop/between/{other}?view.list=routes",
+        f"/datastores/shop/lineage?view.list=group.{asset}",
+    ):
+        inspector.go(address)
+        panel, canvas = app.panel.bounding_box(), app.canvas.bounding_box()
+        assert min(panel["width"], canvas["width"]) > 380 and canvas["height"] > 180, address
+    assert inspector.problems == {}
 
 
 def test_search_and_the_menu_work_on_a_phone(app, screen):

@@ -14,6 +14,7 @@ import { openLineage } from "./LineageOverlay";
 import { betweenView } from "./MapCards";
 import { useViewUrl } from "./mapState";
 import { placeName } from "./places";
+import { RegisterButton } from "./RegisterButton";
 import { MAP_DEPTH } from "./useMap";
 import { type Flow, footerOf, HOME, partnerOf } from "./visibleMap";
 
@@ -67,6 +68,7 @@ function PartnerPanel({ map, card, side }: { map: DatastoreMap } & NonNullable<R
             Open its map
           </Link>
         )}
+        {card.external && <RegisterButton from={{ namespace: card.namespace }} />}
       </div>
       <AnomalyList map={map} card={card.id} />
     </>

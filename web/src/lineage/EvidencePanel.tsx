@@ -6,6 +6,7 @@ import { type Comparison, dateOf } from "../comparison/differences";
 import { DeleteDialog } from "../editing/DeleteDialog";
 import { ExcludeDialog } from "../editing/ExcludeDialog";
 import { usePermissions } from "../shell/permissions";
+import { Restricted } from "../shell/Restricted";
 import { useAsOf } from "../ui/AsOf";
 import { DescriptionList } from "../ui/DescriptionList";
 import { Loaded } from "../ui/Loaded";
@@ -35,7 +36,8 @@ export function EvidencePanel(props: { id: string; comparison: Comparison | unde
   const { id, comparison, readOnly } = props;
   const asOf = dateOf(comparison?.connections.get(id)?.change, comparison, useAsOf());
   const query = useRead("/connections/{id}", { id, as_of: asOf }, { enabled: !comparison?.pending });
-  const editable = usePermissions().edit && !readOnly && !asOf;
+  const isChangeable = !readOnly && !asOf;
+  const editable = usePermissions().edit && isChangeable;
   const [removal, setRemoval] = useState<Removal>();
   return (
     <Loaded query={query}>
@@ -59,27 +61,29 @@ export function EvidencePanel(props: { id: string; comparison: Comparison | unde
                 <strong>{flag}.</strong> {CONNECTION_FLAGS[flag]}.
               </p>
             ))}
-            {editable && (
-              <div className="row">
-                {manual.length > 0 && (
+            {isChangeable && (
+              <Restricted needs="edit" to="remove a wrong connection">
+                <div className="row">
+                  {manual.length > 0 && (
+                    <button
+                      type="button"
+                      className="button"
+                      aria-haspopup="dialog"
+                      onClick={() => setRemoval({ how: "delete" })}
+                    >
+                      Delete manual connection
+                    </button>
+                  )}
                   <button
                     type="button"
                     className="button"
                     aria-haspopup="dialog"
-                    onClick={() => setRemoval({ how: "delete" })}
+                    onClick={() => setRemoval({ how: "exclude" })}
                   >
-                    Delete manual connection
+                    Exclude as wrong
                   </button>
-                )}
-                <button
-                  type="button"
-                  className="button"
-                  aria-haspopup="dialog"
-                  onClick={() => setRemoval({ how: "exclude" })}
-                >
-                  Exclude as wrong
-                </button>
-              </div>
+                </div>
+              </Restricted>
             )}
             <Section title="Evidence">
               <ul className="box list">
