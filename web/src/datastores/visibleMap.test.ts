@@ -13,7 +13,6 @@ test("a footer says how many are linked on its side, which way and through what"
   expect(footerOf({ ...card, holds: "files", distance: 2, via: ["Staging"] }, "upstream")).toBe(
     "12 of 40 files via Staging",
   );
-  expect(footerOf({ ...card, total: 900, capped: true }, "upstream")).toMatch(/^12\+ of 900 tables/);
 });
 
 const movesOf = (trail: string) => [...trail.slice(1)].map((place, index) => trail[index] + place);

@@ -33,9 +33,9 @@ export interface Partner {
   sideState: SideState;
 }
 
-export function footerOf({ linked_on_side, total, capped, holds, distance, via }: Card, side: Direction): string {
+export function footerOf({ linked_on_side, total, holds, distance, via }: Card, side: Direction): string {
   const noun = total === 1 ? holds.slice(0, -1) : holds;
-  const share = `${number(linked_on_side)}${capped ? "+" : ""} of ${number(total)} ${noun}`;
+  const share = `${number(linked_on_side)} of ${number(total)} ${noun}`;
   if (distance > 1 && via.length) return `${share} via ${via.join(", ")}`;
   return `${share} ${side === "upstream" ? "send" : "get"}${total === 1 ? "s" : ""} data directly`;
 }

@@ -46,7 +46,8 @@ async def paths_between(db: DbConnection, name: str, other: str, query: BetweenQ
 async def _location_named(db: DbConnection, graph: WholeGraph, name: str, *, is_namespace: bool) -> Location:
     if not is_namespace and (datastore := (await load_datastores(db)).by_name.get(name)):
         return datastore.id
-    if graph.count_live(namespace := normalise_namespace(name)):
+    # A namespace whose assets have all been registered has no paths, and a view that is open on it must learn that.
+    if graph.count_live(namespace := normalise_namespace(name)) or is_namespace:
         return namespace
     raise NotFound(
         f"no datastore or outside namespace is named {name[:200]!r}", api_advice="GET /api/v1/datastores lists them"

@@ -174,6 +174,8 @@ def test_a_namespace_is_told_from_a_datastore_of_the_same_name(hw, me, ref, stor
     hw.emit(event([dataset(f"{me}-files", "drop"), ref("files.a")], [ref("gold.a")]))
     assert labels(hw.get(f"{gold}/between/{me}-files")) == {"files.a", "gold.a"}
     assert labels(hw.get(f"{gold}/between/{me}-files", namespace="true")) == {"drop", "gold.a"}
+    hw.register(f"{me}-lake", f"{me}-files")
+    assert labels(hw.get(f"{gold}/between/{me}-files", namespace="true")) == set()
 
 
 def test_a_crowded_side_is_paged_and_the_past_has_its_own_map(hw, me, ref, stores):
