@@ -20,32 +20,77 @@ from bench.sql_scan import doubtful_names, last_part, scan_writes
 from headwater_parsers.claims import FIELD_ONLY_GAP_CAUSES, Ref
 from headwater_parsers.names import fold_ref
 from headwater_parsers.sql.analyser import analyse
+from headwater_parsers.sql.replay import ScriptReplay
+from headwater_parsers.sql.routines.registry import CALLABLE_KINDS, Routine
 from headwater_parsers.sql.script import Analysis, KnownTable, RoutineDefinition, Script
+from headwater_parsers.sql.session.state import SqlSession
 from headwater_parsers.sql.standalone import SqlQuestion, build_script
+from headwater_parsers.sql.statements import settings
+from headwater_parsers.sql.text.blocks import ScriptBlock
+from headwater_parsers.sql.text.grammar import Grammar, silence_sqlglot
+from headwater_parsers.sql.text.tokens import TokenSpan
 
 SUFFIXES = frozenset(f".{suffix}" for suffix in ("sql", "hql", "q", "ddl", "pks", "pkb", "pls", "prc", "trg", "bteq"))
 UNREAD_CAUSES = frozenset({"parse_failure", "unsupported_sql", "truncated_sql"})
 _JINJA = re.compile(r"\{%|\{\{[^{}\"']|\{\{ ")
 _LIVE_OR_PLACEHOLDER = re.compile(r"(?i)\blive\.|[{}<>%]|[&:]\w")
+_DEFINED_NAME = re.compile(
+    r"\b(?:create|alter|replace|editionable|definer\s*=\s*\S+)\s+(?:proc|procedure|function|package|type|macro)\s+"
+    r"(?:body\s+)?([^\s(;]+)",
+    re.IGNORECASE,
+)
 _LINE = re.compile(r"line (\d+)")
 _NAME_IN_GAP = re.compile(r"(?:the name|schema of) (\S+)")  # a table that cannot be named in full
+
+
+class _DefinitionReader(ScriptReplay):
+    """Collects the definitions of a script without replaying their bodies, which would take most of the time."""
+
+    def _replay_statement(self, statement: TokenSpan) -> None:
+        settings.apply(statement, self.session)
+
+    def _replay_definition(self, block: ScriptBlock) -> None:
+        resolver, header = self.session.resolver, block.routine
+        if header and header.name and header.kind in CALLABLE_KINDS and (header.has_body or header.kind == "TYPE"):
+            name = resolver.normalise_name(header.name)
+            self.routines.registry.define(Routine(header, block, name, resolver.defaults, ()))
 
 
 class Repository:
     """The routines and tables that the files of one repository define."""
 
-    def __init__(self, scripts: Mapping[Path, Script]) -> None:
-        self._scripts = scripts
+    def __init__(self, scripts: Mapping[Path, Script], others: Mapping[Path, Path], dialect: str) -> None:
+        """`others` are further files of the repository. One is read only if a routine that it names is asked for."""
+        self._scripts, self._others, self._dialect = scripts, dict(others), dialect
         self._alone = {path: analyse(script) for path, script in scripts.items()}
         self._routines: defaultdict[Ref, dict[str, tuple[Path, RoutineDefinition]]] = defaultdict(dict)
         self._tables: dict[Ref, tuple[Path, KnownTable]] = {}
-        self._triggered = {fold_ref(ref) for analysis in self._alone.values() for ref in analysis.triggered}
+        self._triggered: set[Ref] = set()
         for path, analysis in self._alone.items():
-            for routine in analysis.routines:
-                self._routines[fold_ref(routine.ref)][routine.signature] = path, routine
+            self._add_routines(path, analysis)
             for table in analysis.created:
                 names = tuple(column.name for column in table.fields)
                 self._tables[fold_ref(table.ref)] = path, KnownTable(table.ref, names, table.complete)
+        self._others_by_routine: defaultdict[str, list[Path]] = defaultdict(list)
+        for path, file in others.items():
+            for name in set(_DEFINED_NAME.findall(_text_of(file))):
+                self._others_by_routine[last_part(name)].append(path)
+
+    def _add_routines(self, path: Path, analysis: Analysis) -> None:
+        self._triggered.update(map(fold_ref, analysis.triggered))
+        for routine in analysis.routines:
+            self._routines[fold_ref(routine.ref)].setdefault(routine.signature, (path, routine))
+
+    def _read_definitions(self, routine: Ref) -> None:
+        """Read the other files that seem to define a routine, the smallest first, until all its parts are known."""
+        paths = self._others_by_routine.pop(last_part(routine.name.removesuffix("()")), [])
+        for path in sorted(set(paths) & self._others.keys(), key=lambda path: self._others[path].stat().st_size):
+            if self._routines[routine].keys() in (set(), {"PACKAGE"}, {"PACKAGE BODY"}):
+                script = _script_of(_text_of(self._others.pop(path)), self._dialect)
+                session = SqlSession(script, Grammar(script.dialect))
+                with silence_sqlglot():
+                    _DefinitionReader(script, session).run()
+                self._add_routines(path, Analysis(routines=tuple(session.calls.defined.values())))
 
     def analysis_of(self, path: Path) -> Analysis:
         """Give a file what it asks for from the other files, as the server does, until it asks for nothing new."""
@@ -54,6 +99,8 @@ class Repository:
         tables: dict[Ref, None] = {}
         while True:
             routines |= dict.fromkeys(map(fold_ref, analysis.asked_routines))
+            for ref in routines:
+                self._read_definitions(ref)
             tables |= dict.fromkeys(ref for ref in map(fold_ref, analysis.asked) if ref in self._tables)
             definitions = (one for ref in routines for one in self._routines.get(ref, {}).values())
             supplied = replace(
@@ -132,6 +179,10 @@ def _text_of(path: Path) -> str:
     return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
 
 
+def _script_of(sql: str, dialect: str) -> Script:
+    return build_script(SqlQuestion(sql, dialect, "db", "main"))
+
+
 def _repositories(corpora: list[Path]) -> dict[str, dict[Path, Path]]:
     """Return each repository's files, by paths that start with its name. Folders of one name are one repository."""
     found: defaultdict[str, dict[Path, Path]] = defaultdict(dict)
@@ -149,16 +200,19 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--causes", type=int, default=15, help="how many of the commonest causes to print")
     parser.add_argument("--examples", type=int, default=2, help="how many examples to print for each cause")
     parser.add_argument("--max-bytes", type=int, default=200_000, help="leave out larger files, which are mostly data")
+    parser.add_argument(
+        "--definitions", type=Path, help="a folder of the whole repositories, of which each corpus has only a sample"
+    )
     options = parser.parse_args(arguments)
+    whole = _repositories([options.definitions] if options.definitions else [])
 
     findings, left_out, start = Findings(), 0, time.process_time()
-    for files in _repositories(options.corpora).values():
+    for name, files in _repositories(options.corpora).items():
         small = {path: _text_of(file) for path, file in files.items() if file.stat().st_size <= options.max_bytes}
         texts = {path: sql for path, sql in small.items() if not _JINJA.search(sql)}
         left_out += len(files) - len(texts)
-        repository = Repository(
-            {path: build_script(SqlQuestion(sql, options.dialect, "db", "main")) for path, sql in texts.items()}
-        )
+        scripts = {path: _script_of(sql, options.dialect) for path, sql in texts.items()}
+        repository = Repository(scripts, whole.get(name, {}), options.dialect)
         for path, sql in texts.items():
             findings.add(path, sql, repository.analysis_of(path))
     if not (total := findings.files.total()):

@@ -67,6 +67,11 @@ async def parse_templates(
 
     async def load_facts(refs: set[Ref]) -> dict[Ref, TableFacts]:
         nonlocal dirty
+        if not (dirty.names or dirty.assets or dirty.redated_templates):  # What is stored is current.
+            keys = {name_key(ref): ref for ref in refs}
+            rows = await queries.versions.assets_and_facts(db, hashes=keys)
+            if len(stored := {keys[key]: decode_table_facts(body) for key, _, body in rows if body}) == len(refs):
+                return stored
         ids, new_names = await intern_names(batch, refs)
         outdated = await queries.assets.without_facts(db, names=ids.values())
         dirty = await update_assets(batch, dirty | new_names | Dirty(assets=set(outdated)))
