@@ -10,8 +10,16 @@ from msgspec.structs import replace
 
 from headwater.backend.compute.normalisation import normalise_claims
 from headwater.local.demo import SHOP_FOLDER
+from headwater_parsers.bi.addresses import address_from_url
+from headwater_parsers.changes.column_types import parse_type
+from headwater_parsers.changes.migration_files import read_changesets
 from headwater_parsers.claims import Ref
 from headwater_parsers.credentials import may_hold_credentials, scrub_json, scrub_sql
+from headwater_parsers.dbt.artifacts import BadArtifact
+from headwater_parsers.dbt.catalog import read_catalog
+from headwater_parsers.dbt.manifest import read_manifest
+from headwater_parsers.dbt.publication import publication_of
+from headwater_parsers.dbt.results import read_run_results
 from headwater_parsers.file import File, FileError
 from headwater_parsers.files.kinds import recognise
 from headwater_parsers.files.records import LoadContext
@@ -25,6 +33,7 @@ from headwater_parsers.openlineage.merged_content import merge_contents
 from headwater_parsers.openlineage.run import read_run
 from headwater_parsers.openlineage.static import declarations_in, read_static
 from headwater_parsers.parse_context import MissingContext, ParseContext, TableFacts
+from headwater_parsers.powerbi.connection_strings import parse_connection_string
 from headwater_parsers.powerbi.dataflows import entity_address
 from headwater_parsers.powerbi.dax.analyser import ModelSymbols, analyse_formula
 from headwater_parsers.powerbi.m.evaluation import MEvaluator
@@ -32,11 +41,19 @@ from headwater_parsers.sql.analyser import analyse
 from headwater_parsers.sql.lexical import group_statements, summarise
 from headwater_parsers.sql.lexical.clients import sent_sql
 from headwater_parsers.sql.lexical.literals import find_plain_literals
+from headwater_parsers.sql.lexical.reads import find_reads
 from headwater_parsers.sql.lexical.states import SessionState, state_after
 from headwater_parsers.sql.lexical.summaries import summarise_tokens
+from headwater_parsers.sql.lexical.summary_cache import constants_of
 from headwater_parsers.sql.lexical.tokens import tokenise
+from headwater_parsers.sql.masking import mask_message, mask_values
 from headwater_parsers.sql.script import Defaults, Script, ScriptStep
+from headwater_parsers.sqlmesh.table_names import model_of
+from headwater_parsers.staging.names import number_staging, staging_of
+from headwater_parsers.warehouses.bigquery_scripts import variable_statements
+from headwater_parsers.warehouses.bind_values import with_bound_names
 from headwater_parsers.warehouses.catalog import CatalogFilter
+from tests.support import dbt
 from tests.support.scenarios import Scenario
 
 CASES = sorted((Path(__file__).parents[1] / "parsers" / "sql" / "cases").glob("*.sql"))
@@ -117,14 +134,41 @@ def names(data):
 
 @target(
     lambda: [
+        "s3://b\nevents/2026/01/25/run_id=8f14e45f-ceea-467f-a0e6-1f6b1f0a9c11/part-0.parquet",
+        "abfss://c@a.dfs.core.windows.net\n/t/_temporary/0/task_20260125_0001",
+        "postgres://h:5432\nd.sqlmesh__s.s__orders__1234567890__dev",
+        "postgres://h:5432\nd.s.orders__dbt_tmp",
+        "bigquery\np.d.events_20260125",
+    ]
+)
+def changing_names(data):
+    """Folding a name, and finding its staging or its SQLMesh model, raise no exception."""
+    namespace, _, name = text(data).partition("\n")
+    ref, folding = normalise(Ref(namespace, name)), Folding()
+    folding.dataset(ref)
+    folding.job(Ref("spark", name), [ref])
+    staging_of(ref)
+    model_of(ref)
+    number_staging(text(data))
+
+
+def labelled_scripts():
+    """Return the SQL of each labelled case, after a byte that chooses its dialect."""
+    return [
         chr(number) + case.partition("\n")[2].partition("\n-->")[0]
         for number, file in enumerate(CASES)
         for case in file.read_text().split("-- # ")[1:]
     ]
-)
+
+
+def dialect_and_sql(data):
+    return CASES[sum(data[:1]) % len(CASES)].stem, text(data[1:])
+
+
+@target(labelled_scripts)
 def scripts(data):
     """A statement that is skipped as a plain read has no lineage, and a cached summary equals a fresh one."""
-    dialect, sql = CASES[sum(data[:1]) % len(CASES)].stem, text(data[1:])
+    dialect, sql = dialect_and_sql(data)
     analysis = analyse(Script((ScriptStep(sql, Defaults("d", "s")),), dialect, "x://h"))
     assert not any("could not be analysed" in gap.detail for gap in analysis.gaps)
     summary, tokens = summarise(sql, dialect), tokenise(sent_sql(sql, dialect), dialect)
@@ -132,6 +176,69 @@ def scripts(data):
     assert not (summary.inert and analysis.flows)
     group_statements([summary, summary])
     state_after(sql, dialect, SessionState("d", "s"))
+
+
+@target(labelled_scripts)
+def history(data):
+    """The readers of query history that use no parser raise no exception."""
+    dialect, sql = dialect_and_sql(data)
+    find_reads(tokenise(sql, dialect))
+    constants_of(sql, dialect, summarise(sql, dialect))
+    variable_statements(sql)
+    with_bound_names(sql, {"1": {"type": "TEXT", "value": "d.s.t"}})
+
+
+@target(labelled_scripts)
+def masking(data):
+    """Masking SQL twice changes nothing more, and masking it as a message raises no exception."""
+    dialect, sql = dialect_and_sql(data)
+    assert mask_values(masked := mask_values(sql, dialect), dialect) == masked
+    mask_message(sql)
+
+
+@target(
+    lambda: [
+        "--liquibase formatted sql\n--changeset ann:1 splitStatements:false\nalter table ${s}.t drop c;\n--rollback x",
+        "BEGIN;\n-- Running upgrade a1 -> b2\nALTER TABLE t ALTER c TYPE numeric(10, 2);\nCOMMIT;",
+        "-- +goose Up\nalter table t rename c to d;\n-- +goose Down\nalter table t rename d to c;",
+        "array<struct<a decimal(10, 2), b timestamp(3) with time zone>>",
+    ]
+)
+def migrations(data):
+    """Splitting a migration into changesets, and reading a column's type, raise no exception."""
+    for name in "V1__a.sql", "a.sql":
+        read_changesets(name, text(data), "postgres", {"s": "sales"})
+    for dialect in "postgres", "bigquery":
+        parse_type(text(data), dialect)
+
+
+def dbt_documents():
+    model = dbt.model("b", "select x from {a}", config={"post-hook": [{"sql": "delete from {{ this }}"}]})
+    manifest = dbt.manifest(dbt.source("a"), model, dbt.exposure("e", "b"), dbt.data_test("unique", "b", "x"))
+    return map(json.dumps, (manifest, dbt.catalog(manifest, b="x"), dbt.run_results("p", 1, unique_b_x="fail")))
+
+
+@target(dbt_documents)
+def dbt_artifacts(data):
+    """An artifact is either read or refused with a BadArtifact."""
+    with suppress(BadArtifact):
+        publication_of(read_manifest(data), "postgres://h:5432")
+    for read in read_catalog, read_run_results:
+        with suppress(BadArtifact):
+            read(data)
+
+
+@target(
+    lambda: [
+        "https://app.powerbi.com/groups/me/reports/8f14e45f-ceea-467f-a0e6-1f6b1f0a9c11/ReportSection?x=1",
+        "https://tableau.example.com/#/site/s/views/Sales/Overview?:iid=1",
+        'Driver={PostgreSQL Unicode};Server=h;Port=5432;Database="a""b";DSN=\'x\'',
+    ]
+)
+def addresses(data):
+    """Reading a dashboard's URL or a connection string raises no exception."""
+    address_from_url(text(data))
+    parse_connection_string(text(data))
 
 
 @target(
@@ -155,6 +262,7 @@ def credentials(data):
         'Table.AddColumn(A, "c", each if [a] > 1 then try [#"b c"] otherwise null else 0, type text)',
         'Table.ExpandTableColumn(Table.NestedJoin(A, {"k"}, A, {"k"}, "n", JoinKind.Inner), "n", {"x"}, {"y"})',
         'Table.Group(Table.Combine({A, A}), {"k"}, {{"s", each List.Sum([v])}}) meta [x = (a) => a{0}?]',
+        'Odbc.Query("Driver={PostgreSQL Unicode};Server=h;Port=5432;Database=d", "select a from s.t")',
         'Value.NativeQuery(Snowflake.Databases("a", "w"){[Name="D"]}[Data], "select 1#(lf)" & Text.From(1))',
     ]
 )

@@ -58,7 +58,7 @@ def parse_type(text: str | None, dialect: str | None) -> ColumnType | None:
     try:
         with silence_sqlglot():
             node = exp.DataType.build(text, dialect=dialect if dialect in DIALECTS else None)
-    except (SqlglotError, ValueError):
+    except (SqlglotError, ValueError, TypeError):  # Compiled sqlglot raises TypeError for several statements.
         return ColumnType(text.lower(), text=text)
     return type_of_node(node, text)
 

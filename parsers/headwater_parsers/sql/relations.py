@@ -409,6 +409,7 @@ class SessionTable(Struct, eq=False):
     ref: Ref | None = None  # None if the name cannot be resolved, in which case `gap` says why
     gap: PendingGap | None = None
     key: object = None  # the key under which the catalog currently has the table
+    doubt: PendingGap | None = None  # why the name that led to it may mean another table
     type: str | None = None
     created: bool = False  # the script created the table
     temp: bool = False

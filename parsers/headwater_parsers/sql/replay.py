@@ -16,7 +16,7 @@ from itertools import count
 from headwater_parsers.names import replace_nul
 from headwater_parsers.sql.gaps import IN_ROUTINE, THROUGH_CALL, PendingGap, SqlAnalysisError
 from headwater_parsers.sql.lexical.clients import sent_sql
-from headwater_parsers.sql.relations import Relation, ValueLineage
+from headwater_parsers.sql.relations import NO_LINEAGE, Relation, ValueLineage
 from headwater_parsers.sql.rollbacks import RollbackFinder, StatementPath
 from headwater_parsers.sql.routines.runner import RoutineRunner
 from headwater_parsers.sql.script import Script
@@ -67,6 +67,7 @@ _HANDLERS: dict[str, Callable[[TokenSpan, SqlSession], None]] = {
     "SET": variables.set_variable_or_setting,
     "OPEN": variables.open_cursor,
     "FETCH": variables.fetch,
+    "UNDROP": alterations.undrop,
 }
 _LEAVES_BRANCHES = frozenset({"EXIT", "BREAK", "CONTINUE", "LEAVE", "ITERATE", "GOTO"})
 # Any other word may be the name of a PL/SQL procedure, even if it starts a statement elsewhere.
@@ -176,6 +177,7 @@ class ScriptReplay:
         children: list[ScriptBlock | TokenSpan] = []
         for child in block.children:
             children += split_unterminated(child) if isinstance(child, TokenSpan) else [child]
+        condition = NO_LINEAGE  # that of the last branch, with those of the branches that it is the ELSE of
         scope = None  # A section of declarations belongs to the block that follows it.
         for child in in_running_order(children) if self.session.rules.has_pipelines else children:
             if isinstance(child, ScriptBlock) and child.kind == "declarations":
@@ -184,8 +186,9 @@ class ScriptReplay:
                     scope.enter_context(self.session.block_scope())
                 self._replay_block(child)
             elif isinstance(child, ScriptBlock):
+                condition = ValueLineage().add_inputs(condition) if child.is_else else ValueLineage()
                 with scope or nullcontext(), self.session.block_scope():
-                    self._replay_block(child)
+                    self._replay_block(child, condition if child.kind == "branch" else None)
             elif not (self._in_second_pass and self._runs_once(child)):
                 self._start_statement(child)
                 if block.kind == "declarations":
@@ -218,7 +221,7 @@ class ScriptReplay:
         else:
             self.session.next_statement(self.session.location)
 
-    def _replay_block(self, block: ScriptBlock) -> None:
+    def _replay_block(self, block: ScriptBlock, condition: ValueLineage | None = None) -> None:
         session, header = self.session, block.header
         if header:
             self._start_statement(header)
@@ -227,9 +230,10 @@ class ScriptReplay:
             return
         was_in_block, session.in_block = session.in_block, True
         try:
-            with session.in_branch(next(self._branch_numbers)) if block.kind in ("branch", "loop") else nullcontext():
+            may_not_run = block.kind in ("branch", "loop")
+            with session.in_branch(next(self._branch_numbers), condition) if may_not_run else nullcontext():
                 if header:
-                    self._run_or_record_gap(None, lambda: variables.bind_loop_variables(header, session))
+                    self._run_or_record_gap(None, lambda: variables.bind_loop_variables(header, session, condition))
                 self.replay_children(block)
                 if block.kind == "loop" and not self._in_second_pass:
                     self._repeat_loop(block)
@@ -374,6 +378,8 @@ class ScriptReplay:
             returns.return_result(statement, session)
         elif keyword == "PERFORM" and session.in_block:
             self._results_of(statement.splice(0, 1, tokenise_sql("SELECT", session.grammar)))
+        elif keyword == "GET" and "DIAGNOSTICS" in statement.words[1:3]:
+            variables.get_diagnostics(statement, session)
         elif keyword in _LEAVES_BRANCHES:
             session.may_leave_branches()
         elif keyword == "ASYNC":

@@ -34,7 +34,7 @@ def paths_of(sql: str, dialect: str) -> set[str]:
         ("bigquery", "select i.sku from e, unnest(p.items) i", "p.items.sku=sku p.items.[]>rows"),
         ("bigquery", "select array(select as struct sku from unnest(p)) a from e", "p.sku=a.sku p.[]>rows"),
         ("bigquery", "select json_value(p, '$.a[0].b') x, json_value(q, '$..b') y from e", "p.a.b=x q>y"),
-        ("bigquery", "select array_agg(e order by id limit 1)[offset(0)].p.a from e", "p.a=a"),
+        ("bigquery", "select array_agg(e order by id limit 1)[offset(0)].p.a from e", "p.a=a id>a"),
         ("bigquery", "select a from (select p.* from e)", "p.a=a"),
         ("bigquery", "select if(id > 0, p, q).a from e", "id>a p.a=a q.a=a"),
         ("bigquery", "select cast(p as struct<x int64>) s from e", "p>s"),
@@ -49,9 +49,10 @@ def paths_of(sql: str, dialect: str) -> set[str]:
         ("snowflake", "select object_construct('k', p:a, 'n', id) o from e", "p.a=o.k id=o.n"),
         (
             "snowflake",
-            "select f.value:sku x from e, lateral flatten(input => p:items) f",
+            "select f.value:sku x from e, lateral flatten(input => p:items, mode => 'ARRAY') f",
             "p.items.sku=x p.items.[]>rows",
         ),
+        ("snowflake", "select f.value:sku x from e, lateral flatten(input => p:items) f", "p.items>x p.items>rows"),
         (
             "snowflake",
             "select f.key, f.value:sku x from e, lateral flatten(p:by_id) f",
@@ -60,7 +61,7 @@ def paths_of(sql: str, dialect: str) -> set[str]:
         ("snowflake", "select p:a[id]:b x from e", "p.a>x id>x"),
         ("postgres", "select p -> 'a' ->> 'b' x, p #>> '{c,0,d}' y, (q).m from e", "p.a.b=x p.c.d=y q.m=m"),
         ("postgres", "select jsonb_build_object('k', p::jsonb -> 'a') o from e", "p.a=o.k"),
-        ("postgres", "select coalesce(p -> 'a', q -> 'b' -> 'c') x, f(p -> id) y from e", "p.a=x q.b.c=x p>y id>y"),
+        ("postgres", "select coalesce(p -> 'a', q -> 'b' -> 'c') x, md5(p -> id) y from e", "p.a=x q.b.c=x p>y id>y"),
         ("postgres", "select p -> 'by' ->> 'ann@example.com' x from e", "p.by>x"),
         ("postgres", "select i ->> 'sku' x from e, jsonb_array_elements(p) i", "p.sku=x p.[]>rows"),
         (

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from headwater_parsers.sql.built_in_functions import is_built_in_function
 from headwater_parsers.sql.dialects import dialect_rules, word_set
 from headwater_parsers.sql.lexical.defaults import changes_defaults
 from headwater_parsers.sql.lexical.tokens import DOLLAR_QUOTED, STRING, UNTERMINATED, LexedText
@@ -131,10 +132,13 @@ def _may_write(tokens: LexedText, start: int, end: int) -> bool:
 
 def _only_calls_function(tokens: LexedText, start: int, end: int) -> bool:
     """Say whether a query reads no table and calls a user's function, as `SELECT etl.load()` does for its effect."""
-    if tokens.keys[start + 2 : start + 5 : 2] != [".", "("] or "from" in tokens.keys[start:end]:
+    is_bare = tokens.key(start + 2) == "(" and tokens.is_name(start + 1)
+    if not (is_bare or tokens.keys[start + 2 : start + 5 : 2] == [".", "("]) or "from" in tokens.keys[start:end]:
         return False
-    rules, schema = dialect_rules(tokens.dialect), tokens.value(start + 1).lower()
-    return rules.functions_can_write and schema != "information_schema" and not rules.is_system_procedure((schema, ""))
+    rules, first = dialect_rules(tokens.dialect), tokens.value(start + 1).lower()
+    if is_bare:
+        return rules.functions_can_write and not is_built_in_function(first)
+    return rules.functions_can_write and first != "information_schema" and not rules.is_system_procedure((first, ""))
 
 
 def _call_may_write(tokens: LexedText, start: int, end: int) -> bool:

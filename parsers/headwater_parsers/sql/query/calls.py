@@ -21,6 +21,7 @@ from headwater_parsers.sql.relations import (
     RelationColumn,
     UnknownColumns,
     ValueLineage,
+    needed_tables_of,
 )
 from headwater_parsers.sql.session.calls import Argument, CallResult, RoutineUse
 from headwater_parsers.sql.session.naming import QualifiedName
@@ -64,7 +65,7 @@ def add_call(
 ) -> bool:
     """Add what a scalar function returns to a value, and return whether its definition was known.
 
-    A function in a user's schema is certain not to be built in, so without its definition the value gets a gap.
+    A user's function may read tables, so without its definition the value gets a gap.
     """
     session, name = scope.session, called_name(call, scope)
     if name is None:
@@ -116,9 +117,10 @@ def package_reference(name: QualifiedName, scope: QueryScope) -> tuple[ValueLine
         return None
     sources = (source.relation.snapshot for outer in scope.scopes_outwards() for source in outer.sources)
     if len(name) == 1 and (
-        name[0].lower() in session.rules.pseudo_columns or not all(s and s.table.system for s in sources)
+        name[0].lower() in session.rules.pseudo_columns
+        or not (all(s and s.table.system for s in sources) or _is_function_and_no_column(name, scope))
     ):
-        return None  # Where a table could have such a column, the name is taken for that.
+        return None
     if any(scope.source(name[:length]) for length in range(1, len(name))):
         return None
     if len(name) > 1 and session.calls.is_built_in(name):
@@ -131,6 +133,19 @@ def package_reference(name: QualifiedName, scope: QueryScope) -> tuple[ValueLine
         return value.add_gap(result.gap) if result.gap else value, ()
     may_be_in_package = len(name) > 1 and session.in_block and name[-1].lower() not in session.variables
     return (_unknown(name, None, scope), ()) if may_be_in_package else None
+
+
+def _is_function_and_no_column(name: QualifiedName, scope: QueryScope) -> bool:
+    """A column wins over a function of its name. The function is asked for only once no table can have the column."""
+    scopes = list(scope.scopes_outwards())
+    relations = [source.relation for outer in scopes for source in outer.sources]
+    if any(relation.find(name[0]) for relation in relations) or any(name[0].lower() in one.aliases for one in scopes):
+        return False
+    unknowns = [unknown for relation in relations for unknown in relation.unknown_columns]
+    if not scope.session.calls.finder.callee(name, "function", ask=not unknowns):
+        return False
+    scope.rows.add_gap(PendingGap(None, needed_tables=needed_tables_of(unknowns)))
+    return True
 
 
 def _package_variable(name: QualifiedName, scope: QueryScope) -> tuple[ValueLineage, QualifiedName] | None:

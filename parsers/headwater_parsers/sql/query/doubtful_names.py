@@ -6,7 +6,7 @@ from headwater_parsers.sql.gaps import PendingGap
 from headwater_parsers.sql.query.scopes import QueryScope
 from headwater_parsers.sql.relations import needed_tables_of
 
-_COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
 
 
 def _own_nodes(node: exp.Expr) -> list[exp.Expr]:
@@ -22,13 +22,15 @@ def _aliased_items(select: exp.Expr) -> dict[str, exp.Expr]:
 
 
 def combined_in_subquery(select: exp.Expr, scope: QueryScope) -> frozenset[str]:
-    """Return the columns that a correlated subquery combines in one value, any of which may be the outer query's.
+    """Return the columns that a subquery combines in one value, any of which may be the outer query's.
 
     In `(SELECT amount * rate FROM rates r WHERE r.code = o.code)`, nothing says that `amount` is a column of `rates`.
     """
     qualifiers = {column.table for column in select.find_all(exp.Column) if column.table}
-    if all(any(source.matches((table,)) for source in scope.sources) for table in qualifiers):
-        return frozenset()
+    if all(any(source.matches((table,)) for source in scope.sources) for table in qualifiers) and any(
+        item.find(exp.AggFunc) for item in select.expressions
+    ):
+        return frozenset()  # an aggregate over a whole table
     return frozenset(name for names in map(_column_names, select.expressions) if len(names) > 1 for name in names)
 
 
@@ -73,8 +75,9 @@ def doubt_correlation(where: exp.Expr, scope: QueryScope) -> None:
         [source for other in scope.scopes_outwards() if other is not scope for source in other.sources],
     )
     for node in where.walk(prune=lambda node: isinstance(node, exp.Query)) if outer else ():
-        sides = (node.this, node.expression) if type(node) in _COMPARISONS else ()
-        if all(type(side) is exp.Column and (not side.table or own.matches((side.table,))) for side in sides):
+        operands = list(node.iter_expressions()) if type(node) in _COMPARISONS else []
+        sides = [one for one in operands if type(one) is exp.Column and (not one.table or own.matches((one.table,)))]
+        if len(sides) == len(operands):
             for name in (side.name for side in sides if not side.table and not own.relation.find(side.name)):
                 if name.lower() not in scope.session.variables and any(source.relation.get(name) for source in outer):
                     detail = f"column {name} may come from the subquery's table or from the outer query"

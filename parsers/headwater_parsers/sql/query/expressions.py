@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from headwater_parsers.member_paths import COMPUTED, COPIED, MemberPath
 from headwater_parsers.sql.formulas import Step
+from headwater_parsers.sql.lexical.clients.unset_variables import MARK
 from headwater_parsers.sql.query.calls import add_call, package_reference
 from headwater_parsers.sql.query.operands import (
     BINARY_OPERATORS,
@@ -22,6 +23,7 @@ from headwater_parsers.sql.query.stars import STAR_TYPES, expand_star, is_star
 from headwater_parsers.sql.relations import (
     AGGREGATION,
     NO_LINEAGE,
+    SORT,
     TRANSFORMATION,
     WINDOW,
     Relation,
@@ -70,7 +72,7 @@ def expression_lineage(node: exp.Expr, scope: QueryScope) -> ValueLineage:
         return _subquery_lineage(node, scope)
     value = ValueLineage()
     _collect_inputs(node, TRANSFORMATION, scope, value, node, COPIED)
-    value.members = value.members or _struct_members(node, scope)
+    value.members = value.members or _chosen_by_order(_struct_members(node, scope), node, scope)
     if not value.inputs and not any(gap.cause for gap in value.gaps):
         value.constant = Step(node)
     return value
@@ -205,6 +207,8 @@ def _resolve_reference(node: exp.Expr, scope: QueryScope) -> tuple[ValueLineage,
         if path := column_path(node, scope):
             if len(path) == 1 and path[0].lower() == "default" and not node.this.args.get("quoted"):
                 return NO_LINEAGE, ()
+            if MARK in path[0] and _stands_for_sql(node):
+                return value_with_gap("dynamic_sql", f"{path[0]} has no value, and may stand for any SQL"), ()
             if scope.session.rules.plsql and (packaged := package_reference(path, scope)):
                 return packaged
             if path == ("ROWNUM",) and "rownum" in scope.session.rules.pseudo_columns:
@@ -229,7 +233,17 @@ def _resolve_reference(node: exp.Expr, scope: QueryScope) -> tuple[ValueLineage,
         return value_with_gap("dynamic_sql", "a column's name is only known at run time"), ()
     if node.name.isdigit() and isinstance(node, exp.Parameter) and scope.session.rules.positional_columns:
         return _positional_column(scope.star_items, int(node.name), scope), ()
+    is_psql_condition = scope.session.rules.client == "psql" and type(node.parent) is exp.Where
+    if is_psql_condition and isinstance(node, exp.Placeholder) and node.name.isidentifier():
+        return value_with_gap("dynamic_sql", f":{node.name} has no value, and may stand for any SQL"), ()
     return scope.variable(node.name) or NO_LINEAGE, ()
+
+
+def _stands_for_sql(variable: exp.Expr) -> bool:
+    """Return whether a client's variable is a whole condition or a whole select list, and so is no mere value."""
+    parent = variable.parent
+    is_select_list = isinstance(parent, exp.Select) and len(parent.expressions) == 1 and parent.args.get("from_")
+    return bool(is_select_list) or isinstance(parent, exp.Where | exp.Having | exp.And | exp.Or | exp.Join)
 
 
 def _may_be_row(node: exp.Expr, scope: QueryScope) -> bool:
@@ -299,6 +313,24 @@ def _struct_members(node: exp.Expr, scope: QueryScope) -> Relation | None:
             node,
         )
     return expression_lineage(node, scope).members if isinstance(node, exp.Column) else None
+
+
+def _chosen_by_order(members: Relation | None, node: exp.Expr, scope: QueryScope) -> Relation | None:
+    """In `ARRAY_AGG(row ORDER BY y LIMIT 1)`, the order decides every member."""
+    keys = ValueLineage()
+    while members and isinstance(node, _PRESERVE_MEMBERS) and node.this:
+        for key in node.expressions if isinstance(node, exp.Order) else ():
+            _collect_inputs(key, SORT, scope, keys, None)
+        node = node.this
+    if not (members and keys.inputs):
+        return members
+    items = list(members.items)
+    for index, item in enumerate(items):
+        if isinstance(item, RelationColumn):
+            value = ValueLineage().add_inputs(item.value).add_inputs(keys)
+            value.members = item.value.members
+            items[index] = RelationColumn(item.name, value, item.via)
+    return Relation(items, members.rows)
 
 
 def _may_hold_structs(node: exp.Expr) -> bool:

@@ -28,7 +28,7 @@ from headwater_parsers.sql.relations import (
     rename_columns,
     value_with_gap,
 )
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
 from headwater_parsers.sql.text.table_options import dataset_of
 
 
@@ -120,7 +120,7 @@ def unnest_source(
                 UnknownColumns(
                     gap,
                     common_value=element,
-                    may_be_empty=bool(source_name) and (not scope.sources or _is_named_in_query(source_name, node)),
+                    may_be_empty=bool(source_name) and (not scope.sources or _is_used_whole(source_name, node)),
                     are_members=True,
                 )
             ]
@@ -142,15 +142,13 @@ def unnest_source(
     return QuerySource((source_name.lower(),), Relation(items, rows), element, is_aliased=True)
 
 
-def _is_named_in_query(alias: str, unnest: exp.Expr) -> bool:
-    """Return whether a query uses an element's alias. If it does not, a bare name may be one of its members."""
+def _is_used_whole(alias: str, unnest: exp.Expr) -> bool:
+    """Return whether a query uses an element only as one value. If not, a bare name may be one of its members."""
     query = unnest.find_ancestor(exp.Select)
     if query is None:
         return True
-    parts = (column.parts[0].name for column in query.find_all(exp.Column))
-    return alias.lower() in map(str.lower, parts) or any(
-        part.db.lower() == alias.lower() for part in query.find_all(exp.Table)
-    )
+    uses = [column.parts for column in query.find_all(exp.Column) if column.parts[0].name.lower() == alias.lower()]
+    return bool(uses) and all(len(parts) == 1 for parts in uses)
 
 
 def _array_element(array: ValueLineage, node: exp.Expr) -> ValueLineage:
@@ -201,6 +199,8 @@ def function_source(node: exp.Expr, alias: exp.Expr | None, scope: QueryScope, o
         gap = PendingGap("unknown_schema", f"the columns that {name} gives are unknown")
         rows = value.elements()
         items = [RelationColumn(column, value) for column in names] or [UnknownColumns(gap, common_value=value)]
+    elif not schema and name.startswith(("json_extract", "jsonb_extract")):  # Postgres lets a scalar be a table
+        rows, items = NO_LINEAGE, [RelationColumn(next(iter(names), source_name), expression_lineage(node, scope))]
     elif is_system:
         rows, items = NO_LINEAGE, [UnknownColumns(PendingGap(None))]
     elif (relation := table_function(node, source_name, scope, expression_lineage)) is not None:

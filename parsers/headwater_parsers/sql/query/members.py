@@ -146,16 +146,26 @@ def _unnested(node: exp.Expr) -> _Operands:
     alias = holder.args.get("alias") if type(holder) is exp.Lateral else None
     names = holder.expressions if type(holder) is exp.Aliases else alias.args.get("columns") or () if alias else ()
     is_map = 1 + isinstance(node, exp.Posexplode) < len(names) < _FLATTEN_WIDTH
-    if is_map or (
-        query and any(column.name.lower() in ("key", "path", "this") for column in query.find_all(exp.Column))
-    ):
+    read = {column.name.lower() for column in query.find_all(exp.Column)} if query else set()
+    if is_map or not read.isdisjoint(("key", "path", "this")):
         return ()
     # FLATTEN may name a path into its input, or go into every level of it.
     options = {part.this.name.lower(): part for part in node.iter_expressions() if type(part) is exp.Kwarg}
-    if options.keys() - {"input", "outer", "path"}:
+    if options.keys() - {"input", "outer", "path", "mode"}:
         return ()
+    operands = [options["input"]] if "input" in options else _arguments(node)[:1]
     path = taken_member([_key(options["path"].expression)]) if "path" in options else COPIED
-    return [(operand, path) for operand in ([options["input"]] if "input" in options else _arguments(node)[:1])]
+    # FLATTEN also goes through an object, and then the members of its value are one level further down.
+    is_flatten = options or len(names) == _FLATTEN_WIDTH or node.find_ancestor(exp.TableFromRows)
+    mode = options["mode"].expression.name.upper() if "mode" in options else ""
+    if is_flatten and not ("index" in read or mode == "ARRAY" or all(map(_is_array, operands))):
+        path = MemberPath(path.upstream)
+    return [(operand, path) for operand in operands]
+
+
+def _is_array(node: exp.Expr) -> bool:
+    node = node.expression if type(node) is exp.Kwarg else node
+    return node.to.is_type("array") if isinstance(node, exp.Cast) else node.key.startswith(("array", "toarray"))
 
 
 def _open_json(node: exp.Expr) -> _Operands:

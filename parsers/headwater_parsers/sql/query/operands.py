@@ -53,6 +53,7 @@ _DATE_PARTS = word_set(
     isoweek isoyear weekday yy yyyy qq mm wk dd dw dy hh mi ss ms"""
 )
 _TSQL_METHODS = re.compile(r"ST[A-Z]|(?:ToString|Get(?:Level|Ancestor|Descendant|ReparentedValue)|IsDescendantOf)$")
+_ORDERED_FUNCTIONS = word_set("csum msum mavg mdiff")  # Teradata's take a value, and then the keys that order it
 _DATE_FUNCTION_WORDS = ("date", "time", "last_day")
 _Operand = tuple[exp.Expr, str]
 
@@ -118,6 +119,9 @@ def _special_operands(node: exp.Expr, outer_subtype: str, scope: QueryScope) -> 
         )
     elif isinstance(node, exp.Kwarg):
         yield node.expression, outer_subtype
+    elif isinstance(node, exp.Anonymous) and node.name.lower() in _ORDERED_FUNCTIONS and node.expressions:
+        yield node.expressions[0], compose_subtypes(outer_subtype, AGGREGATION)
+        yield from ((key, _indirect_subtype(outer_subtype, WINDOW)) for key in node.expressions[1:])
     elif isinstance(node, exp.Anonymous) and any(word in node.name.lower() for word in _DATE_FUNCTION_WORDS):
         # In a function that sqlglot does not know, it parses a date part such as `month` as a column.
         yield from ((child, outer_subtype) for child in node.expressions if not _is_date_part(child))

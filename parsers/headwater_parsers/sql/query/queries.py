@@ -16,7 +16,7 @@ from headwater_parsers.sql.query.pivots import apply_pivot
 from headwater_parsers.sql.query.scopes import AliasRule, QueryScope, QuerySource
 from headwater_parsers.sql.query.set_operations import combine, combine_in_pairs
 from headwater_parsers.sql.query.sources import add_from, add_joins
-from headwater_parsers.sql.query.stars import is_star
+from headwater_parsers.sql.query.stars import is_star, star_of_pattern
 from headwater_parsers.sql.query.user_variables import assign_user_variables
 from headwater_parsers.sql.relations import (
     DISTINCT,
@@ -331,6 +331,8 @@ def _confirm_qualified_columns(select: exp.Expr, scope: QueryScope) -> None:
 def select_items(node: exp.Expr, scope: QueryScope) -> list[RelationItem]:
     """Return the columns that one item of a select list produces. A `*` or a generator can produce several."""
     if type(node) is exp.Column and type(node.this) is exp.Identifier:
+        if scope.session.rules.overwrites_partitions and (star := star_of_pattern(node)):
+            return star_items(star, scope)
         return [_selected_column(expression_lineage(node, scope), identifier_name(node.this, scope), scope)]
     if is_star(node):
         return star_items(node, scope)

@@ -10,6 +10,7 @@ from headwater_parsers.sql.query.scopes import QueryScope
 from headwater_parsers.sql.relations import Relation, RelationColumn, RelationItem, UnknownColumns, ValueLineage
 
 STAR_TYPES = frozenset({exp.Column, exp.Star, exp.Columns, exp.Dot})  # `is_star` is false for any other
+_IS_PATTERN, _ALL_EXCEPT = re.compile(r"\.[*+]"), re.compile(r"\(([\w|]+)\)\?\+\.\+")
 _Evaluate = Callable[[exp.Expr, QueryScope], ValueLineage]
 _NameOf = Callable[[exp.Expr, QueryScope], str]
 
@@ -20,6 +21,16 @@ def is_star(node: exp.Expr) -> bool:
     if kind is exp.Column:
         return type(node.this) is exp.Star
     return kind is exp.Star or kind is exp.Columns or (kind is exp.Dot and type(node.expression) is exp.Star)
+
+
+def star_of_pattern(column: exp.Expr) -> exp.Expr | None:
+    """Return the star that a regular expression in Hive's backticks stands for, such as `(id|day)?+.+`."""
+    if not _IS_PATTERN.search(column.name):
+        return None
+    if not (match := _ALL_EXCEPT.fullmatch(column.name)):
+        return exp.Columns(this=exp.Null())
+    star = exp.Star(except_=[exp.column(name) for name in match[1].split("|")])
+    return exp.Column(this=star, table=column.args["table"].copy()) if column.args.get("table") else star
 
 
 def expand_star(node: exp.Expr, scope: QueryScope, evaluate: _Evaluate, name_of: _NameOf) -> list[RelationItem]:

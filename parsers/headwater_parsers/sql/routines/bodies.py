@@ -14,7 +14,8 @@ from headwater_parsers.sql.routines.results import result_names
 from headwater_parsers.sql.script import Defaults
 from headwater_parsers.sql.session.calls import Argument, Frame
 from headwater_parsers.sql.session.declarations import NestedScope, has_lineage, innermost
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT, SessionVariable, SqlSession
+from headwater_parsers.sql.session.state import SessionVariable, SqlSession
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
 from headwater_parsers.sql.statements import executions, returns, selects, settings, variables
 from headwater_parsers.sql.statements.column_mapping import create_table_as
 from headwater_parsers.sql.statements.columns import parse_column_definitions

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from headwater_parsers.sql.dialects import word_set
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
 
 PYTHON_LANGUAGES = word_set("PYTHON PLPYTHONU PLPYTHON2U PLPYTHON3U")
 SCRIPT_LANGUAGES = PYTHON_LANGUAGES | word_set("JAVASCRIPT JS PLV8")

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import groupby
 
 from msgspec.structs import replace
 
 from headwater_parsers import names
 from headwater_parsers.sql.gaps import PendingGap
+from headwater_parsers.sql.relations import ValueLineage
 from headwater_parsers.sql.rollbacks import StatementPath
 from headwater_parsers.sql.routines.bodies import BodyReplay, Replay
 from headwater_parsers.sql.routines.invocations import Invocations
@@ -16,9 +18,11 @@ from headwater_parsers.sql.routines.triggers import bind_trigger, trigger_table,
 from headwater_parsers.sql.session.calls import Argument, Callee, CallResult, RoutineUse
 from headwater_parsers.sql.session.declarations import has_lineage
 from headwater_parsers.sql.session.naming import QualifiedName
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT, SessionVariable, SqlSession
+from headwater_parsers.sql.session.state import SessionVariable, SqlSession
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
 from headwater_parsers.sql.text.blocks import ScriptBlock
 from headwater_parsers.sql.text.routines import PACKAGE_KINDS, SQL_LANGUAGES, TriggerHeader
+from headwater_parsers.sql.text.tokens import TokenSpan
 
 _BUILT_IN_TRIGGER_FUNCTIONS = ("tsvector_update_trigger", "suppress_redundant_updates_trigger", "moddatetime")
 
@@ -156,6 +160,10 @@ class RoutineRunner:
                         self._replay.replay_children(ScriptBlock("plain", children=part.block.children[:1]))
                 finally:
                     self._opening = outer
+                if part.header.kind == "PACKAGE":
+                    for name in _set_only_outside(part, parts) & scope.variables.keys():
+                        gap = PendingGap("unknown_routine", f"the code that sets {part.name[-1]}.{name} is unknown")
+                        scope.variables[name] = replace(scope.variables[name], value=ValueLineage(gaps=(gap,)))
                 if initialisation := part.block.children[1:]:
                     with self._defining():
                         self._replay_definition(
@@ -224,6 +232,25 @@ class RoutineRunner:
             if types
             else ()
         )
+
+
+def _set_only_outside(specification: Routine, parts: Sequence[Routine]) -> set[str]:
+    """Return the public variables that have no default, and that no part of their package can assign."""
+    section = specification.block.children[0] if specification.block.children else None
+    declared = section.children if isinstance(section, ScriptBlock) else ()
+    unset = {one.word(0) for one in declared if isinstance(one, TokenSpan) and _has_no_value(one)}
+    for body in (part.block.definition for part in parts if unset and part is not specification):
+        statements = groupby(body.words if body else (), lambda word: word == ";")
+        for words in (set(group) for _, group in statements):
+            # Outside a write, a variable may be assigned, selected into, or passed to an OUT parameter.
+            if words.isdisjoint(("INSERT", "UPDATE", "MERGE", "DELETE")) or "RETURNING" in words:
+                unset -= words
+    return set(map(str.lower, unset))
+
+
+def _has_no_value(declaration: TokenSpan) -> bool:
+    is_variable = declaration.word(0) not in ("TYPE", "SUBTYPE", "CURSOR", "PRAGMA")
+    return is_variable and declaration.find((":=", "DEFAULT", "EXCEPTION")) is None
 
 
 def _is_sibling(first: Routine, second: Routine) -> bool:

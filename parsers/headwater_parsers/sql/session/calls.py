@@ -3,7 +3,6 @@
 The `routines` package does the work. It replays statements itself, so they reach it only through these types.
 """
 
-import re
 from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from headwater_parsers import names
 from headwater_parsers.claims import Ref
+from headwater_parsers.sql.built_in_functions import is_built_in_function, is_extension_function
 from headwater_parsers.sql.gaps import IN_ROUTINE, THROUGH_CALL, PendingGap
 from headwater_parsers.sql.relations import CONDITIONAL, NO_LINEAGE, Relation, ValueLineage
 from headwater_parsers.sql.script import RoutineDefinition
@@ -23,8 +23,6 @@ STATUS = -1  # among the outputs of a call, the position of the value that T-SQL
 NO_TRIGGER_GAP = PendingGap("unsupported_sql", "no known trigger says which table fires the function")
 # A body can have gaps of these causes merely because its arguments or its caller's tables are not known.
 _CAUSES_THAT_CALLS_SETTLE = frozenset({"dynamic_sql", "unresolved_name"})
-# People name their functions like this, and no platform does.
-_USER_FUNCTION = re.compile(r"(?:f|fn|fnc|func|uf|ufn|udf|sf)_|.*_(?:fn|udf)$", re.IGNORECASE)
 
 
 class Argument(NamedTuple):
@@ -140,10 +138,10 @@ class RoutineCalls:
         )
 
     def is_user_function(self, name: QualifiedName) -> bool:
-        """Return whether the name of a function is certain not to belong to the platform."""
+        """Return whether the name of a function does not belong to the platform."""
         if len(name) > 1:
-            return not self.is_built_in(name)
-        return self._catalog.resolver.rules.bare_functions_read_tables and _USER_FUNCTION.match(name[0]) is not None
+            return not self.is_built_in(name) and not is_extension_function(*name[-2:])
+        return self._catalog.resolver.rules.bare_functions_read_tables and not is_built_in_function(name[0])
 
     def unknown(self, name: QualifiedName, use: RoutineUse | None) -> PendingGap:
         """Return the gap for a routine whose definition is not known. With no `use`, it may be a package's variable."""

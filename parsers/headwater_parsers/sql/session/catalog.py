@@ -83,11 +83,17 @@ class SessionCatalog:
             return self._unresolved_table(
                 display_name, "unresolved_name", f"there is {missing} to complete the name {display_name}"
             )
-        ref = refs[0] if len(refs) == 1 else next((r for r in refs if _has_variable(r) or self._exists(r)), refs[0])
+        found = refs[0] if len(refs) == 1 else next((r for r in refs if _has_variable(r) or self._exists(r)), None)
+        ref = found or refs[0]
         if _has_variable(ref):
             detail = f"the database or schema of {display_name} is only known at run time"
             return self._unresolved_table(display_name, "unresolved_name", detail)
-        return self.table_for_ref(ref)
+        table = self.table_for_ref(ref)
+        # Most search paths are one schema followed by the default one, which is only there for extensions.
+        if not found and len(refs) - self.resolver.searches_default_schema() > 1:
+            detail = f"table {display_name} may be {' or '.join(one.name for one in refs)}"
+            table.doubt = PendingGap("ambiguous_table", detail, tuple(refs))
+        return table
 
     def exists(self, name: QualifiedName) -> bool:
         """Return whether the script created a table of this name, or the caller knows of one."""
@@ -220,9 +226,8 @@ class SessionCatalog:
                 else:
                     value = ValueLineage({(snapshot, entry.name): IDENTITY_TRANSFORMATION})
                     items.append(RelationColumn(entry.name, value, entry.via))
-            snapshot.relation = Relation(
-                items, ValueLineage({(snapshot, None): IDENTITY_TRANSFORMATION}), columns_from, snapshot
-            )
+            rows = ValueLineage({(snapshot, None): IDENTITY_TRANSFORMATION}, (table.doubt,) if table.doubt else ())
+            snapshot.relation = Relation(items, rows, columns_from, snapshot)
         return table.snapshot
 
     def _system_table(self, name: QualifiedName) -> SessionTable:

@@ -121,6 +121,12 @@ class NameResolver:
             ]
         return []
 
+    def searches_default_schema(self) -> bool:
+        """Return whether the search path has the platform's default schema, or a body's fallback in its place."""
+        return self.rules.bodies_use_own_schema or any(
+            entry[-1] == self.platform.default_schema for entry in self._search_path
+        )
+
     def is_system(self, name: QualifiedName) -> bool:
         """Return whether a name belongs to one of the platform's system tables or functions."""
         if len(name) == 1:

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from headwater_parsers.sql.dialects import DIALECTS
 from headwater_parsers.sql.formulas import UsedConstants
-from headwater_parsers.sql.gaps import PendingGap
+from headwater_parsers.sql.gaps import PendingGap, SqlAnalysisError
 from headwater_parsers.sql.observer import ReplayObserver
 from headwater_parsers.sql.relations import (
+    CONDITIONAL,
     NO_LINEAGE,
     Relation,
     RelationColumn,
@@ -26,11 +27,10 @@ from headwater_parsers.sql.session.calls import RoutineCalls
 from headwater_parsers.sql.session.catalog import SessionCatalog
 from headwater_parsers.sql.session.declarations import NO_DECLARATION, Declaration, either, has_lineage, innermost
 from headwater_parsers.sql.session.naming import NameResolver, QualifiedName
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT, TextChoices
 from headwater_parsers.sql.text.grammar import Grammar
 from headwater_parsers.sql.text.tokens import TokenCursor, split_name_parts
 
-# This private-use character stands for a part of a string that is only known at run time.
-UNKNOWN_TEXT = "\ue000"
 DYNAMIC_NAME_GAP = PendingGap("dynamic_sql", "a table's name is only known at run time")
 
 
@@ -61,7 +61,7 @@ class SqlSession:
         self.catalog = SessionCatalog(script, self.resolver)
         self.calls = RoutineCalls(self.catalog)
         self.variables: Variables = {}
-        self.constants = UsedConstants()
+        self.constants, self.text_choices = UsedConstants(), TextChoices()
         self.write_log: list[tuple[SessionTable, TableWrite]] = []  # every write, in order
         self.reads: list[SessionTable] = []
         self.unattached_gaps: list[PendingGap] = []  # gaps that belong to no table
@@ -131,8 +131,11 @@ class SqlSession:
                         overwritten.pop(key, None)
 
     @contextmanager
-    def in_branch(self, number: int) -> Iterator[None]:
-        """Enter code that may not run. After it, each variable that it assigned also has its earlier lineage."""
+    def in_branch(self, number: int, condition: ValueLineage | None = None) -> Iterator[None]:
+        """Enter code that may not run. After it, each variable that it assigned also has its earlier lineage.
+
+        Code that runs at most once has a `condition`, which the caller may still add to. It chooses the values.
+        """
         outer, self.branch = self.branch, (*self.branch, number)
         self._overwritten.append({})
         try:
@@ -140,7 +143,14 @@ class SqlSession:
         finally:
             self.branch = outer
             for key, (scope, old) in self._overwritten.pop().items():
-                scope[key[1]] = old.either(scope[key[1]])
+                new = scope[key[1]]
+                merged = old.either(new)
+                if condition is not None:
+                    merged = replace(merged, text=self.text_choices.either(old.text, new.text))
+                    if has_lineage(condition) and not merged.value.members:
+                        value = ValueLineage().add_inputs(merged.value).add_inputs(condition, CONDITIONAL)
+                        merged = replace(merged, value=value)
+                scope[key[1]] = merged
                 if self._overwritten:
                     self._overwritten[-1].setdefault(key, (scope, old))
 
@@ -243,12 +253,33 @@ class SqlSession:
         overwrites: bool = False,
     ) -> None:
         """Record a write to a table. An overwrite inside a branch counts as an append, because it may not have run."""
+        if table.temp and table.type == "view" and table.writes and not overwrites:
+            self._write_through_view(table, items, rows, mapping_gaps)
+            return
+        if table.doubt:
+            rows = ValueLineage().add_inputs(rows).add_gap(table.doubt)
         write = TableWrite(items, rows, mapping_gaps, overwrites and not self.branch, self.location)
         if self.observer:
             self.observer.table_written(table, write)
         table.writes.append(write)
         table.snapshot, table.used = None, True
         self.write_log.append((table, write))
+
+    def _write_through_view(
+        self, view: SessionTable, items: Sequence[RelationItem], rows: ValueLineage, mapping_gaps: ValueLineage
+    ) -> None:
+        """A temp view holds no rows, so a write to it changes the one table that it selects from."""
+        definition = Relation(view.writes[-1].items, view.writes[-1].rows)
+        tables = {snapshot.table for snapshot, _ in definition.rows.supplying_tables().inputs}
+        if len(tables) != 1 or view in tables:
+            raise SqlAnalysisError("unsupported_sql", "the statement writes through a view of several tables")
+
+        def in_table(column: RelationColumn) -> RelationColumn:
+            names = [name for _, name in (definition.get(column.name) or NO_LINEAGE).inputs if name]
+            return RelationColumn(names[0], column.value) if len(names) == 1 else column
+
+        renamed = [in_table(item) if isinstance(item, RelationColumn) else item for item in items]
+        self.write(tables.pop(), renamed, rows, mapping_gaps)
 
     def create(
         self, name: QualifiedName | None, fields: list[TableField], type: str | None, temp: bool = False

@@ -1,14 +1,17 @@
 """ALTER, RENAME, DROP and TRUNCATE, which change a table's name or fields, or remove the table or its rows."""
 
+from headwater_parsers.names import split_name
 from headwater_parsers.sql.dialects import word_set
-from headwater_parsers.sql.gaps import SqlAnalysisError
+from headwater_parsers.sql.gaps import PendingGap, SqlAnalysisError
+from headwater_parsers.sql.relations import merge_values
 from headwater_parsers.sql.session.naming import QualifiedName
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT, SqlSession
+from headwater_parsers.sql.session.state import SqlSession
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
 from headwater_parsers.sql.statements import definitions
 from headwater_parsers.sql.statements.column_changes import change_columns, rename_column
 from headwater_parsers.sql.statements.column_mapping import copy_rows
 from headwater_parsers.sql.statements.create_header import QUERY_STARTS
-from headwater_parsers.sql.statements.storage import storage_path
+from headwater_parsers.sql.statements.storage import partition_files, storage_path
 from headwater_parsers.sql.text.tokens import TokenCursor, TokenSpan
 
 _MODIFIERS = word_set("""MATERIALIZED DYNAMIC EXTERNAL FOREIGN ICEBERG TEMP TEMPORARY SNAPSHOT SECURE""")
@@ -39,6 +42,35 @@ def drop(statement: TokenSpan, session: SqlSession) -> None:
                 session.catalog.unregister(table)  # the data stays where it is
             else:
                 session.drop(table)
+
+
+def undrop(statement: TokenSpan, session: SqlSession) -> None:
+    """Bring back the table of this name that the script dropped last."""
+    cursor = _cursor_at_table_name(statement)
+    if cursor and (name := session.read_table_name(cursor)):
+        key = session.catalog.table(name).key
+        if dropped := [table for table in session.catalog.tables if table.removed and table.key == key]:
+            session.catalog.unregister(session.catalog.table(name))
+            session.catalog.register(dropped[-1], key)
+            dropped[-1].removed = False
+
+
+def _rename_container(statement: TokenSpan, index: int, session: SqlSession) -> None:
+    """Move the tables that the script created with their schema or database. Which others move is not known."""
+    cursor = TokenCursor(statement, 2)
+    cursor.match("IF", "EXISTS")
+    old, new = session.read_table_name(cursor), session.read_table_name(TokenCursor(statement, index + 2))
+    if old and new:
+        is_swap, depth = statement.words[index] == "SWAP", 2 + (statement.word(1) == "DATABASE")
+        other = {old[-1]: new[-1]} | ({new[-1]: old[-1]} if is_swap else {})
+        for table in [table for table in session.catalog.tables if table.created and not (table.removed or table.temp)]:
+            parts = split_name(table.ref.name) if table.ref else []
+            if len(parts) >= depth and parts[-depth] in other:
+                parts[-depth] = other[parts[-depth]]
+                if not session.catalog.table(tuple(parts)).created:
+                    session.rename(table, tuple(parts))
+    gap = PendingGap("unsupported_sql", "a whole schema or database gets another name", location=session.location)
+    session.unattached_gaps.append(gap)
 
 
 def truncate(statement: TokenSpan, session: SqlSession) -> None:
@@ -105,6 +137,8 @@ def alter(statement: TokenSpan, session: SqlSession) -> None:
     if cursor is None:
         if statement.word(1) == "SCHEMA" and statement.word(3) == "TRANSFER":
             _transfer_schema(statement, session)
+        elif statement.word(1) in ("SCHEMA", "DATABASE") and (index := statement.find(("RENAME", "SWAP"), 3)):
+            _rename_container(statement, index, session)
         return
     is_view = "VIEW" in statement.words[: cursor.index]
     name = session.read_table_name(cursor)
@@ -145,6 +179,10 @@ def alter(statement: TokenSpan, session: SqlSession) -> None:
             session.write(other, before.items, before.rows)
     elif cursor.match("ATTACH", "PARTITION") and session.rules.client == "psql":
         copy_rows(session.table(session.read_table_name(cursor)), session.table(name), session)
+    elif cursor.match("INHERIT"):
+        definitions.inherit(session.table(name), session.table(session.read_table_name(cursor)), session)
+    elif cursor.word == "ADD" and session.rules.overwrites_partitions and (files := partition_files(rest, session)):
+        session.write(session.table(name), rows=merge_values([session.read(file).rows for file in files]))
     elif "HISTORY_TABLE" in rest.words:
         definitions.keep_history(session.table(name), rest, session)
     elif name:

@@ -27,6 +27,9 @@ def read_assignments(nodes: Sequence[exp.Expr], scope: QueryScope) -> list[tuple
         if not isinstance(node, exp.EQ):
             raise SqlAnalysisError("unsupported_sql", "an item of SET is not an assignment")
         left, right = node.this, node.expression
+        if isinstance(left, exp.Parameter) and isinstance(right, exp.EQ):  # T-SQL's `@total = total = value`
+            scope.session.assign(left.name, expression_lineage(right.expression, scope), scope.rows)
+            left, right = right.this, right.expression
         fields = left.expressions if isinstance(left, exp.Tuple) else [left.unnest()]
         if len(fields) == 1:
             values = [expression_lineage(right, scope)]

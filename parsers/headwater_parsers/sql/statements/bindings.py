@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 from headwater_parsers.sql.session.calls import Argument
 from headwater_parsers.sql.session.declarations import NestedScope
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT, SessionVariable, SqlSession
+from headwater_parsers.sql.session.state import SessionVariable, SqlSession
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
 from headwater_parsers.sql.statements.evaluation import evaluate_argument, store, without_parentheses
 from headwater_parsers.sql.text.tokens import TokenSpan, tokenise_sql
 

@@ -51,6 +51,8 @@ def create(statement: TokenSpan, session: SqlSession) -> None:
             session.unattached_gaps.append(
                 PendingGap("unsupported_sql", "a whole schema or database is cloned", location=session.location)
             )
+        elif statement.word(1) == "SUBSCRIPTION":
+            raise SqlAnalysisError("unsupported_sql", "a subscription fills tables from another database")
         elif statement.find(("INTO",)) is not None and "SELECT" in statement.words:
             raise SqlAnalysisError("unsupported_sql", "the object that it creates writes to a table")
         elif any(word.startswith("SEMANTIC") for word in statement.words[1:4]):
@@ -197,6 +199,17 @@ def _create_table_or_view(statement: TokenSpan, header: CreateHeader, session: S
         keep_history(table, options, session)
     elif options.words[header.end : header.end + 2] == ["PARTITION", "OF"]:
         copy_rows(table, session.table(session.read_table_name(TokenCursor(options, header.end + 2))), session)
+    elif (index := options.find(("INHERITS",), cursor.index)) is not None:
+        parents = TokenCursor(options, index + 1).read_parenthesised()
+        for parent in parents.split(",") if parents else ():
+            inherit(table, session.table(session.read_table_name(TokenCursor(parent))), session)
+
+
+def inherit(child: SessionTable, parent: SessionTable, session: SqlSession) -> None:
+    """A query of the parent gives the child's rows too, without the columns that only the child has."""
+    relation = session.read(child)
+    items, mapping_gaps = map_by_name(parent, relation, session, ignore_extra_columns=True)
+    session.write(parent, items, relation.rows, mapping_gaps)
 
 
 def keep_history(table: SessionTable, options: TokenSpan, session: SqlSession) -> None:
@@ -259,7 +272,9 @@ def _create_from_query(
         return
     if session.rules.ctas_matches_by_name and header.kind == "TABLE":
         declared = []
-    create_table_as(name, relation, session, header.type, header.temp, declared, overwrites=not header.if_not_exists)
+    table = create_table_as(name, relation, session, header.type, header.temp, declared, not header.if_not_exists)
+    for file in external_files(options, header, session):  # The query's rows are stored in these.
+        session.write(file, rows=session.relation_of(table).rows)
 
 
 def _as_recursive_cte(query: exp.Expr, name: str, declared: list[TableField]) -> exp.Expr:

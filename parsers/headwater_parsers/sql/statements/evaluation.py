@@ -25,7 +25,8 @@ from headwater_parsers.sql.relations import (
 from headwater_parsers.sql.session.calls import STATUS, Argument
 from headwater_parsers.sql.session.declarations import either
 from headwater_parsers.sql.session.naming import QualifiedName
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT, SessionVariable, SqlSession
+from headwater_parsers.sql.session.state import SessionVariable, SqlSession
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT, without_choices
 from headwater_parsers.sql.statements.dml import apply_tree
 from headwater_parsers.sql.statements.plsql import COLLECTION_METHODS, plain_sql
 from headwater_parsers.sql.statements.strings import evaluate_string
@@ -165,7 +166,7 @@ def evaluate_argument(tokens: TokenSpan, session: SqlSession) -> Argument:
     return Argument(
         single_value(relation),
         relation.rows,
-        text=None if text == UNKNOWN_TEXT else text,
+        text=None if (text := without_choices(text)) == UNKNOWN_TEXT else text,
         type=variable.declaration.type if variable else _type_of(tokens),
         table=session.read(table) if table else None,
     )
@@ -251,7 +252,8 @@ def _reference_lineage(
     is_user_name = expression.tokens[start].token_type in (TokenType.VAR, TokenType.IDENTIFIER)
     may_be_unknown = is_user_name and (is_call or len(expression) == 1)
     callee = calls.finder.callee(called, "function", ask=len(called) > 1 or may_be_unknown)
-    may_be_users = (is_call or len(called) > 1) and calls.is_user_function(called)
+    is_unknown_call = is_call and is_user_name and not session.grammar.knows_function(called[0])
+    may_be_users = (is_unknown_call or len(called) > 1) and calls.is_user_function(called)
     if callee is None and (not may_be_users or name[-1].lower() in ("nextval", "currval")):
         return None
     passed = read_arguments(groups.get(len(called)), session)

@@ -7,13 +7,22 @@ from contextlib import nullcontext
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import PendingGap, SqlAnalysisError
 from headwater_parsers.sql.lexical.literals import may_be_name
-from headwater_parsers.sql.relations import TRANSFORMATION, Relation, UnknownColumns, ValueLineage
+from headwater_parsers.sql.relations import (
+    NO_LINEAGE,
+    TRANSFORMATION,
+    Relation,
+    UnknownColumns,
+    ValueLineage,
+    value_with_gap,
+)
 from headwater_parsers.sql.session.calls import STATUS
 from headwater_parsers.sql.session.naming import QualifiedName
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT, SqlSession
+from headwater_parsers.sql.session.state import SqlSession
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
 from headwater_parsers.sql.statements import alterations, failures, selects, variables
 from headwater_parsers.sql.statements.bindings import Bindings, bound, read_using
 from headwater_parsers.sql.statements.dml import insert_rows
+from headwater_parsers.sql.statements.dynamic_texts import texts_to_run
 from headwater_parsers.sql.statements.evaluation import (
     evaluate,
     find_variable,
@@ -40,6 +49,8 @@ _RUN_OTHER_CODE = word_set(
 _MOVES_NO_DATA = re.compile(
     r"\s*(?:DROP|TRUNCATE|USE|SET|CREATE\s+(?:UNIQUE\s+|(?:NON)?CLUSTERED\s+|COLUMNSTORE\s+|BITMAP\s+)*"
     r"(?:INDEX|SCHEMA|ROLE|USER|LOGIN|SEQUENCE|STATISTICS)|UPDATE\s+STATISTICS"
+    r"|ALTER\s+TABLE\s+\S+\s+(?:WITH\s+(?:NO)?CHECK|(?:NO)?CHECK|AUTO_INCREMENT|TRUNCATE|ENABLE|DISABLE|OWNER|REBUILD"
+    r"|SHRINK|MOVE|(?:ADD|DROP)\s+(?:CONSTRAINT|INDEX|PRIMARY|FOREIGN|UNIQUE)|DROP\s+PARTITION)"
     r"|ALTER\s+(?:INDEX|ROLE|USER|LOGIN|SEQUENCE|SESSION|SYSTEM|WAREHOUSE|TASK|TRIGGER|PACKAGE|TABLESPACE))\b",
     re.IGNORECASE,
 )
@@ -124,6 +135,9 @@ def _call_procedure(
         calls.add_selected(unknown_rows(gap))
     elif result and result.relation is not None:
         calls.add_selected(result.relation)
+    for part in group.split(",") if group and not result else ():  # What an unknown procedure passes back is unknown.
+        if gap and len(part) > 2 and part.words[-3] == "@" and part.words[-1] in ("OUT", "OUTPUT"):
+            store(part.part(len(part) - 3, len(part) - 1), ValueLineage(gaps=(gap,)), NO_LINEAGE, session)
     for position, output in result.outputs.items() if result else ():
         if target := status if position == STATUS else passed[position][1]:
             store(target, output.value, output.rows, session)
@@ -138,12 +152,22 @@ def _call_built_in(name: QualifiedName, group: TokenSpan | None, session: SqlSes
     elif name[-1].lower() == "sp_xml_preparedocument" and arguments[1:]:
         (_, handle), (_, document), *_ = read_arguments(group, session)
         variables.assign([handle], document, session)
+    elif full_name.startswith("utl_file.") and arguments[1:]:
+        _use_file(name[-1].lower(), arguments[1:], session)
     elif full_name in _RUN_OTHER_CODE or name[-1].lower() in _RUN_OTHER_CODE:
         raise SqlAnalysisError("dynamic_sql", f"what {'.'.join(name[-2:]).lstrip('.')} runs is not followed")
     elif full_name in ("dbms_sql.parse", "dbms_utility.exec_ddl_statement") and arguments:
         text = evaluate_string(arguments[min(full_name == "dbms_sql.parse", len(arguments) - 1)], session)
         if not _MOVES_NO_DATA.match(text):
             raise SqlAnalysisError("dynamic_sql", f"the SQL is run through {name[-2]}")
+
+
+def _use_file(procedure: str, arguments: list[TokenSpan], session: SqlSession) -> None:
+    """UTL_FILE works on a handle, so which file it reads or writes is not known."""
+    if procedure.startswith("get_"):
+        store(arguments[0], value_with_gap("unsupported_sql", "a file is read with UTL_FILE"), NO_LINEAGE, session)
+    elif procedure.startswith("put") and any(single_value(evaluate(part, session)).inputs for part in arguments):
+        raise SqlAnalysisError("unsupported_sql", "values from a table are written to a file with UTL_FILE")
 
 
 def _execute_tsql(cursor: TokenCursor, session: SqlSession, replay_text: ReplayText) -> None:
@@ -175,8 +199,8 @@ def _execute_tsql(cursor: TokenCursor, session: SqlSession, replay_text: ReplayT
             (session.resolver.defaults.database or "").strip('"').lower(),
         ):
             raise SqlAnalysisError("dynamic_sql", "the SQL runs in another database")
-        sql = evaluate_string(texts[0], session)
-        _run_text(sql, _executesql_bindings(rest, texts[1:2], session), session, replay_text)
+        bindings = _executesql_bindings(rest, texts[1:2], session)
+        _run_one_of(texts[0], lambda sql: _run_text(sql, bindings, session, replay_text), session)
     elif procedure == "sp_rename" and len(texts) > 1:
         session.calls.text_uses += 1
         alterations.sp_rename([evaluate_string(argument, session) for argument in texts], session)
@@ -217,7 +241,19 @@ def execute_dynamic_sql(expression: TokenSpan, session: SqlSession, replay_text:
         expression.words[start]: expression.part(start + 1, end)
         for start, end in zip(starts, [*starts[1:], None], strict=False)
     }
-    sql = evaluate_string(expression.part(0, starts[0] if starts else None), session)
+    text = expression.part(0, starts[0] if starts else None)
+    _run_one_of(text, lambda sql: _run_with_clauses(sql, clauses, session, replay_text), session)
+
+
+def _run_one_of(expression: TokenSpan, run: ReplayText, session: SqlSession) -> None:
+    """Run each text that an expression may build. If there are several, each is a branch."""
+    texts = texts_to_run(expression, session)
+    for text in texts:
+        with session.in_branch(-1) if len(texts) > 1 else nullcontext():
+            run(text)
+
+
+def _run_with_clauses(sql: str, clauses: dict[str, TokenSpan], session: SqlSession, replay_text: ReplayText) -> None:
     sql, bindings = read_using(sql, clauses.get("USING"), session)
     if not (into := clauses.get("INTO")):
         _run_text(sql, bindings, session, replay_text)

@@ -4,7 +4,8 @@ IDENTIFIER(env || '_sales.orders')   ->   IDENTIFIER('dev_sales.orders')
 """
 
 from headwater_parsers.sql.lexical.clients.unset_variables import as_word
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT, SqlSession
+from headwater_parsers.sql.session.state import SqlSession
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
 from headwater_parsers.sql.statements.strings import evaluate_string
 from headwater_parsers.sql.text.tokens import TokenSpan, tokenise_sql
 

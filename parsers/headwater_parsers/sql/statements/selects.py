@@ -143,13 +143,24 @@ def _apply_into(statement: TokenSpan, index: int, session: SqlSession) -> None:
         if not cursor.match(","):
             break
     query = statement.splice(start, cursor.index)
+    outer = session.variables
+    if session.rules.plsql and (hidden := _selected_targets(statement, start, statement.part(first, cursor.index))):
+        session.variables = {name: variable for name, variable in outer.items() if name.upper() not in hidden}
     try:
         relation = run_query(query, session)
     except SqlAnalysisError as error:
         if not is_plain_read(query) or query.truncated:
             raise
         relation = failed_rows(query, error.gap, session)
+    finally:
+        session.variables = outer
     variables.store_row(statement.part(first, cursor.index).split(","), relation, session)
+
+
+def _selected_targets(statement: TokenSpan, into: int, targets: TokenSpan) -> set[str]:
+    """Return the names that are selected into themselves. In `SELECT pay INTO pay`, the first is a column."""
+    pairs = zip(statement.part(1, into).split(","), targets.split(","), strict=False)
+    return {item.words[0] for item, target in pairs if len(item) == 1 and item.words == target.words}
 
 
 def _apply_without_tokens(statement: TokenSpan, start: int, end: int, session: SqlSession) -> Relation:

@@ -8,7 +8,8 @@ from headwater_parsers.sql.lexical.defaults import (
     is_setting,
 )
 from headwater_parsers.sql.lexical.tokens import tokenise
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT, SqlSession
+from headwater_parsers.sql.session.state import SqlSession
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
 from headwater_parsers.sql.text.tokens import QUOTED, TokenSpan
 
 _FIRST_WORDS = frozenset(map(str.upper, FIRST_WORDS))

@@ -6,6 +6,7 @@ from headwater_parsers.sql.query.tables import file_or_stage
 from headwater_parsers.sql.relations import SessionTable
 from headwater_parsers.sql.session.state import SqlSession
 from headwater_parsers.sql.statements.create_header import CreateHeader, query_start
+from headwater_parsers.sql.text.table_options import table_options
 from headwater_parsers.sql.text.tokens import STRING, TokenCursor, TokenSpan
 from headwater_parsers.staging.names import is_staging
 
@@ -47,6 +48,11 @@ def own_location(statement: TokenSpan, header: CreateHeader, session: SqlSession
 
 def external_files(options: TokenSpan, header: CreateHeader, session: SqlSession) -> list[SessionTable]:
     """Return the files that an external table reads. An ordinary table that is stored at a location reads none."""
+    if "FOREIGN" in header.modifiers and (path := table_options(options, header.end).get("filename")):
+        return [file_or_stage(path, session)]
+    if session.rules.plsql and "ORGANIZATION" in options.words and "LOCATION" in options.words:
+        group = TokenCursor(options, options.words.index("LOCATION") + 1).read_parenthesised()
+        return [file_or_stage(part.tokens[-1].text, session) for part in group.split(",")] if group else []
     if "EXTERNAL" not in header.modifiers or own_location(options, header, session):
         return []
     urls = []
@@ -59,4 +65,15 @@ def external_files(options: TokenSpan, header: CreateHeader, session: SqlSession
             ]
             if options.word(index) == "@":
                 urls.append(options.part(index).text().split()[0])
-    return [file_or_stage(url, session) for url in urls if url.startswith("@") or "://" in url]
+    return [file_or_stage(url, session) for url in urls if _is_whole_path(url, session)]
+
+
+def partition_files(actions: TokenSpan, session: SqlSession) -> list[SessionTable]:
+    """Return the folders that the `ADD PARTITION ... LOCATION` of an ALTER TABLE makes part of its table."""
+    urls = (TokenCursor(actions, index + 1).read_string() for index in actions.indexes_from_last(("LOCATION",)))
+    return [file_or_stage(url, session) for url in urls if url and _is_whole_path(url, session)]
+
+
+def _is_whole_path(url: str, session: SqlSession) -> bool:
+    """Elsewhere than in Hive and Spark, a path with no scheme is relative to a data source that is not known."""
+    return url.startswith("@") or "://" in url or (url.startswith("/") and session.rules.overwrites_partitions)

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT, SqlSession
+from headwater_parsers.sql.session.state import SqlSession
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT, without_choices
 from headwater_parsers.sql.text.tokens import STRING, TokenSpan
 
 _FORMAT_SPECIFIER = re.compile(r"%(?:(\d+)\$)?-?\d*([a-zA-Z%])")
 _MAX_TEXT_CHARS = 1_000_000
 _CHARACTERS_BY_CODE = {"9": "\t", "10": "\n", "13": "\r", "32": " ", "39": "'"}
-# Stands for a quoted literal of unknown content, which cannot change what a statement reads or writes.
-_UNKNOWN_LITERAL = "''"
+_UNKNOWN_LITERAL = f"'{UNKNOWN_TEXT}'"  # a quoted literal of unknown content
 
 
 def evaluate_string(expression: TokenSpan, session: SqlSession) -> str:
@@ -47,10 +47,12 @@ def _evaluate_operand(operand: TokenSpan, session: SqlSession) -> str:
         return UNKNOWN_TEXT
     if function in ("TRIM", "LTRIM", "RTRIM", "UPPER", "LOWER", "TO_CHAR") and len(arguments) == 1:
         return {"UPPER": str.upper, "LOWER": str.lower}.get(function, str.strip)(arguments[0])
+    if function in ("COALESCE", "NVL", "ISNULL", "IFNULL") and UNKNOWN_TEXT not in arguments[0]:
+        return arguments[0]
     if function in ("CHR", "CHAR", "NCHAR"):
         return _CHARACTERS_BY_CODE.get(arguments[0], UNKNOWN_TEXT)
-    if function in ("QUOTE_LITERAL", "QUOTE_NULLABLE"):
-        return _UNKNOWN_LITERAL
+    if function in ("QUOTE_LITERAL", "QUOTE_NULLABLE", "QUOTE"):
+        return _quote_literal(arguments[0])
     if function in ("QUOTE_IDENT", "QUOTENAME") and len(arguments) == 1:
         return _quote_identifier(arguments[0])
     if function == "REPLACE" and len(arguments) == 3 and arguments[1] and UNKNOWN_TEXT not in arguments[1]:
@@ -61,6 +63,10 @@ def _evaluate_operand(operand: TokenSpan, session: SqlSession) -> str:
         if function == "FORMAT" and not session.rules.tsql_batches
         else UNKNOWN_TEXT
     )
+
+
+def _quote_literal(value: str) -> str:
+    return _UNKNOWN_LITERAL if UNKNOWN_TEXT in value else "''"  # A known value cannot change the lineage.
 
 
 def _quote_identifier(name: str) -> str:
@@ -77,7 +83,9 @@ def _format(template: str, arguments: Sequence[str]) -> str:
         position = int(match[1]) if match[1] else position + 1
         argument = arguments[position - 1] if 0 < position <= len(arguments) else UNKNOWN_TEXT
         if match[2] in "LTdf":
-            return _UNKNOWN_LITERAL if match[2] in "LT" else argument.replace(UNKNOWN_TEXT, "0")
+            return (
+                _quote_literal(argument) if match[2] in "LT" else without_choices(argument).replace(UNKNOWN_TEXT, "0")
+            )
         return _quote_identifier(argument) if match[2] == "I" else argument
 
     return _FORMAT_SPECIFIER.sub(fill, template)

@@ -10,7 +10,7 @@ from headwater_parsers.sql.statements.visible_tables import read_tables
 from headwater_parsers.sql.text.repairs import parse
 from headwater_parsers.sql.text.tokens import QUOTED, STRING, TokenCursor, TokenSpan, tokenise_sql
 
-_CLIENT_STREAMS = frozenset({"STDIN", "STDOUT", "PROGRAM", "PSTDIN", "PSTDOUT"})
+_CLIENT_STREAMS = frozenset({"STDIN", "STDOUT", "PSTDIN", "PSTDOUT"})
 
 
 def copy(statement: TokenSpan, session: SqlSession) -> None:
@@ -43,6 +43,8 @@ def _read_file_or_stage(cursor: TokenCursor, session: SqlSession) -> SessionTabl
     statement = cursor.statement
     if (url := cursor.read_string()) is not None:
         return file_or_stage(url, session)
+    if cursor.word == "PROGRAM":
+        raise SqlAnalysisError("unsupported_language", "the rows come from a program, or go to one")
     if cursor.match_any(_CLIENT_STREAMS):
         return None
     if cursor.word != "@":

@@ -16,9 +16,11 @@ from headwater_parsers.sql.relations import (
     rename_columns,
 )
 from headwater_parsers.sql.session.declarations import NO_DECLARATION, Declaration, NestedScope, innermost
-from headwater_parsers.sql.session.state import UNKNOWN_TEXT, SessionVariable, SqlSession
+from headwater_parsers.sql.session.state import SessionVariable, SqlSession
+from headwater_parsers.sql.session.texts import NULL_TEXT, UNKNOWN_TEXT
 from headwater_parsers.sql.statements.bindings import bound, read_using
 from headwater_parsers.sql.statements.columns import parse_column_definitions
+from headwater_parsers.sql.statements.dynamic_texts import is_known_but_for_strings, texts_to_run, with_unset_values
 from headwater_parsers.sql.statements.evaluation import (
     evaluate,
     find_variable,
@@ -163,7 +165,7 @@ def _declare_variables(part: TokenSpan, session: SqlSession) -> None:
     if session.rules.tsql_batches and targets:
         declare_table_variable(targets[0].tokens[-1].text, type_, session)
     for target in targets:
-        variable = SessionVariable(branch=session.branch, declaration=declaration_of(type_, session))
+        variable = SessionVariable(text=NULL_TEXT, branch=session.branch, declaration=declaration_of(type_, session))
         session.declare(target.tokens[-1].text, variable)
         if index is not None:
             assign([target], part.part(index + 1), session)
@@ -237,20 +239,25 @@ def _open(
 def _dynamic_rows(expression: TokenSpan, session: SqlSession) -> Relation:
     session.calls.text_uses += 1
     using = expression.find(("USING",))
-    text = evaluate_string(expression.part(0, using), session)
-    if UNKNOWN_TEXT in text:
-        return unknown_rows(PendingGap("dynamic_sql", "a loop or cursor reads SQL that is built at run time"))
-    text, bindings = read_using(text, None if using is None else expression.part(using + 1), session)
+    text, *others = texts_to_run(expression.part(0, using), session)
+    gap = PendingGap("dynamic_sql", "a loop or cursor reads SQL that is built at run time")
+    is_known = UNKNOWN_TEXT not in text
+    if others or not (is_known or is_known_but_for_strings(text, session)):
+        return unknown_rows(gap)
+    text, bindings = read_using(with_unset_values(text), None if using is None else expression.part(using + 1), session)
     with bound(bindings, session):
-        return evaluate(without_parentheses(tokenise_sql(text.rstrip("; \n"), session.grammar)), session)
+        relation = evaluate(without_parentheses(tokenise_sql(text.rstrip("; \n"), session.grammar)), session)
+    return relation if is_known else Relation(relation.items, ValueLineage().add_inputs(relation.rows).add_gap(gap))
 
 
-def bind_loop_variables(header: TokenSpan, session: SqlSession) -> None:
-    """Bind the variables of a FOR or FOREACH. For any other header, only evaluate its condition."""
+def bind_loop_variables(header: TokenSpan, session: SqlSession, condition: ValueLineage | None = None) -> None:
+    """Bind the variables of a FOR or FOREACH. For any other header, add what it depends on to `condition`."""
     index = header.find(("IN", "AS")) if header.word(0) in ("FOR", "FOREACH", "FORALL") else None
     if index is None:
         relation = evaluate(header.part(1), session)
         deciding = single_value(relation)
+        if condition is not None:
+            condition.add_inputs(deciding)
     else:
         source = header.part(index + 1 + (header.word(index + 1) == "ARRAY"))
         counts = header.words[0] == "FORALL" or (source.word(0) not in _STARTS_QUERY[:2] and _is_range(source))
@@ -304,6 +311,12 @@ def fetch(statement: TokenSpan, session: SqlSession) -> None:
             start -= 2
         targets = statement.part(index + 1, statement.find(("LIMIT",), index)).split(",")
         store_row(targets, cursor_rows(statement.part(start, index), session), session)
+
+
+def get_diagnostics(statement: TokenSpan, session: SqlSession) -> None:
+    """Apply `GET DIAGNOSTICS n = ROW_COUNT`, after which the variable has no source."""
+    for index in statement.indexes_from_last(("=", ":=")):
+        session.assign(statement.tokens[index - 1].text)
 
 
 def set_variable_or_setting(statement: TokenSpan, session: SqlSession) -> None:

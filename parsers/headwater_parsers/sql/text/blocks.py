@@ -32,6 +32,7 @@ class ScriptBlock(Struct):
     children: list["ScriptBlock | TokenSpan"] = []
     is_single_statement: bool = False  # the block holds one statement or block, and has no END
     is_exception_handler: bool = False  # the END of the enclosing block closes an exception handler too
+    is_else: bool = False  # a branch that runs only if the branch before it did not
     definition: TokenSpan | None = None  # the whole of a routine, from its first word to the end of its body
 
 
@@ -231,12 +232,13 @@ class _BlockSplitter:
         if word == "ELSE":
             if after == "IF":  # Treat a chain of ELSE IF as sibling branches, so that a long chain does not nest.
                 return index + 1
-            self._push(ScriptBlock("branch", is_single_statement=True))
+            self._push(ScriptBlock("branch", is_single_statement=True, is_else=True))
             return index + 1
         if word in ("IF", "WHILE"):
             end = tsql_statement_end(text, index, condition=True)
+            header, is_else = text.part(index, end), text.word(index - 1) == "ELSE"
             self._push(
-                ScriptBlock("branch" if word == "IF" else "loop", text.part(index, end), is_single_statement=True)
+                ScriptBlock("branch" if word == "IF" else "loop", header, is_single_statement=True, is_else=is_else)
             )
             return end
         return None
@@ -249,7 +251,8 @@ class _BlockSplitter:
 
     def _next_branch(self, header: TokenSpan | None) -> None:
         if self.open_blocks[-1].kind == "branch":
-            self._push(ScriptBlock("branch", header, is_exception_handler=self.open_blocks.pop().is_exception_handler))
+            is_handler = self.open_blocks.pop().is_exception_handler
+            self._push(ScriptBlock("branch", header, is_exception_handler=is_handler, is_else=True))
 
     def _close(self) -> None:
         while len(self.open_blocks) > 1 and self.open_blocks[-1].is_exception_handler:

@@ -45,7 +45,9 @@ def _dialect_and_tokenizer(name: str | None) -> tuple[Dialect, type[Tokenizer]]:
     # sqlglot has no Flink, which is standard SQL with backticks.
     dialect = Dialect.get_or_raise({"athena": "trino", "flink": ""}.get(name or "", name))
     keywords = dialect.tokenizer_class.KEYWORDS | {"MATCH_RECOGNIZE": TokenType.MATCH_RECOGNIZE}
-    additions = {"IDENTIFIERS": ["`", '"'], "KEYWORDS": keywords} if name == "flink" else {}
+    additions: dict[str, object] = {"IDENTIFIERS": ["`", '"'], "KEYWORDS": keywords} if name == "flink" else {}
+    if name == "teradata":  # A name such as `dept#` is one word.
+        additions = {"VAR_SINGLE_TOKENS": {"#", "$"}}
     # After a "command" such as EXECUTE or LOOP, sqlglot would fold the rest of the statement into one string.
     single_tokens = dialect.tokenizer_class.SINGLE_TOKENS | {_DOLLAR_SUBSTITUTE: TokenType.PARAMETER}
     return dialect, type(
@@ -100,6 +102,11 @@ class Grammar:
         if len(trees) != 1 or trees[0] is None or isinstance(trees[0], exp.Command):
             raise SqlAnalysisError("parse_failure", "cannot parse the SQL")
         return trees[0]
+
+    def knows_function(self, name: str) -> bool:
+        """Return whether sqlglot knows a built-in function of this name."""
+        parser = self.dialect.parser_class
+        return name.upper() in parser.FUNCTIONS or name.upper() in parser.FUNCTION_PARSERS
 
     def written_function_name(self, function: exp.Expr) -> str:
         """Return a function's name as written in the last parsed text.

@@ -135,6 +135,12 @@ def _with_error(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit
         yield _Edit(index - 1, index + 1)
 
 
+def _hash_by(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
+    """Remove the HASH BY RANDOM that spreads the rows of an INSERT."""
+    if text.words[index + 1 : index + 3] == ["BY", "RANDOM"]:
+        yield _Edit(index, index + 3)
+
+
 def _error_logging(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
     if "ERRORS" in text.words[index + 1 : index + 3]:
         yield _Edit(index, text.find((";",), index) or len(text))
@@ -259,6 +265,7 @@ _RESPELLINGS: Mapping[str, Mapping[str, _Respelling]] = {
         "INDEX": _join_index,
         **dict.fromkeys(("CHARACTER", "CHARACTER SET"), _character_set),
         "ERROR": _with_error,
+        "HASH": _hash_by,
         "LOGGING": _error_logging,
         **dict.fromkeys(("BEGIN", "END"), _period_bound),
         **dict.fromkeys(("DELETE", "UPDATE"), _all_rows),

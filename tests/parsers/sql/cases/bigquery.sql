@@ -45,7 +45,7 @@ create table s.r as select id, doc.* from s.j
 
 -- # latest row by array_agg
 create table s.r as select e.* from (select array_agg(f order by z desc limit 1)[offset(0)] e from s.c f group by k)
---> r: k=c.k; z=c.z
+--> r: k=c.k ~c.z; z=c.z
 
 -- # select as value
 create table s.r as select as value any_value(e) from s.c e group by k
@@ -284,3 +284,46 @@ BEGIN DECLARE f INT64; CALL s.top(f); INSERT w (m) VALUES (f); EXCEPTION WHEN ER
 -- # a table function with an argument
 CREATE TABLE FUNCTION s.f(lo INT64) AS SELECT x + lo AS e FROM s.a; CREATE TABLE r AS SELECT e FROM s.f((SELECT MAX(z) FROM c));
 --> r: e=a.x c.z
+
+-- # parameters of an event
+CREATE TABLE r AS SELECT id, (SELECT value.string_value FROM UNNEST(arr) WHERE key = 'page') AS e FROM j;
+--> r: id=j.id; e=j.arr
+
+-- # the latest row of each key
+CREATE TABLE r AS SELECT e.* FROM (SELECT ARRAY_AGG(a ORDER BY y DESC LIMIT 1)[OFFSET(0)] AS e FROM a GROUP BY id);
+--> r: id=a.id ~a.y; x=a.x ~a.y; y=a.y
+
+-- # a member or a column beside an unnested struct
+CREATE TABLE r AS SELECT line.sku, price FROM u CROSS JOIN UNNEST(u.lines) AS line;
+--> r: sku=u.lines
+--> gap ambiguous_column r
+
+-- # a column beside unnested tags
+CREATE TABLE r AS SELECT k, tag FROM u, UNNEST(tags) AS tag;
+--> r: k=u.k; tag=u.tags
+
+-- # a merge that replaces partitions
+DECLARE days ARRAY<DATE>; CREATE TEMP TABLE e AS SELECT id, x AS m, y AS n FROM a; SET (days) = (SELECT AS STRUCT ARRAY_AGG(DISTINCT n) FROM e);
+MERGE t USING e ON FALSE WHEN NOT MATCHED BY SOURCE AND t.n IN UNNEST(days) THEN DELETE WHEN NOT MATCHED THEN INSERT ROW;
+--> t: id=a.id; m=a.x; n=a.y
+
+-- # a loop over rows
+FOR e IN (SELECT p, q FROM b) DO IF e.q > 0 THEN INSERT w (m) VALUES (e.p); END IF; END FOR;
+--> w: m=b.p
+
+-- # a snapshot and its restore
+CREATE SNAPSHOT TABLE e CLONE w FOR SYSTEM_TIME AS OF TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 1 HOUR); CREATE TABLE r CLONE e;
+--> e: m=w.m; n=w.n
+--> r: m=e.m; n=e.n
+
+-- # a pipe query that aggregates
+CREATE TABLE r AS FROM a |> WHERE y > 0 |> EXTEND x * 2 AS e |> AGGREGATE SUM(e) AS f GROUP BY id;
+--> r: f=a.x; id=a.id
+
+-- # a federated query
+INSERT w (m) SELECT e FROM EXTERNAL_QUERY('us.crm', 'SELECT e FROM people');
+--> gap unsupported_sql w
+
+-- # a variable that has the name of a column
+DECLARE x INT64 DEFAULT 3; INSERT w (m) SELECT x FROM a;
+--> w: m=a.x

@@ -308,3 +308,32 @@ MERGE INTO t USING (SELECT id, x AS m, y AS n FROM a) s ON t.id = s.id WHEN MATC
 -- # a merge into a table that a parameter names
 MERGE INTO IDENTIFIER(:target) AS e USING a ON e.id = a.id WHEN MATCHED THEN UPDATE SET m = a.x
 --> gap dynamic_sql -
+
+-- # a merge from the change feed
+MERGE INTO t USING (SELECT id, x FROM table_changes('a', 2) WHERE _change_type != 'update_preimage') s ON t.id = s.id WHEN MATCHED THEN UPDATE SET m = s.x;
+--> t: m=a.x
+
+-- # higher-order functions
+CREATE TABLE r AS SELECT aggregate(filter(arr, e -> e.k > id), 0, (s, e) -> s + e.v) AS f FROM j;
+--> r: f=j.arr j.id
+
+-- # a user's function with an ordinary name
+CREATE TABLE r AS SELECT mask_email(x) AS e FROM a;
+--> r: e=a.x
+--> gap unknown_routine r
+
+-- # functions that are built in
+CREATE TABLE r AS SELECT xxhash64(x) AS e, try_to_timestamp(y) AS f, monotonically_increasing_id() AS g, map_from_entries(y) AS h FROM a;
+--> r: e=a.x; f=a.y; h=a.y
+
+-- # a table over files that is not called external
+CREATE TABLE e USING PARQUET LOCATION 's3://k/e'; CREATE TABLE r AS SELECT f FROM e;
+--> r: f=e.f
+
+-- # a schema that Python's format fills in
+INSERT INTO {schema}.w SELECT x, y FROM a;
+--> gap dynamic_sql -
+
+-- # a view over a view that is replaced
+CREATE TEMP VIEW e AS SELECT x FROM a; CREATE TEMP VIEW f AS SELECT x FROM e; CREATE OR REPLACE TEMP VIEW e AS SELECT p AS x FROM b; CREATE TABLE r AS SELECT x FROM f;
+--> r: x=b.p

@@ -42,3 +42,23 @@ FROM (SELECT x, y FROM a) s INSERT OVERWRITE TABLE w SELECT s.x, s.y INSERT OVER
 -- # a partition that is exchanged
 ALTER TABLE t EXCHANGE PARTITION (d = '1') WITH TABLE w;
 --> t: m=w.m; n=w.n
+
+-- # an external table on HDFS with a bare path
+CREATE EXTERNAL TABLE e (f STRING) STORED AS TEXTFILE LOCATION '/landing/e';
+--> e: /landing/e
+
+-- # a partition that points at other files
+ALTER TABLE t ADD IF NOT EXISTS PARTITION (day = '1') LOCATION 's3://k/in/1';
+--> t: s3://k/in/1
+
+-- # columns chosen by a regular expression
+CREATE TABLE r AS SELECT `(id)?+.+` FROM a;
+--> r: x=a.x; y=a.y
+
+-- # a table that is kept in HBase
+CREATE EXTERNAL TABLE e (k STRING) STORED BY 'org.apache.hadoop.hive.hbase.HBaseStorageHandler' TBLPROPERTIES ('hbase.table.name' = 'people'); INSERT INTO e SELECT x FROM a;
+--> e: k=a.x
+
+-- # a zipper table
+INSERT OVERWRITE TABLE t SELECT t.id, t.m, IF(a.id IS NULL, t.n, a.y) FROM t LEFT JOIN a ON t.id = a.id UNION ALL SELECT id, x, '9999' FROM a;
+--> t: id=a.id; m=a.x; n=a.y ~a.id

@@ -83,3 +83,28 @@ LOAD DATA INFILE '/d/f.csv' INTO TABLE w (@k) SET m = (SELECT z FROM c WHERE k =
 -- # a variable that is declared inside a loop
 CREATE PROCEDURE p() BEGIN WHILE 1 DO BEGIN DECLARE e INT; SELECT z INTO e FROM c; INSERT INTO w (m) SELECT e FROM u; END; END WHILE; END
 --> w: m=c.z; u
+
+-- # a summary that is rebuilt and swapped in
+CREATE TABLE w_new LIKE w; INSERT INTO w_new SELECT x, SUM(y) FROM a GROUP BY x; RENAME TABLE w TO w_old, w_new TO w; DROP TABLE w_old;
+--> w: m=a.x; n=a.y
+
+-- # a counter that is set by a prepared statement
+SET @top = (SELECT MAX(id) FROM a); SET @q = CONCAT('ALTER TABLE t AUTO_INCREMENT = ', @top); PREPARE s FROM @q; EXECUTE s;
+--> nothing
+
+-- # a user's function with an ordinary name
+UPDATE t JOIN a USING (id) SET t.m = concept_name(a.x);
+--> t: m=a.x
+--> gap unknown_routine t
+
+-- # functions that are built in
+INSERT INTO w SELECT FIND_IN_SET(x, '1,2') + INET_ATON(x), JSON_UNQUOTE(YEARWEEK(y)) + LAST_INSERT_ID() FROM a;
+--> w: m=a.x; n=a.y
+
+-- # an upsert with a row alias
+INSERT INTO t (id, m) SELECT * FROM (SELECT id, x FROM a) AS s ON DUPLICATE KEY UPDATE n = s.x;
+--> t: id=a.id; m=a.x; n=a.x
+
+-- # a trigger that looks a value up
+CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.m = (SELECT z FROM c WHERE k = NEW.id);
+--> t: m=c.z

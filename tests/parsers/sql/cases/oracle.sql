@@ -130,7 +130,7 @@ declare e number; f number; begin select x into e from a where x x x; select p i
 -- # an updatable subquery, and a target with an alias
 update (select a.x, b.p from a join b on a.id = b.id) set x = p;
 insert into w v (v.m) select z from c log errors into e ('f') reject limit unlimited;
-insert into (select m from t) select z from c where k ^= 1 and z > = 2 and k member of numbers(1)
+insert into (select m from t) select z from c where k ^= 1 and z > = 2 and k member of sys.odcinumberlist(1)
 --> a: x=b.p
 --> w: m=c.z
 --> t: m=c.z
@@ -220,7 +220,7 @@ BEGIN EXECUTE IMMEDIATE q'[INSERT INTO w (m, n) SELECT x, 'it''s' FROM a WHERE y
 -- # dynamic SQL that grows in a branch
 CREATE PROCEDURE p (f NUMBER) IS s VARCHAR2(999) := 'INSERT INTO w (m) SELECT x FROM a';
 BEGIN IF f = 1 THEN s := s || ' JOIN b USING (id)'; END IF; EXECUTE IMMEDIATE s; END;
---> gap dynamic_sql -
+--> w: m=a.x; b
 
 -- # a write in an exception handler
 BEGIN INSERT INTO t (id) SELECT id FROM a; EXCEPTION WHEN DUP_VAL_ON_INDEX THEN
@@ -274,6 +274,7 @@ ENABLE QUERY REWRITE AS SELECT a.x, b.p FROM a, b WHERE a.id = b.id (+);
 -- # an external table of Oracle
 CREATE TABLE e (m NUMBER) ORGANIZATION EXTERNAL (TYPE ORACLE_DATAPUMP DEFAULT DIRECTORY dir LOCATION ('e.dmp')) AS SELECT x FROM a;
 --> e: m=a.x
+--> e.dmp: e
 
 -- # rejected rows reach their error table
 INSERT INTO w (m) SELECT x FROM a LOG ERRORS REJECT LIMIT UNLIMITED;
@@ -297,3 +298,65 @@ DECLARE e NUMBER; BEGIN SELECT z INTO e FROM c; FOR f IN (SELECT p FROM b) LOOP 
 /
 CREATE TABLE r AS SELECT e, f FROM u;
 --> r: e=u.e; f=u.f
+
+-- # a variable that is named like the column that fills it
+DECLARE sal NUMBER; BEGIN SELECT sal INTO sal FROM u WHERE k = 1; INSERT INTO w (m) VALUES (sal); END;
+--> w: m=u.sal
+
+-- # a function without parentheses beside a table
+CREATE FUNCTION top_rate RETURN NUMBER IS v NUMBER; BEGIN SELECT MAX(z) INTO v FROM c; RETURN v; END;
+/
+INSERT INTO w SELECT x, top_rate FROM a;
+--> w: m=a.x; n=c.z
+
+-- # a package's variable that nothing in the package sets
+CREATE PACKAGE pk AS rate NUMBER; PROCEDURE p; END;
+/
+CREATE PACKAGE BODY pk AS PROCEDURE p IS BEGIN INSERT INTO w SELECT x, rate FROM a; END; END;
+/
+--> w: m=a.x
+--> gap unknown_routine w
+
+-- # a user's function with an ordinary name
+INSERT INTO w (m) SELECT get_rate(x) FROM a;
+--> w: m=a.x
+--> gap unknown_routine w
+
+-- # functions that are built in
+INSERT INTO w SELECT NUMTODSINTERVAL(x, 'DAY'), RATIO_TO_REPORT(y) OVER () + ORA_HASH(y) + SYS_CONTEXT('USERENV', 'SID') + LENGTHB(y) FROM a;
+--> w: m=a.x; n=a.y
+
+-- # the first value by rank
+INSERT INTO w SELECT id, MAX(x) KEEP (DENSE_RANK LAST ORDER BY y) FROM a GROUP BY id;
+--> w: m=a.id; n=a.x ~a.y
+
+-- # a rate that an IF chooses
+BEGIN FOR r IN (SELECT id, x, y FROM a) LOOP DECLARE v NUMBER; BEGIN
+IF r.y = 'EU' THEN v := r.x * 1.2; ELSIF r.id > 9 THEN v := 0; END IF; UPDATE t SET m = v WHERE id = r.id; END; END LOOP; END;
+--> t: m=a.x ~a.y ~a.id
+
+-- # a file that is written line by line
+DECLARE f UTL_FILE.FILE_TYPE; BEGIN f := UTL_FILE.FOPEN('OUT', 'a.csv', 'w');
+FOR r IN (SELECT x FROM a) LOOP UTL_FILE.PUT_LINE(f, r.x); END LOOP; END;
+--> gap unsupported_sql -
+
+-- # a file that is read line by line
+DECLARE f UTL_FILE.FILE_TYPE; l VARCHAR2(99); BEGIN f := UTL_FILE.FOPEN('IN', 'a.csv', 'r');
+LOOP UTL_FILE.GET_LINE(f, l); INSERT INTO w (m) VALUES (l); END LOOP; END;
+--> gap unsupported_sql w
+
+-- # an external table over a file
+CREATE TABLE e (f NUMBER) ORGANIZATION EXTERNAL (TYPE ORACLE_LOADER DEFAULT DIRECTORY dir LOCATION ('e.csv'));
+--> e: e.csv
+
+-- # a global temporary table between two procedures
+CREATE GLOBAL TEMPORARY TABLE e (f NUMBER) ON COMMIT DELETE ROWS; INSERT INTO e SELECT x FROM a; INSERT INTO w (m) SELECT f FROM e;
+--> w: m=a.x
+
+-- # a merge with a pivot
+MERGE INTO t USING (SELECT * FROM (SELECT id, x, y FROM a) PIVOT (SUM(x) FOR y IN (1 AS one))) s ON (t.id = s.id) WHEN MATCHED THEN UPDATE SET m = s.one;
+--> t: m=a.x ~a.y
+
+-- # a partition that is emptied by name
+CREATE PROCEDURE p (k VARCHAR2) IS BEGIN EXECUTE IMMEDIATE 'ALTER TABLE t TRUNCATE PARTITION ' || k; END;
+--> nothing

@@ -230,6 +230,7 @@ alter table c set schema o
 -- # inherited columns
 create table r (e int, constraint f check (e > 0)) inherits (c); insert into r select * from a
 --> r: k=a.id; z=a.x; e=a.y
+--> c: k=r.k; z=r.z
 
 -- # copy
 copy t (id) from '/e/f.csv' csv; copy (select x from a) to stdout; copy c (z) to '/e/g.csv'
@@ -289,7 +290,6 @@ do $$ begin execute format('insert into %I select x from a where y = %L', 'w', n
 -- # a hole inside a literal
 do $$ begin execute 'insert into w select x from a where y = ''' || now() || ''''; end $$
 --> w: m=a.x
---> gap dynamic_sql w
 
 -- # another language
 do language plpython3u $$ plpy.execute("e") $$
@@ -638,3 +638,115 @@ INSERT INTO w (m, n) SELECT f(v => x, u => y), f(y) FROM a;
 -- # a query inside query_to_xml
 INSERT INTO w (m) SELECT query_to_xml('select x from a', true, false, '');
 --> gap dynamic_sql w
+
+-- # rows of a child table are rows of its parent
+CREATE TABLE e (f int) INHERITS (w); INSERT INTO e (m) SELECT x FROM a;
+--> e: m=a.x
+--> w: m=e.m; n=e.n
+
+-- # a table that starts to inherit
+ALTER TABLE t INHERIT w;
+--> w: m=t.m; n=t.n
+
+-- # a queue that is drained with SKIP LOCKED
+WITH picked AS (SELECT id FROM a WHERE y = 0 ORDER BY id LIMIT 10 FOR UPDATE SKIP LOCKED),
+gone AS (DELETE FROM a USING picked WHERE a.id = picked.id RETURNING a.*)
+INSERT INTO t SELECT * FROM gone ON CONFLICT (id) DO UPDATE SET (m, n) = (EXCLUDED.n, EXCLUDED.m);
+--> t: id=a.id; m=a.x a.y; n=a.x a.y
+
+-- # a grade that an IF chooses
+DO $$ DECLARE r record; g text; BEGIN FOR r IN SELECT id, x FROM a LOOP
+IF r.x > 90 THEN g := 'A'; ELSE g := 'B'; END IF; INSERT INTO w (m, n) VALUES (r.id, g); END LOOP; END $$;
+--> w: m=a.id; n=~a.x
+
+-- # a count of rows from GET DIAGNOSTICS
+DO $$ DECLARE v int; BEGIN v := (SELECT max(z) FROM c); INSERT INTO t (id) SELECT id FROM a;
+GET DIAGNOSTICS v = ROW_COUNT; INSERT INTO w (m) VALUES (v); END $$;
+--> t: id=a.id
+
+-- # a column's new type is computed from another column
+ALTER TABLE t ALTER COLUMN m TYPE numeric USING n * 2; INSERT INTO w (m) SELECT m FROM t;
+--> w: m=t.m
+
+-- # a foreign table
+CREATE FOREIGN TABLE e (f int) SERVER crm OPTIONS (schema_name 'public', table_name 'people'); INSERT INTO w (m) SELECT f FROM e;
+--> w: m=e.f
+
+-- # a foreign table over a file
+CREATE FOREIGN TABLE e (f int) SERVER files OPTIONS (filename '/data/e.csv', format 'csv');
+--> e: /data/e.csv
+
+-- # a user's function with an ordinary name
+CREATE TABLE r AS SELECT x, region_of(y) AS e FROM a;
+--> r: x=a.x; e=a.y
+--> gap unknown_routine r
+
+-- # functions that are built in or come with an extension
+CREATE TABLE r AS SELECT btrim(x) AS e, st_area(st_transform(y, 3005)) AS f, similarity(x, 'a') AS g, gen_random_uuid() AS h,
+jsonb_strip_nulls(y) AS i, age(y) AS k FROM a;
+--> r: e=a.x; f=a.y; g=a.x; i=a.y; k=a.y
+
+-- # two schemas on the search path, and a table in neither is known
+SET search_path TO stage, core; CREATE TABLE d.s.r AS SELECT e FROM u;
+--> r: e=stage.u.e
+--> gap ambiguous_table r
+
+-- # a lateral join with jsonb_to_recordset
+INSERT INTO w SELECT i.sku, sum(i.qty) FROM j CROSS JOIN LATERAL jsonb_to_recordset(j.doc -> 'lines') AS i(sku text, qty int) GROUP BY 1;
+--> w: m=j.doc; n=j.doc
+
+-- # a date range that is bounded by the outer row
+CREATE TABLE r AS SELECT u.k FROM u WHERE EXISTS (SELECT 1 FROM v WHERE v.k = u.k AND v.at BETWEEN opened AND closed);
+--> r: k=u.k; v
+--> gap ambiguous_column r
+
+-- # a scalar subquery that uses the outer row without saying so
+CREATE TABLE r AS SELECT (SELECT amount * rate FROM v WHERE code = 'EUR') AS e FROM u;
+--> r: u; v
+--> gap ambiguous_column r
+
+-- # a filter that psql supplies
+INSERT INTO w (m) SELECT x FROM a WHERE :filter;
+--> w: m=a.x
+--> gap dynamic_sql w
+
+-- # a refresh between two swaps of schemas
+CREATE TABLE next.e AS SELECT x FROM a; ALTER SCHEMA live RENAME TO old; ALTER SCHEMA next RENAME TO live;
+--> live.e: x=a.x
+--> gap unsupported_sql -
+
+-- # an insert through a view that the script made
+CREATE TEMP VIEW e AS SELECT m AS f FROM w; INSERT INTO e (f) SELECT x FROM a;
+--> w: m=a.x
+
+-- # a scalar function as a table
+CREATE TABLE r AS SELECT e FROM j, jsonb_extract_path(j.doc, 'k') AS e;
+--> r: e=j.doc
+
+-- # a dynamic statement whose only unknown part is inside quotes
+CREATE PROCEDURE p(day text) LANGUAGE plpgsql AS $$ BEGIN EXECUTE 'INSERT INTO w (m) SELECT x FROM a WHERE y = ''' || day || ''''; END $$;
+--> w: m=a.x
+
+-- # a literal from a table in dynamic SQL
+DO $$ DECLARE v text; BEGIN SELECT max(z) INTO v FROM c; EXECUTE format('INSERT INTO w (m) VALUES (%L)', v); END $$;
+--> gap dynamic_sql w
+
+-- # a subscription
+CREATE SUBSCRIPTION e CONNECTION 'host=h dbname=shop' PUBLICATION orders;
+--> gap unsupported_sql -
+
+-- # a copy from a program
+COPY w FROM PROGRAM 'curl -s https://example.com/w.csv' CSV;
+--> gap unsupported_language w
+
+-- # a function with no schema that is called for its effect
+SELECT load_everything();
+--> gap unknown_routine -
+
+-- # an unknown part of a string that is a path
+CREATE PROCEDURE p(day text) LANGUAGE plpgsql AS $$ BEGIN EXECUTE format('COPY w FROM %L', '/in/' || day); END $$;
+--> gap dynamic_sql w
+
+-- # a function of PostGIS as pg_dump writes it
+INSERT INTO w (m) SELECT public.st_area(x) FROM a;
+--> w: m=a.x

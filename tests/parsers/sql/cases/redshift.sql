@@ -61,3 +61,12 @@ insert into w (with e as (select * from c) select * from e)
 -- # temp table with options
 create temp table e (f int encode az64, g int) distkey (f); insert into e select * from c; insert into w select g, f from e
 --> w: m=c.z; n=c.k
+
+-- # a staged upsert
+CREATE TEMP TABLE e (LIKE t); COPY e FROM 's3://k/t/' IAM_ROLE 'r' FORMAT AS PARQUET; DELETE FROM t USING e WHERE t.id = e.id; INSERT INTO t SELECT * FROM e;
+--> t: s3://k/t/
+
+-- # a table of Spectrum that is filled from a query
+CREATE EXTERNAL TABLE lake.e STORED AS PARQUET LOCATION 's3://k/e/' AS SELECT x FROM a;
+--> lake.e: x=a.x
+--> s3://k/e/: lake.e

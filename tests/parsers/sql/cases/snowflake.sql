@@ -478,6 +478,7 @@ create table r as select e:x.y[f]::text g, get_path(e, 'h') i, e:"l"::date o fro
 -- # named arguments
 create table r as select mine(e => f) g from u
 --> r: g=u.f
+--> gap unknown_routine r
 
 -- # two windows over a join of CTEs
 create table r as with e as (select * from a), f as (select * exclude id from b) select * from e, f qualify row_number() over (partition by id order by p) = 1
@@ -538,7 +539,8 @@ begin let e := 0; while (e < 3) do begin insert into w (m) select x from a; end;
 
 -- # SQL chosen in a branch
 declare e text default 'insert into w select * from c'; begin if (true) then e := 'insert into t select * from a'; end if; execute immediate e; end
---> gap dynamic_sql -
+--> w: m=c.k; n=c.z
+--> t: id=a.id; m=a.x; n=a.y
 
 -- # anonymous procedure
 with e as procedure () returns int language sql as $$ begin insert into w select * from c; end $$ call e()
@@ -708,3 +710,69 @@ CREATE TABLE r AS SELECT e, upper(e) AS f FROM u GROUP BY e, f
 -- # a correlated subquery that selects one column
 CREATE TABLE r AS SELECT (SELECT max(e) FROM v WHERE v.k = u.k) AS g FROM u
 --> r: g=v.e; u
+
+-- # a stream that is merged by a task
+CREATE STREAM e ON TABLE a; CREATE TASK k SCHEDULE = '5 minute' WHEN SYSTEM$STREAM_HAS_DATA('e') AS
+MERGE INTO t USING (SELECT * FROM e WHERE METADATA$ACTION = 'INSERT') s ON t.id = s.id
+WHEN MATCHED THEN UPDATE SET m = s.x WHEN NOT MATCHED THEN INSERT (id, n) VALUES (s.id, s.y);
+--> e: id=a.id; x=a.x; y=a.y
+--> t: m=e.x; id=e.id; n=e.y
+
+-- # a user's function with an ordinary name
+INSERT INTO w (m) SELECT fiscal_period(x) FROM a;
+--> w: m=a.x
+--> gap unknown_routine w
+
+-- # functions that are built in
+INSERT INTO w SELECT try_to_decimal(x), array_to_string(object_keys(y), ',') || uuid_string() || hash(y) || haversine(1, 2, 3, 4) FROM a;
+--> w: m=a.x; n=a.y
+
+-- # an ASOF join
+CREATE TABLE r AS SELECT a.x, b.p FROM a ASOF JOIN b MATCH_CONDITION (a.y >= b.q) ON a.id = b.id;
+--> r: x=a.x; p=b.p
+
+-- # a table from before a bad load
+CREATE OR REPLACE TABLE w AS SELECT x AS m FROM a BEFORE (STATEMENT => '01a2');
+--> w: m=a.x
+
+-- # schemas that are swapped
+CREATE TABLE blue.e AS SELECT x FROM a; ALTER SCHEMA blue SWAP WITH green;
+--> green.e: x=a.x
+--> gap unsupported_sql -
+
+-- # an unload with a transformation, and a load from the same stage
+COPY INTO @st/out FROM (SELECT OBJECT_CONSTRUCT(*) FROM a) FILE_FORMAT = (TYPE = JSON); COPY INTO w FROM @st/out MATCH_BY_COLUMN_NAME = CASE_INSENSITIVE;
+--> st: a
+--> w: st
+
+-- # a watermark in a session variable
+SET hi = (SELECT MAX(z) FROM c); INSERT INTO w SELECT x, $hi FROM a WHERE y > $hi;
+--> w: m=a.x; n=c.z
+
+-- # a procedure that picks its target with CASE
+CREATE PROCEDURE p(k INT) RETURNS INT LANGUAGE SQL AS $$ BEGIN CASE (k) WHEN 1 THEN INSERT INTO w (m) SELECT x FROM a;
+ELSE INSERT INTO t (m) SELECT p FROM b; END CASE; RETURN SQLROWCOUNT; END $$;
+--> w: m=a.x
+--> t: m=b.p
+
+-- # a search service
+CREATE CORTEX SEARCH SERVICE e ON x WAREHOUSE = h TARGET_LAG = '1 hour' AS (SELECT x FROM a);
+--> gap unsupported_sql -
+
+-- # a hierarchy with a path
+CREATE TABLE r AS SELECT SYS_CONNECT_BY_PATH(x, '/') AS e, CONNECT_BY_ROOT y AS f FROM a START WITH y IS NULL CONNECT BY y = PRIOR id;
+--> r: e=a.x; f=a.y
+
+-- # a list of columns that SnowSQL supplies
+INSERT INTO w (m) SELECT &cols FROM a;
+--> w: a
+--> gap dynamic_sql w
+
+-- # a table that is dropped and brought back
+CREATE TABLE e AS SELECT x FROM a; DROP TABLE e; UNDROP TABLE e;
+--> e: x=a.x
+
+-- # a JavaScript procedure that copies a result row by row
+CREATE PROCEDURE p() RETURNS STRING LANGUAGE JAVASCRIPT AS $$ var r = snowflake.execute({sqlText: "SELECT x FROM a"});
+while (r.next()) { snowflake.execute({sqlText: "INSERT INTO w (m) VALUES ('" + r.getColumnValue(1) + "')"}); } $$;
+--> gap dynamic_sql w

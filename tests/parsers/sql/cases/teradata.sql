@@ -61,3 +61,26 @@ REPLACE VIEW e AS SELECT x FROM a
 REPLACE VIEW f AS SELECT p FROM b
 --> e: x=a.x
 --> f: p=b.p
+
+-- # a view with a locking clause and a reused alias
+REPLACE VIEW e AS LOCKING ROW FOR ACCESS SEL x * 2 AS f, f + y AS g FROM a;
+--> e: f=a.x; g=a.x a.y
+
+-- # a moving sum of the old kind
+INSERT INTO w SELECT id, CSUM(x, y) FROM a;
+--> w: m=a.id; n=a.x ~a.y
+
+-- # comments with a star, a name with a hash, and rows that are spread at random
+* Load the departments; nightly
+INSERT INTO w (m) SELECT e.dept# FROM (SELECT x AS dept# FROM a) e HASH BY RANDOM;
+--> w: m=a.x
+
+-- # a database that Python's format fills in
+INSERT INTO w (m) SELECT x FROM {stage}.a;
+--> gap dynamic_sql w
+
+-- # imported values that only choose rows
+.IMPORT VARTEXT FILE=day.txt
+USING (d VARCHAR(10)) SELECT x FROM a WHERE y = :d;
+INSERT INTO w (m) SELECT x FROM a;
+--> w: m=a.x

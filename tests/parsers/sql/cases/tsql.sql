@@ -344,3 +344,63 @@ INSERT w (m) SELECT r.e FROM a CROSS APPLY (SELECT x * u.f AS e FROM u) r
 -- # a client that the shell starts
 !! bcp d.s.w in w.csv -T -c
 --> gap unsupported_language -
+
+-- # a list made with FOR XML PATH
+SELECT id, STUFF((SELECT ',' + p FROM b WHERE b.id = a.id FOR XML PATH(''), TYPE).value('.', 'nvarchar(max)'), 1, 1, '') AS e INTO r FROM a
+--> r: id=a.id; e=b.p
+
+-- # a flag that an IF sets
+DECLARE @f bit = 0, @v int; SELECT @v = MAX(z) FROM c; IF @v > 10 SET @f = 1; INSERT w (m) VALUES (@f)
+--> w: m=~c.z
+
+-- # new keys captured by OUTPUT
+DECLARE @k TABLE (id int, e int); MERGE t USING a ON 1 = 0 WHEN NOT MATCHED THEN INSERT (m) VALUES (a.x) OUTPUT inserted.m, a.y INTO @k;
+INSERT w SELECT id, e FROM @k
+--> t: m=a.x
+--> w: m=t.m; n=a.y
+
+-- # a delete of duplicates through a CTE
+WITH e AS (SELECT ROW_NUMBER() OVER (PARTITION BY id ORDER BY m) AS rn FROM t) DELETE FROM e WHERE rn > 1
+--> nothing
+
+-- # a date spliced into dynamic SQL
+CREATE PROCEDURE p @day date AS DECLARE @q nvarchar(max) = N'INSERT w (m) SELECT x FROM a WHERE y = ''' + CONVERT(char(8), @day, 112) + N''''; EXEC (@q)
+--> w: m=a.x
+
+-- # constraints that are turned off by name
+CREATE PROCEDURE p @t sysname AS DECLARE @q nvarchar(max) = N'ALTER TABLE ' + QUOTENAME(@t) + N' NOCHECK CONSTRAINT ALL'; EXEC sp_executesql @q
+--> nothing
+
+-- # dynamic SQL that is chosen in a branch
+CREATE PROCEDURE p @full bit AS DECLARE @q nvarchar(max); IF @full = 1 SET @q = 'INSERT w (m) SELECT x FROM a' ELSE SET @q = 'INSERT w (m) SELECT p FROM b'; EXEC (@q)
+--> w: m=a.x b.p
+
+-- # a file through OPENROWSET
+INSERT w (m) SELECT BulkColumn FROM OPENROWSET(BULK 'C:\in\e.json', SINGLE_CLOB) AS e
+--> gap parse_failure w
+
+-- # an update through a derived table with UNPIVOT
+INSERT w SELECT k, e FROM (SELECT x, y FROM a) s UNPIVOT (e FOR k IN (x, y)) AS un
+--> w: n=a.x a.y
+
+-- # a running total with a variable in SET
+DECLARE @s int = 0; UPDATE t SET @s = m = @s + a.x FROM t JOIN a ON a.id = t.id
+--> t: m=a.x
+
+-- # the output of an unknown procedure
+DECLARE @v int; EXEC dbo.next_batch @v OUTPUT; INSERT w SELECT x, @v FROM a
+--> w: m=a.x
+--> gap unknown_routine w
+--> gap unknown_routine -
+
+-- # a table that is exported by PolyBase
+CREATE EXTERNAL TABLE e WITH (LOCATION = '/out/', DATA_SOURCE = lake, FILE_FORMAT = pq) AS SELECT x FROM a
+--> e: x=a.x
+
+-- # a mail with the result of a query
+EXEC msdb.dbo.sp_send_dbmail @recipients = 'ops@example.com', @query = 'SELECT x FROM a'
+--> nothing
+
+-- # a database that is restored over another
+RESTORE DATABASE reports FROM DISK = 'D:\shop.bak' WITH REPLACE
+--> nothing

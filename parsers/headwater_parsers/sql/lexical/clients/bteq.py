@@ -8,13 +8,15 @@ from headwater_parsers.sql.lexical.clients.reader import BRACED_VARIABLE, Script
 
 
 class Bteq(ScriptReader):
-    """Teradata's BTEQ. Its scripts are often part of a shell script, which fills in `$NAME` or `%%NAME%%`."""
+    """Teradata's BTEQ. Its scripts are often part of a program, which fills in `$NAME`, `%%NAME%%` or `{name}`."""
 
     _COMMAND = any_case(r"\.[ \t]?([a-z]+)\b((?:[^\n]*[ \t]-[ \t\r]*\n)*[^\n]*)")
     _ENDS_STATEMENT = word_set("if goto label quit exit logoff logon export import set run os remark")
     _CONDITION = any_case(r"\.if\b[^\n]*?\bthen\b[ \t]*(?=[^\s;])")
     _IMPORTED_FILE = any_case(r"""\b(?:file|ddname)\s*=?\s*('[^']*'|"[^"]*"|[^\s,;]+)""")
+    _COMMENT = re.compile(r"\*.*")
     _RUN = any_case(r"\.[ \t]?run\b")
+    _USING_IN_CONDITION = any_case(r"using\b[^;]*?(?=\b(?:sel(?:ect)?|del(?:ete)?)\b)")
     _USING = any_case(r"using\b[^;]*?(?=\b(?:ins(?:ert)?(?:\s+into)?|merge\s+into|upd(?:ate)?)\s+([^\s(;]+))")
 
     # Teradata's own short forms are spelt out here too, so that a SEL is known to be a read before it is parsed.
@@ -29,10 +31,10 @@ class Bteq(ScriptReader):
         r"|(?:(?:non)?sequenced|current)\s+(?:valid|transaction)time(?:\s+and)?|nontemporal"
     )
 
-    hints = ("$", "%%")
+    hints = ("$", "%%", "{")
     inline_command = rf"(?i:(?<![\w$#.:])(?:{'|'.join(_LONG_FORMS)}|{_MODIFIER})(?![\w$#.]))"
-    line_hint = any_case(rf"\n[ \t]*(?:\.|using\b)|{inline_command}")
-    variable = rf"{BRACED_VARIABLE}|(?<![\w$#])\$[A-Za-z_]\w*|%%\w+%%"
+    line_hint = any_case(rf"\n[ \t]*(?:[.*]|using\b)|{inline_command}")
+    variable = rf"{BRACED_VARIABLE}|(?<![\w$#])\$[A-Za-z_]\w*|%%\w+%%|(?<!\{{)\{{[A-Za-z_]\w*\}}"
 
     _imported_file = ""
     _is_conditional = False
@@ -53,10 +55,14 @@ class Bteq(ScriptReader):
         return self.replace(start, end, sql)
 
     def read_command(self, start: int) -> int | None:
+        if self.statement_start is None and (comment := self._COMMENT.match(self.script, start)):
+            return comment.end()
         if self.statement_start is None and (using := self._USING.match(self.script, start)):
             # The statement's parameters are the fields of the imported file.
             load = f"COPY {self.substitute(using[1], in_name=True)} FROM {as_string(self._imported_file)};"
             return self.replace(start, using.end(), load if self._imported_file else "")
+        if self.statement_start is None and (using := self._USING_IN_CONDITION.match(self.script, start)):
+            return self.replace(start, using.end(), "")
         match = self._COMMAND.match(self.script, start)
         if not match or (self.statement_start is not None and match[1].lower() not in self._ENDS_STATEMENT):
             return None
