@@ -71,12 +71,18 @@ def readers(*, assets: Rows[tuple[int, str | None]], since: date, until: date) -
 
 @fetch_column
 def read_assets(*, datastores: Rows[tuple[int, date]]) -> str:
-    """Return one array of the assets that were read from a day on, which is given for each datastore."""
+    """Return one array of the assets that were read from a day on, which is given for each datastore.
+
+    The subquery keeps Postgres from joining through the indexes on `hash`, which would read both tables at random.
+    """
     return f"""
         SELECT ARRAY(
-            SELECT n.asset FROM read_target t JOIN name n USING (hash)
-            JOIN unnest($datastores.0::integer[], $datastores.1::date[]) given (datastore, since) USING (datastore)
-            WHERE t.last_day >= given.since AND {_IS_MEANT}
+            SELECT n.asset FROM (
+                SELECT hash, last_day FROM read_target t
+                WHERE last_day >= (SELECT min(day) FROM unnest($datastores.1::date[]) day) AND {_IS_MEANT} OFFSET 0
+            ) t JOIN (SELECT hash, asset, datastore FROM name OFFSET 0) n USING (hash)
+            JOIN unnest($datastores.0::integer[], $datastores.1) given (datastore, since) USING (datastore)
+            WHERE t.last_day >= given.since
         )
     """
 
