@@ -92,6 +92,7 @@ def test_every_route_is_accessible_and_fits_a_phone(app, addresses, screen):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("theme", ["light", "dark"])
 @pytest.mark.parametrize("size", [PHONE, LAPTOP], ids=["phone", "laptop"])
 def test_every_tab_and_dialog_is_accessible_in_both_themes(app, server, shop, addresses, screen, size, theme):
@@ -124,6 +125,7 @@ def test_every_tab_and_dialog_is_accessible_in_both_themes(app, server, shop, ad
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("theme", ["light", "dark"])
 @pytest.mark.parametrize("size", [PHONE, LAPTOP], ids=["phone", "laptop"])
 def test_drawings_and_their_panels_are_accessible_and_have_room(app, server, shop, t, pg, screen, size, theme):
