@@ -21,7 +21,7 @@ CREATE TABLE installation (
     -- An earlier release stored some of the input, and no rebuild has masked it yet. Answers are masked until one has.
     masking_due      boolean NOT NULL DEFAULT false
 );
-INSERT INTO installation (version) VALUES (16);
+INSERT INTO installation (version) VALUES (17);
 
 
 -- What people set up ---------------------------------------------------------------------------------------------
@@ -855,8 +855,10 @@ CREATE INDEX asset_detail_lost_fields ON asset_detail (id) WHERE lost_fields;
 CREATE TABLE asset_search (
     id     bigint PRIMARY KEY,
     names  text NOT NULL,
-    fields text NOT NULL
+    fields text NOT NULL,
+    tags   text NOT NULL DEFAULT ''  -- the asset's own, in the case in which they were given
 );
+CREATE INDEX asset_search_tagged ON asset_search (id) WHERE tags <> '';
 
 -- Search works without the trigram index, only more slowly, so the extension is optional.
 DO $$
@@ -985,10 +987,12 @@ CREATE FUNCTION assets_at(past jsonb) RETURNS TABLE (
 $$;
 
 -- The same for `asset_search`.
-CREATE FUNCTION search_text_at(past jsonb) RETURNS TABLE (id bigint, names text, fields text) LANGUAGE sql STABLE AS $$
+CREATE FUNCTION search_text_at(past jsonb) RETURNS TABLE (id bigint, names text, fields text, tags text)
+LANGUAGE sql STABLE AS $$
     SELECT id,
         CASE WHEN past -> id::text ? 'names' THEN past -> id::text ->> 'names' ELSE names END,
-        CASE WHEN past -> id::text ? 'fields' THEN past -> id::text ->> 'fields' ELSE fields END
+        CASE WHEN past -> id::text ? 'fields' THEN past -> id::text ->> 'fields' ELSE fields END,
+        CASE WHEN past -> id::text ? 'tags' THEN past -> id::text ->> 'tags' ELSE tags END
     FROM asset_search
 $$;
 

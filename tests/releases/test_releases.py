@@ -53,6 +53,9 @@ async def test_its_database_opens_whole_and_goes_on(release, new_database):
         assert_answers(server, stored["answers"])
         assert server.get("/failed-work")["items"] == []
         assert assert_views_agree(server)["column_lineage"]
+        assets = (server.get(f"/assets/{asset['id']}") for asset in server.items("/assets"))
+        tagged = next(asset for asset in assets if asset["tags"])
+        assert tagged["id"] in [asset["id"] for asset in server.items("/assets", tag=tagged["tags"][0])]
         del stored["answers"]["/audit"]  # which the rest adds to
         for request in stored["requests"]:
             server.write(*request)

@@ -91,6 +91,10 @@ def test_links_keep_the_date_and_pages_answer_for_it(app, server, t, me):
     expect(app.section("This asset")).to_contain_text("failed: KeyError: 'id'.")
     expect(app.page.locator(".page-head")).not_to_contain_text("owned by")
     assert app.link(me).get_attribute("href").endswith("?as_of=2026-03-01")
+    app.section("This asset").locator('a[href*="/runs/"]').click()
+    expect(app.page.locator(".note.bad")).to_have_text("KeyError: 'id'")
+    expect(app.page.locator("details", has_text="The whole error")).to_contain_text("Traceback")
+    app.page.go_back()
     app.button("Remove the filter As of 2026-03-01").click()
     expect(app.page.locator(".page-head")).to_contain_text("owned by ops")
 

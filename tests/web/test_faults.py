@@ -39,3 +39,16 @@ def test_failed_work_can_be_retried_and_an_incomplete_graph_has_a_banner(fresh, 
     run(sql(fresh, "UPDATE graph_stats SET incomplete = NULL"))
     app.link("Headwater").click()
     expect(app.page.get_by_role("alert")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_the_count_of_pending_work_opens_its_list(fresh, visit, t):
+    fresh.emit(event([t("a")], [t("b")]))
+    fresh.settle()
+    app = visit(fresh)
+    app.open("/")
+    run(sql(fresh, "INSERT INTO parse_queue (template, not_before) SELECT min(id), now() + '1 day' FROM template"))
+    app.link("1 pending").click()
+    expect(app.page.locator("tbody td")).to_have_text(["Analysing lineage and SQL", "1"])
+    run(sql(fresh, "DELETE FROM parse_queue"))
+    expect(app.page.locator("main")).to_contain_text("No work is pending")

@@ -82,3 +82,41 @@ def test_a_page_stays_while_the_server_is_away_and_catches_up_after(app, server,
     app.page.unroute("**/api/**")
     expect(app.link(me)).to_be_visible()
     expect(app.page.get_by_text("Not up to date")).to_have_count(0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("view", "new", "rows"), [("impact", "b>a_new", "tbody tr"), ("trace", "a_new>b", "ol.steps > li")]
+)
+def test_a_report_keeps_its_rows_and_totals_until_the_reader_asks(app, t, connect, view, new, rows):
+    connect("a>b b>c c>d")
+    app.open_asset(t("b"), f"/{view}")
+    expect(app.page.locator(rows)).to_have_count(2)
+    before = app.page.locator(rows).last.bounding_box()
+    connect(new)
+    expect(app.button("Show 1 new")).to_be_visible()
+    assert app.page.locator(rows).last.bounding_box() == before
+    app.button("Show 1 new").click()
+    expect(app.page.locator(rows)).to_have_count(3)
+
+
+@pytest.mark.slow
+def test_a_new_refusal_waits_above_the_events(app, server, me):
+    app.open("/events")
+    expect(app.section("Stored")).to_be_visible()
+    expect(app.page.locator(".loading")).to_have_count(0)
+    place = app.section("Stored").bounding_box()["y"]
+    assert server.send("POST", "/lineage", event([], [], job=me, eventTime="yesterday"))[0] >= 400
+    expect(app.button("Show 1 new")).to_be_visible()
+    assert app.section("Stored").bounding_box()["y"] == place
+    app.button("Show 1 new").click()
+    expect(app.section("Refused")).to_contain_text(me)
+
+
+@pytest.mark.slow
+def test_a_page_whose_subject_is_removed_no_longer_offers_to_edit_it(app, server, me, pg):
+    server.register(me, pg)
+    app.open(f"/datastores/{me}/details")
+    expect(app.button(f"Edit {me}")).to_be_visible()
+    server.write("DELETE", f"/datastores/{me}")
+    expect(app.page.locator("main")).to_have_text(f"Not found: no datastore is named '{me}'Search by name")

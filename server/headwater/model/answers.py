@@ -67,6 +67,15 @@ class AffectedAsset(Struct):
     readers: list[Reader] = []  # the ten users with most of those reads
 
 
+class ImpactTotals(Struct):
+    """What an impact holds before any filter is applied."""
+
+    assets: int
+    tier_1: int
+    direct: int
+    owners: list[str]
+
+
 class Impact(Struct):
     """Everything downstream of a change to some assets or fields."""
 
@@ -84,6 +93,7 @@ class Impact(Struct):
     readers: list[Reader] = []  # who has queried the changed or affected assets and fields, most reads first
     readers_since: date | None = None
     filtered_out: list[Asset] = []  # the assets that a filter left out, but that are on the path of an item
+    totals: ImpactTotals | None = None  # given by the routes that take a filter
 
 
 class RunImpact(Impact, kw_only=True):

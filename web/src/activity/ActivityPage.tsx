@@ -4,6 +4,7 @@ import { Tabs } from "../ui/Tabs";
 import { ChangeList } from "./ChangeList";
 import { EventList } from "./EventList";
 import { FailedWorkList } from "./FailedWorkList";
+import { PendingWorkList } from "./PendingWorkList";
 import { RunList } from "./RunList";
 
 const TABS = {
@@ -11,6 +12,7 @@ const TABS = {
   jobs: { label: "Jobs", Content: JobList },
   events: { label: "Events", Content: EventList },
   changes: { label: "Changes", Content: ChangeList },
+  "pending-work": { label: "Pending work", Content: PendingWorkList },
   "failed-work": { label: "Failed work", Content: FailedWorkList },
 };
 

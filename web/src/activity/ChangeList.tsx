@@ -10,6 +10,7 @@ import { assetUrl } from "../shell/urls";
 import { DayRange, useDayRange } from "../ui/DayRange";
 import { Empty } from "../ui/Empty";
 import { LoadedList } from "../ui/Loaded";
+import { ShowMoreList } from "../ui/ShowMoreList";
 import { Time } from "../ui/Time";
 
 const DEFAULT_PERIOD_MS = 7 * 86_400_000;
@@ -18,11 +19,14 @@ const BADGES = { added: "good", retired: "bad", changed: "warn" };
 
 function FieldChanges({ label, fields }: { label: string; fields: ConnectionChange["fields_added"] }) {
   if (!fields.length) return null;
-  const more = fields.length > MAX_FIELDS ? ` and ${fields.length - MAX_FIELDS} more` : "";
   return (
-    <p className="indented">
-      <span className="muted">{label}</span> {fields.slice(0, MAX_FIELDS).map(nameOf).join(", ") + more}
-    </p>
+    <ShowMoreList items={fields} size={MAX_FIELDS}>
+      {(shown) => (
+        <p className="indented">
+          <span className="muted">{label}</span> {shown.map(nameOf).join(", ")}
+        </p>
+      )}
+    </ShowMoreList>
   );
 }
 

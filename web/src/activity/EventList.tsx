@@ -11,9 +11,8 @@ import { count } from "../ui/format";
 import { LoadedList } from "../ui/Loaded";
 import { Section } from "../ui/Page";
 import { Select } from "../ui/Select";
-import { ShowMoreList } from "../ui/ShowMoreList";
-import { Table } from "../ui/Table";
 import { Time } from "../ui/Time";
+import { Refusals } from "./Refusals";
 import { SetupInstructions } from "./SetupInstructions";
 
 const ORDER = choiceParam("order", ["arrival", "time"]);
@@ -75,7 +74,6 @@ export function EventList({ run }: { run?: string }) {
     { keyOf: identityOf, keepPrevious: true, holdRows: !run },
   );
   const hadHappened = ({ time }: StoredEvent) => !(run && asOf) || Date.parse(time) <= Date.parse(asOf);
-  const refusals = pages.first?.refusals ?? [];
   const seen = new Map<string, number>();
   // React keys must not change when newer events arrive, or an event that the user has expanded would collapse.
   function keyOf(stored: StoredEvent) {
@@ -84,25 +82,7 @@ export function EventList({ run }: { run?: string }) {
   }
   return (
     <>
-      {refusals.length > 0 && (
-        <Section title="Refused">
-          <ShowMoreList items={refusals} size={5}>
-            {(rows) => (
-              <Table
-                rows={rows}
-                id={(_, index) => `${index}`}
-                columns={[
-                  { title: "When", kind: "tight", cell: (row) => <Time at={row.time} /> },
-                  { title: "Reason", cell: (row) => <span className="error-text">{row.reason}</span> },
-                  { title: "Job", cell: (row) => row.job ?? "–" },
-                  { title: "Key", cell: (row) => row.key ?? "–" },
-                  { title: "Times", kind: "tight", cell: (row) => row.count.toLocaleString() },
-                ]}
-              />
-            )}
-          </ShowMoreList>
-        </Section>
-      )}
+      {!run && <Refusals />}
       <LoadedList pages={pages} empty={run ? null : <SetupInstructions title="No event has been stored yet" />}>
         {(events) => (
           <Section

@@ -66,11 +66,24 @@ function Parent({ id, parent }: { id: string; parent: NonNullable<RunInFull["par
   );
 }
 
+/** A traceback gives its cause last, so the cause is shown first and the rest is folded. */
+const Failure = ({ error, cause }: { error: string; cause: string }) => (
+  <>
+    <p className="note bad reason">{cause}</p>
+    {error.trim() !== cause && (
+      <details>
+        <summary>The whole error</summary>
+        <Code text={error} />
+      </details>
+    )}
+  </>
+);
+
 function RunDetails({ run }: { run: RunInFull }) {
   const exact = run.exact_names;
   return (
     <>
-      {run.error && <p className="note bad reason">{run.error}</p>}
+      {run.error && <Failure error={run.error} cause={run.error_cause ?? run.error} />}
       {run.pruned && <p className="note">Retention has removed this run's events, SQL and error.</p>}
       <div className="box padded columns">
         <DescriptionList

@@ -1,17 +1,20 @@
-import { useRead } from "../api/queries";
+import { useHeldAnswer } from "../api/heldAnswer";
 import { AssetLocation, AssetWithBadges, Owners } from "../assets/AssetTable";
-import { ImpactReport } from "../assets/ImpactReport";
+import { ImpactReport, rowsOfImpact } from "../assets/ImpactReport";
+import { useSubset } from "../assets/impactFilter";
 import { useAsOf } from "../ui/AsOf";
-import { Loaded } from "../ui/Loaded";
+import { LoadedReport } from "../ui/Loaded";
 import { Section } from "../ui/Page";
 import { ShowMoreList } from "../ui/ShowMoreList";
 import { Table } from "../ui/Table";
 
 /** Shows what a failed run puts at risk: the tables that it was to write, everything downstream, and their owners. */
 export function RunRisk({ id }: { id: string }) {
+  const params = { id, as_of: useAsOf(), only: useSubset() };
+  const query = useHeldAnswer("/runs/{id}/impact", params, rowsOfImpact, { keepPrevious: true });
   return (
     <Section title="What this puts at risk">
-      <Loaded query={useRead("/runs/{id}/impact", { id, as_of: useAsOf() })}>
+      <LoadedReport query={query}>
         {(impact) =>
           impact.origins.length ? (
             <>
@@ -38,7 +41,7 @@ export function RunRisk({ id }: { id: string }) {
             <p className="muted">It named no output, and its job is not known to write anything.</p>
           )
         }
-      </Loaded>
+      </LoadedReport>
     </Section>
   );
 }

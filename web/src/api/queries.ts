@@ -68,6 +68,13 @@ interface ListOptions<Item> extends Options {
   holdRows?: boolean;
 }
 
+/** The changes that would move rows, which wait until the user asks for them. */
+export interface Waiting {
+  newRows: number;
+  mayBeMore: boolean;
+  show: () => void;
+}
+
 export interface Pages<Item, Page = unknown> {
   data: Item[] | undefined;
   first: Page | undefined;
@@ -77,8 +84,7 @@ export interface Pages<Item, Page = unknown> {
   /** Loads the next page, if there is one. */
   more: (() => unknown) | undefined;
   loadingMore: boolean;
-  /** The changes that would move rows, if there are any. `LoadedList` offers to show them. */
-  waiting: { newRows: number; mayBeMore: boolean; show: () => void } | undefined;
+  waiting: Waiting | undefined;
 }
 
 function defaultKey(item: unknown): string {

@@ -272,6 +272,11 @@ export interface paths {
         };
         post: operations["send_event"];
     };
+    "/pending-work": {
+        parameters: {
+        };
+        get: operations["list_pending_work"];
+    };
     "/prune": {
         parameters: {
         };
@@ -357,6 +362,16 @@ export interface paths {
         parameters: {
         };
         get: operations["get_unused"];
+    };
+    "/unused/gaps": {
+        parameters: {
+        };
+        get: operations["list_used_with_gaps"];
+    };
+    "/unused/undecided": {
+        parameters: {
+        };
+        get: operations["list_undecided"];
     };
 }
 export type webhooks = Record<string, never>;
@@ -933,6 +948,7 @@ export interface components {
             readers?: components["schemas"]["Reader"][];
             readers_since?: string | null;
             filtered_out?: components["schemas"]["Asset"][];
+            totals?: components["schemas"]["ImpactTotals"] | null;
         };
         ImpactHop: {
             upstream: string;
@@ -946,6 +962,12 @@ export interface components {
             limit?: number;
             allow_unknown?: boolean;
             values?: boolean;
+        };
+        ImpactTotals: {
+            assets: number;
+            tier_1: number;
+            direct: number;
+            owners: string[];
         };
         Incident: {
             id: string;
@@ -1164,6 +1186,14 @@ export interface components {
             job: components["schemas"]["JobName"];
             reported: boolean;
         };
+        PendingWork: {
+            description: string;
+            amount: number;
+        };
+        PendingWorkPage: {
+            items: components["schemas"]["PendingWork"][];
+            next?: string | null;
+        };
         PossibleHolder: {
             asset: components["schemas"]["Asset"];
             tags: string[];
@@ -1370,6 +1400,7 @@ export interface components {
             readers?: components["schemas"]["Reader"][];
             readers_since?: string | null;
             filtered_out?: components["schemas"]["Asset"][];
+            totals?: components["schemas"]["ImpactTotals"] | null;
             run: components["schemas"]["Run"];
             presumed: boolean;
             owners: string[];
@@ -1770,6 +1801,7 @@ export interface operations {
                 tier?: number;
                 feeds_tier_1?: boolean;
                 owner?: string;
+                tag?: string;
                 sort?: "links";
                 as_of?: string;
                 format?: "csv" | "json";
@@ -1929,10 +1961,10 @@ export interface operations {
                 as_of?: string;
                 limit?: number;
                 jobs?: boolean;
-                field?: string;
-                values?: boolean;
                 q?: string;
                 only?: "direct" | "tier_1";
+                field?: string;
+                values?: boolean;
                 format?: "csv" | "dot" | "json" | "mermaid";
             };
             path: {
@@ -3556,6 +3588,32 @@ export interface operations {
             };
         };
     };
+    list_pending_work: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PendingWorkPage"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     prune: {
         parameters: {
         };
@@ -3846,6 +3904,8 @@ export interface operations {
                 as_of?: string;
                 limit?: number;
                 jobs?: boolean;
+                q?: string;
+                only?: "direct" | "tier_1";
                 format?: "csv" | "dot" | "json" | "mermaid";
             };
             path: {
@@ -3911,6 +3971,7 @@ export interface operations {
             query: {
                 q: string;
                 limit?: number;
+                as_of?: string;
             };
         };
         responses: {
@@ -4050,6 +4111,66 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["UnusedTables"];
+                    "text/csv": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_used_with_gaps: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                datastore?: string;
+                days?: number;
+                format?: "csv" | "json";
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AssetPage"];
+                    "text/csv": string;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_undecided: {
+        parameters: {
+            query?: {
+                limit?: number;
+                cursor?: string;
+                datastore?: string;
+                days?: number;
+                format?: "csv" | "json";
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AssetPage"];
                     "text/csv": string;
                 };
             };

@@ -3,9 +3,11 @@ import { usePages } from "../api/queries";
 import { DatastoreSelect } from "../datastores/DatastoreSelect";
 import { Correction } from "../search/results";
 import { useQueryString } from "../shell/urls";
+import { AsOf, useAsOf } from "../ui/AsOf";
 import { CsvButton } from "../ui/CsvButton";
 import { useDebounced } from "../ui/debounce";
 import { Empty } from "../ui/Empty";
+import { FilterChip } from "../ui/FilterChip";
 import { LoadedList } from "../ui/Loaded";
 import { Select } from "../ui/Select";
 import { TextFilter } from "../ui/TextFilter";
@@ -20,6 +22,8 @@ export function AssetList({ datastore }: { datastore?: string }) {
   const filters = {
     q,
     datastore: datastore ?? query.datastore,
+    tag: query.tag,
+    as_of: useAsOf(),
     tier: Number(query.tier) || undefined,
     external: query.only === "external" || undefined,
     missing: query.only === "missing" || undefined,
@@ -29,7 +33,7 @@ export function AssetList({ datastore }: { datastore?: string }) {
   const pages = usePages("/assets", params, { keepPrevious: true });
   const corrected = pages.data?.[0]?.corrected;
   const empty = Object.values(filters).some(Boolean) ? (
-    <Empty title="No asset matches">Each word must be in an asset's name or in one of its fields.</Empty>
+    <Empty title="No asset matches">{q && "Each word must be in an asset's name or in one of its fields."}</Empty>
   ) : (
     <SetupInstructions title="There are no assets yet" />
   );
@@ -49,6 +53,8 @@ export function AssetList({ datastore }: { datastore?: string }) {
             ["feeding", "Feeding tier 1"],
           ]}
         />
+        <FilterChip text={query.tag && `Tagged ${query.tag}`} clears={["tag"]} />
+        <AsOf />
         <span className="push" />
         <CsvButton route="/assets" params={params} name="assets" />
       </div>

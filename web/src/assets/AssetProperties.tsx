@@ -2,6 +2,7 @@ import { Link } from "wouter";
 import { RunLink } from "../activity/RunState";
 import type { AssetInFull } from "../api/types";
 import { datastoreUrl } from "../shell/urls";
+import { TagBadge } from "../tags/TagBadge";
 import { DescriptionList } from "../ui/DescriptionList";
 import { ExternalUrl } from "../ui/ExternalUrl";
 import { count, underscoresToSpaces } from "../ui/format";
@@ -27,7 +28,13 @@ export function AssetProperties({ asset }: { asset: AssetInFull }) {
         Tier: asset.tier ?? <span className="muted">{asset.feeds_tier_1 ? "None, but it feeds tier 1" : "None"}</span>,
         Owners: asset.owners.join(", ") || none,
         Domain: asset.domain,
-        Tags: asset.tags.join(", "),
+        Tags: asset.tags.length > 0 && (
+          <div className="row">
+            {asset.tags.map((tag) => (
+              <TagBadge key={tag} tag={tag} />
+            ))}
+          </div>
+        ),
         Connections: (
           <span className="prose">
             <UpstreamCount asset={asset} /> upstream, <DownstreamCount asset={asset} /> downstream

@@ -1,7 +1,6 @@
 import { useMemo } from "react";
 import type { Affected, Impact } from "../api/types";
 import { affectedParts } from "../lineage/members";
-import { useParam } from "../shell/params";
 import { currentUrlWith, useQueryString } from "../shell/urls";
 import { Empty } from "../ui/Empty";
 import { FilterChip } from "../ui/FilterChip";
@@ -14,7 +13,7 @@ import { ReaderNames, Readers } from "../usage/Readers";
 import { AssetLocation, AssetWithBadges, Owners } from "./AssetTable";
 import { GapList } from "./GapList";
 import { IntermediateAssets } from "./IntermediateAssets";
-import { isInSubset, matchesText, SUBSET, SUBSET_NAMES, type Subset } from "./impactFilter";
+import { SUBSET_NAMES, type Subset, useSubset } from "./impactFilter";
 
 function fieldsOf(item: Affected): string {
   const { all_fields, more_fields } = item;
@@ -23,7 +22,10 @@ function fieldsOf(item: Affected): string {
 }
 
 function AffectedTable({ impact, items }: { impact: Impact; items: Affected[] }) {
-  const assets = useMemo(() => new Map(impact.items.map(({ asset }) => [asset.id, asset])), [impact]);
+  const assets = useMemo(
+    () => new Map([...impact.filtered_out, ...impact.items.map(({ asset }) => asset)].map((one) => [one.id, one])),
+    [impact],
+  );
   return (
     <Table
       rows={items}
@@ -54,15 +56,15 @@ function AffectedTable({ impact, items }: { impact: Impact; items: Affected[] })
   );
 }
 
-function Totals({ impact, owners, isFiltered }: { impact: Impact; owners: string[]; isFiltered: boolean }) {
+function Totals({ impact, owners, hasTextFilter }: { impact: Impact; owners: string[]; hasTextFilter: boolean }) {
   return (
     <div className="stats">
       {(Object.keys(SUBSET_NAMES) as Subset[]).map((subset) => (
         <Stat
           key={subset}
           label={SUBSET_NAMES[subset]}
-          value={number(impact.items.filter((item) => isInSubset(item, subset)).length) + (impact.truncated ? "+" : "")}
-          href={currentUrlWith({ only: subset, ...(isFiltered && { q: null }) })}
+          value={number(impact.totals?.[subset || "assets"] ?? 0) + (impact.truncated ? "+" : "")}
+          href={currentUrlWith({ only: subset, ...(hasTextFilter && { q: null }) })}
         />
       ))}
       <Stat label="Owners to tell" value={number(owners.length)} href={`${currentUrlWith({})}#owners`} />
@@ -70,16 +72,26 @@ function Totals({ impact, owners, isFiltered }: { impact: Impact; owners: string
   );
 }
 
-/** `owners` replaces those of the affected assets, as a failed run's own outputs have owners too. */
-export function ImpactReport({ impact, filter = "", owners }: { impact: Impact; filter?: string; owners?: string[] }) {
-  const { items, gaps, nearby_gaps } = impact;
-  const [subset] = useParam(SUBSET);
+/** Returns a key for each row of the report, for `useHeldAnswer`. */
+export const rowsOfImpact = ({ items, gaps, nearby_gaps }: Impact) =>
+  [...items.map(({ asset }) => asset), ...gaps, ...nearby_gaps].map(({ id }) => id);
+
+interface Props {
+  impact: Impact;
+  /** Whether the address's `q` filters this report, so that a click on a total must clear it. */
+  hasTextFilter?: boolean;
+  /** Replaces the owners of the affected assets, as a failed run's own outputs have owners too. */
+  owners?: string[];
+}
+
+export function ImpactReport({ impact, hasTextFilter = false, owners }: Props) {
+  const { items, totals, gaps, nearby_gaps } = impact;
+  const subset = useSubset();
   useQueryString(); // the links keep the other filters
-  const matching = items.filter((item) => isInSubset(item, subset) && matchesText(item, filter));
-  const toTell = owners ?? [...new Set(items.flatMap(({ asset }) => asset.owners))];
+  const [total, toTell] = [totals?.assets ?? 0, owners ?? totals?.owners ?? []];
   return (
     <>
-      {impact.truncated && <p className="note warn">This answer was cut at {count(items.length, "asset")}.</p>}
+      {impact.truncated && <p className="note warn">This answer was cut at {count(total, "asset")}.</p>}
       {impact.unknown_fields.length > 0 && (
         <p className="note warn">Nothing shows that this asset has a field {impact.unknown_fields.join(", ")}.</p>
       )}
@@ -88,19 +100,19 @@ export function ImpactReport({ impact, filter = "", owners }: { impact: Impact; 
           In the same table, it also affects <strong>{impact.own_fields.join(", ")}</strong>.
         </p>
       )}
-      {items.length ? (
+      {total ? (
         <>
-          <Totals impact={impact} owners={toTell} isFiltered={filter !== ""} />
-          {(subset || matching.length < items.length) && (
+          <Totals impact={impact} owners={toTell} hasTextFilter={hasTextFilter} />
+          {(subset || items.length < total) && (
             <div className="row">
               <FilterChip text={subset && SUBSET_NAMES[subset]} clears={["only"]} />
               <span className="muted">
-                {number(matching.length)} of {count(items.length, "asset")}
+                {number(items.length)} of {count(total, "asset")}
               </span>
             </div>
           )}
-          {matching.length ? (
-            <ShowMoreList items={matching}>{(shown) => <AffectedTable impact={impact} items={shown} />}</ShowMoreList>
+          {items.length ? (
+            <ShowMoreList items={items}>{(shown) => <AffectedTable impact={impact} items={shown} />}</ShowMoreList>
           ) : (
             <Empty title="None of them matches the filter" />
           )}
@@ -110,7 +122,7 @@ export function ImpactReport({ impact, filter = "", owners }: { impact: Impact; 
           A reader appears here once a run, a query, a definition or a person reports it.
         </Empty>
       )}
-      {(items.length > 0 || toTell.length > 0) && (
+      {(total > 0 || toTell.length > 0) && (
         <Section title="Owners to tell" anchor="owners">
           <p className={toTell.length ? undefined : "muted"}>{toTell.join(", ") || "None of these has an owner."}</p>
         </Section>

@@ -1,21 +1,27 @@
-import { useRead } from "../api/queries";
+import type { Params } from "../api/client";
+import { useHeldAnswer } from "../api/heldAnswer";
 import type { AssetInFull } from "../api/types";
-import { useParam } from "../shell/params";
 import { useQueryString } from "../shell/urls";
 import { AsOf, useAsOf } from "../ui/AsOf";
 import { CsvButton } from "../ui/CsvButton";
-import { Loaded } from "../ui/Loaded";
+import { LoadedReport } from "../ui/Loaded";
 import { Select } from "../ui/Select";
 import { TextFilter } from "../ui/TextFilter";
 import { FieldSelect } from "./FieldSelect";
-import { ImpactReport } from "./ImpactReport";
-import { SUBSET } from "./impactFilter";
+import { ImpactReport, rowsOfImpact } from "./ImpactReport";
+import { useImpactFilter } from "./impactFilter";
+
+const ROUTE = "/assets/{id}/impact";
+
+function Answer({ params }: { params: Params<typeof ROUTE> }) {
+  const query = useHeldAnswer(ROUTE, params, rowsOfImpact, { keepPrevious: true });
+  return <LoadedReport query={query}>{(impact) => <ImpactReport impact={impact} hasTextFilter />}</LoadedReport>;
+}
 
 export function ImpactTab({ asset }: { asset: AssetInFull }) {
-  const { field, q, values } = useQueryString();
-  const [subset] = useParam(SUBSET);
-  const params = { id: asset.id, field, values: values ? true : undefined, as_of: useAsOf() };
-  const impact = useRead("/assets/{id}/impact", params);
+  const { field, values } = useQueryString();
+  const question = { id: asset.id, field, values: values ? true : undefined, as_of: useAsOf() };
+  const params = { ...question, ...useImpactFilter() };
   return (
     <>
       <div className="row">
@@ -24,13 +30,10 @@ export function ImpactTab({ asset }: { asset: AssetInFull }) {
         <AsOf />
         <TextFilter label="Filter by name or owner" />
         <span className="push" />
-        <CsvButton
-          route="/assets/{id}/impact"
-          params={{ ...params, q, only: subset || undefined }}
-          name={`impact of ${asset.name}`}
-        />
+        <CsvButton route={ROUTE} params={params} name={`impact of ${asset.name}`} />
       </div>
-      <Loaded query={impact}>{(answer) => <ImpactReport impact={answer} filter={q} />}</Loaded>
+      {/* The table stays while a filter changes, but never stands in for the answer to another question. */}
+      <Answer key={JSON.stringify(question)} params={params} />
     </>
   );
 }

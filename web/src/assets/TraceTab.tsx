@@ -1,7 +1,7 @@
 import { Printer } from "lucide-react";
 import { Link } from "wouter";
 import { RunLink } from "../activity/RunState";
-import { useRead } from "../api/queries";
+import { useHeldAnswer } from "../api/heldAnswer";
 import type { Asset, AssetInFull, Trace } from "../api/types";
 import { FormulaHistory } from "../changes/FormulaHistory";
 import { isWithinTable, ROWS } from "../lineage/model";
@@ -16,7 +16,7 @@ import { DownloadButton } from "../ui/DownloadButton";
 import { Empty } from "../ui/Empty";
 import { count, formatTimestamp } from "../ui/format";
 import { groupBy } from "../ui/groupBy";
-import { Loaded } from "../ui/Loaded";
+import { LoadedReport } from "../ui/Loaded";
 import { Section } from "../ui/Page";
 import { ShowMoreList } from "../ui/ShowMoreList";
 import { AssetLink } from "./AssetName";
@@ -24,13 +24,14 @@ import { AssetWithBadges } from "./AssetTable";
 import { FieldSelect } from "./FieldSelect";
 import { GapList } from "./GapList";
 
+const rowsOf = ({ connections, gaps }: Trace) => [...connections, ...gaps].map(({ id }) => id).sort();
+
 function TraceSteps({ trace }: { trace: Trace }) {
-  const { as_of } = useQueryString();
   const assets = new Map(trace.assets.map((asset) => [asset.id, asset]));
   const runs = new Map(trace.runs.map((run) => [run.id, run]));
   const arriving = groupBy(trace.connections, (connection) => connection.downstream);
   const order = inFlowOrder(trace).reverse();
-  const evidence = (id: string, connection: string) => assetUrl(id, { connection, as_of });
+  const evidence = (id: string, connection: string) => assetUrl(id, { connection });
 
   const isOrigin = (id: string) => (arriving.get(id) ?? []).every(isWithinTable);
   const nearestFirst = (id: string) => {
@@ -120,7 +121,7 @@ export function TraceTab({ asset }: { asset: AssetInFull }) {
           <CsvButton {...file} />
         </span>
       </div>
-      <Loaded query={useRead("/assets/{id}/trace", params)}>
+      <LoadedReport query={useHeldAnswer("/assets/{id}/trace", params, rowsOf)}>
         {(trace) => (
           <>
             {trace.truncated && (
@@ -152,7 +153,7 @@ export function TraceTab({ asset }: { asset: AssetInFull }) {
             )}
           </>
         )}
-      </Loaded>
+      </LoadedReport>
       {field && <FormulaHistory asset={asset} field={field} />}
     </>
   );

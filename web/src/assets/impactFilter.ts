@@ -1,16 +1,13 @@
-// The filters of an impact's table. They are applied here so that typing costs the server nothing. An export has the
-// server apply the same parameters.
-import type { Affected } from "../api/types";
-import { choiceParam } from "../shell/params";
-import { hasWords } from "./matches";
+// The filters of an impact's table. The server applies them, both to the page and to its export.
+import { choiceParam, useParam } from "../shell/params";
+import { useQueryString } from "../shell/urls";
+import { useDebounced } from "../ui/debounce";
 
 export const SUBSET = choiceParam("only", ["", "tier_1", "direct"]);
 export type Subset = ReturnType<typeof SUBSET.parse>;
 
 export const SUBSET_NAMES = { "": "Assets affected", tier_1: "Of tier 1", direct: "Read it directly" };
 
-export const isInSubset = ({ asset, direct }: Affected, subset: Subset) =>
-  ({ "": true, tier_1: asset.tier === 1, direct })[subset];
+export const useSubset = () => useParam(SUBSET)[0] || undefined;
 
-export const matchesText = ({ asset }: Affected, text: string) =>
-  hasWords([asset.name, ...asset.owners].join(" "), text);
+export const useImpactFilter = () => ({ q: useDebounced(useQueryString().q?.trim()), only: useSubset() });

@@ -28,14 +28,20 @@ export function ReasonBadge({ reason, closed }: { reason: Reason; closed: boolea
   return <span className={`badge ${tone}`}>{REASONS[reason]}</span>;
 }
 
-const andMore = (total: number) => (total > MAX_NAMES ? ` and ${total - MAX_NAMES} more` : "");
-
 function IncidentItem({ incident }: { incident: Incident }) {
   const { id, asset, reason, detail, run, opened_at, closed_at, tier_1, owners, truncated } = incident;
+  const url = buildUrl(["incidents", id]);
+  const andMore = (total: number) =>
+    total > MAX_NAMES && (
+      <>
+        {" "}
+        and <Link href={url}>{total - MAX_NAMES} more</Link>
+      </>
+    );
   return (
     <li>
       <div className="row">
-        <Link href={buildUrl(["incidents", id])} aria-label={`Incident ${id}`}>
+        <Link href={url} aria-label={`Incident ${id}`}>
           #{id}
         </Link>
         <ReasonBadge reason={reason} closed={closed_at !== null} />

@@ -75,7 +75,11 @@ export function RetentionTab() {
           </Task>
           <Task title="The graph" to="rebuild the graph" button={rebuild}>
             <p>
-              {pending ? `The server has ${count(pending, "piece")} of work to do.` : "No work is pending."}{" "}
+              {pending ? (
+                <Link href="/pending-work">The server has {count(pending, "piece")} of work to do.</Link>
+              ) : (
+                "No work is pending."
+              )}{" "}
               {failed_work > 0 && (
                 <Link href="/failed-work">{count(failed_work, "piece")} of input could not be applied.</Link>
               )}

@@ -1,5 +1,6 @@
 import { Link } from "wouter";
 import { buildUrl, useQueryString } from "../shell/urls";
+import { AsOf } from "../ui/AsOf";
 import { Empty } from "../ui/Empty";
 import { Loaded } from "../ui/Loaded";
 import { Page } from "../ui/Page";
@@ -26,6 +27,7 @@ export function SearchPage() {
     <Page title="Search">
       <div className="row">
         <TextFilter label="Name to find" />
+        <AsOf />
       </div>
       {text ? (
         <Loaded query={query}>

@@ -8,6 +8,7 @@ import { JobIcon } from "../jobs/JobLink";
 import { jobNameParts } from "../jobs/names";
 import { assetUrl, datastoreUrl, jobUrl } from "../shell/urls";
 import { tagUrl } from "../tags/TagBadge";
+import { useAsOf } from "../ui/AsOf";
 import { useDebounced } from "../ui/debounce";
 import { underscoresToSpaces } from "../ui/format";
 
@@ -15,7 +16,11 @@ export type SearchResult = ApiResponse<"/search">["results"][number];
 
 export function useSearchResults(text: string, limit: number) {
   const q = useDebounced(text.trim());
-  const query = useRead("/search", { q, limit }, { enabled: q !== "", keepPrevious: true, live: false });
+  const query = useRead(
+    "/search",
+    { q, limit, as_of: useAsOf() },
+    { enabled: q !== "", keepPrevious: true, live: false },
+  );
   return { query, busy: q !== text.trim() || query.isFetching };
 }
 

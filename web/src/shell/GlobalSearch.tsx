@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "react";
 import { Correction, describeResult, ResultName, resultUrl, useSearchResults } from "../search/results";
+import { useChosenDate } from "../ui/AsOf";
 import { Combobox, type Option } from "../ui/Combobox";
 import { buildUrl, navigate } from "./urls";
 
@@ -7,6 +8,7 @@ const MAX_RESULTS = 10;
 
 export function GlobalSearch() {
   const [text, setText] = useState("");
+  const day = useChosenDate().as_of?.slice(0, 10);
   const input = useRef<HTMLInputElement>(null);
   const { query, busy } = useSearchResults(text, MAX_RESULTS);
 
@@ -50,7 +52,7 @@ export function GlobalSearch() {
       onText={setText}
       sections={[{ options }]}
       busy={busy}
-      note={found?.corrected && <Correction to={found.corrected} />}
+      note={found?.corrected ? <Correction to={found.corrected} /> : day && `As of ${day}`}
       error={query.error}
     />
   );

@@ -19,7 +19,7 @@ const SECTIONS = [
   { label: "Tags", pages: ["tags"] },
   { label: "Unused", pages: ["unused"] },
   { label: "Coverage", pages: ["coverage"] },
-  { label: "Activity", pages: ["runs", "jobs", "events", "changes", "failed-work"] },
+  { label: "Activity", pages: ["runs", "jobs", "events", "changes", "pending-work", "failed-work"] },
   { label: "Exclusions", pages: ["exclusions"] },
   { label: "Manage", pages: ["manage"] },
   { label: "Tools", pages: ["tools"] },
@@ -65,9 +65,9 @@ export function TopBar({ page, status, isOffline }: { page: string; status: Stat
       </span>
       {date && isDatedPage(path) && <FilterChip text={`As of ${date.slice(0, 10)}`} clears={["as_of"]} />}
       {status.pending > 0 && (
-        <span className="badge warn" title="Input that is stored, and not yet in the graph">
+        <Link href="/pending-work" className="badge warn" title="Input that is stored, and not yet in the graph">
           {number(status.pending)} pending
-        </span>
+        </Link>
       )}
       {status.failed_work > 0 && (
         <Link href="/failed-work" className="badge bad" title="Input that could not be applied to the graph">

@@ -36,6 +36,7 @@ const ROUTES: Record<string, (name: string, view: string, other: string | undefi
   "/runs": () => <ActivityPage tab="runs" />,
   "/events": () => <ActivityPage tab="events" />,
   "/changes": () => <ActivityPage tab="changes" />,
+  "/pending-work": () => <ActivityPage tab="pending-work" />,
   "/failed-work": () => <ActivityPage tab="failed-work" />,
   "/unused": () => <UnusedPage />,
   "/coverage": () => <CoveragePage />,
@@ -48,9 +49,18 @@ const ROUTES: Record<string, (name: string, view: string, other: string | undefi
   "/tools": () => <ToolsPage />,
 };
 
+/** People cut and edit links, so a part that is not validly encoded is taken as it is. */
+function decode(part: string): string {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
 /** Shows the first page whose path fits the parts of an address. */
 export function Routed({ parts }: { parts: string[] }) {
-  const [page = "", name = "", view = "", other] = parts.map(decodeURIComponent);
+  const [page = "", name = "", view = "", other] = parts.map(decode);
   for (const [path, render] of Object.entries(ROUTES)) {
     const [, first, second = ""] = path.split("/");
     if (first === page && (name || !second.startsWith(":"))) return render(name, view, other);

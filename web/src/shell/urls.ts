@@ -27,7 +27,8 @@ export const currentUrlWith = (changes: Changes) =>
   withoutPrefix(location.pathname) + withChanges(location.search, changes);
 
 // The pages that can show the past. Add a page here once all of its requests pass `as_of`.
-const DATED_PAGE = /^\/(assets\/|jobs|runs|coverage|datastores\/[^/?]+(\/lineage|\/between\/[^?]*)?(\?|$))/;
+const DATED_PAGE =
+  /^\/(assets|connections|search|jobs|runs|coverage|datastores\/[^/?]+(\/lineage|\/containers|\/between\/[^?]*)?(\?|$))/;
 
 const pathOf = (url: string) => url.replace(/[?#].*/s, "");
 export const isDatedPage = (url: string) => DATED_PAGE.test(url);

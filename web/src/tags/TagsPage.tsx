@@ -3,10 +3,10 @@ import { Link } from "wouter";
 import { applyEdit } from "../api/edits";
 import { usePages } from "../api/queries";
 import { AssetLink, ShortName } from "../assets/AssetName";
-import { AssetLocation, AssetWithBadges, Owners } from "../assets/AssetTable";
+import { AssetLocation, AssetTable, AssetWithBadges, Owners } from "../assets/AssetTable";
 import { usePermissions } from "../shell/permissions";
 import { Restricted } from "../shell/Restricted";
-import { assetUrl, useQueryString } from "../shell/urls";
+import { assetUrl, buildUrl, useQueryString } from "../shell/urls";
 import { ActionButton } from "../ui/ActionButton";
 import { CsvButton } from "../ui/CsvButton";
 import { Empty } from "../ui/Empty";
@@ -91,6 +91,17 @@ function Stops({ stops }: Pick<TaggedFields, "stops">) {
   );
 }
 
+/** Lists the assets that have the tag themselves. Such a tag is not passed on. */
+const TaggedAssets = ({ tag }: { tag: string }) => (
+  <LoadedList pages={usePages("/assets", { tag, sort: "links", limit: 10 })} empty={null}>
+    {(assets) => (
+      <Section title="Assets" aside={<Link href={buildUrl(["assets"], { tag })}>Filter or export them</Link>}>
+        <AssetTable assets={assets} />
+      </Section>
+    )}
+  </LoadedList>
+);
+
 function TagPage({ tag }: { tag: string }) {
   const params = { tag, stale: useQueryString().stale ? true : undefined };
   const pages = usePages("/fields", params, { keyOf: ({ asset, name }) => `${asset.id} ${name}` });
@@ -106,7 +117,8 @@ function TagPage({ tag }: { tag: string }) {
     </div>
   );
   return (
-    <Page title={`Fields tagged ${tag}`} aside={controls}>
+    <Page title={`Tagged ${tag}`} aside={controls}>
+      <TaggedAssets tag={tag} />
       {first && first.total > 0 && (
         <p className="muted">
           It is in {count(first.total, "field")}
@@ -115,7 +127,7 @@ function TagPage({ tag }: { tag: string }) {
         </p>
       )}
       {first?.truncated && <p className="note warn">This answer was cut at its limit, so there is more.</p>}
-      <LoadedList pages={pages} empty={<Empty title="No field has this tag" />}>
+      <LoadedList pages={pages} empty={<p className="muted">No field has this tag.</p>}>
         {(items) => (
           <Table
             rows={items}

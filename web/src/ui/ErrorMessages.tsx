@@ -1,6 +1,7 @@
 import { CircleAlert } from "lucide-react";
 import { Link } from "wouter";
 import { describeError, isNotFound } from "../api/client";
+import { classes, sentenceClass } from "./format";
 
 /** Shows why a query failed, with a way on: a search for what does not exist, and a retry for anything else. */
 export function QueryError({ error, retry }: { error: Error; retry: () => unknown }) {
@@ -27,7 +28,7 @@ export function QueryError({ error, retry }: { error: Error; retry: () => unknow
 /** Shows why an action failed. It has no retry button, because the user can press the action's own button again. */
 export function MutationError({ reason }: { reason: string | undefined }) {
   return reason ? (
-    <p className="note bad reason sentence" role="alert">
+    <p className={classes("note bad reason", sentenceClass(reason))} role="alert">
       {reason}
     </p>
   ) : null;

@@ -1,7 +1,7 @@
 import { ArrowUp } from "lucide-react";
 import type { ReactNode } from "react";
-import { isUnreachable } from "../api/client";
-import type { Pages } from "../api/queries";
+import { isNotFound, isUnreachable } from "../api/client";
+import type { Pages, Waiting } from "../api/queries";
 import { QueryError } from "./ErrorMessages";
 import { number } from "./format";
 
@@ -21,10 +21,12 @@ export const Loading = () => (
 export function Loaded<T>({ query, children }: { query: Query<T>; children: (data: T) => ReactNode }) {
   // The top bar says once that the server is out of reach, so that no message pushes the page's content down.
   const isOnlyOffline = query.data !== undefined && isUnreachable(query.error);
+  // What has been removed since it was loaded is no longer shown, and cannot be edited.
+  const data = isNotFound(query.error) ? undefined : query.data;
   return (
     <>
       {query.error && !isOnlyOffline && <QueryError error={query.error} retry={query.refetch} />}
-      {query.data === undefined ? !query.error && <Loading /> : children(query.data)}
+      {data === undefined ? !query.error && <Loading /> : children(data)}
     </>
   );
 }
@@ -37,33 +39,37 @@ interface ListProps<T> {
   children: (items: T[]) => ReactNode;
 }
 
-/** Offers the changes that would move a list's rows. It floats, so that it moves nothing itself. */
-function WaitingRows({ waiting }: Pick<Pages<unknown>, "waiting">) {
-  if (!waiting) return null;
-  const { newRows, mayBeMore, show } = waiting;
+/** Shows rows, and offers the changes that would move them. The offer floats, so that it moves nothing itself. */
+function HeldRows({ waiting, children }: { waiting: Waiting | undefined; children: ReactNode }) {
   return (
-    <div className="waiting-rows">
-      <button type="button" className="button primary" onClick={show}>
-        <ArrowUp /> {newRows ? `Show ${number(newRows)}${mayBeMore ? "+" : ""} new` : "Update the list"}
-      </button>
+    <div className="live-list">
+      {waiting && (
+        <div className="waiting-rows">
+          <button type="button" className="button primary" onClick={waiting.show}>
+            <ArrowUp />{" "}
+            {waiting.newRows ? `Show ${number(waiting.newRows)}${waiting.mayBeMore ? "+" : ""} new` : "Update the list"}
+          </button>
+        </div>
+      )}
+      {children}
     </div>
   );
+}
+
+/** Renders the answer of `useHeldAnswer`. */
+export function LoadedReport<T>(props: {
+  query: Query<T> & { waiting: Waiting | undefined };
+  children: (data: T) => ReactNode;
+}) {
+  const { query, children } = props;
+  return <Loaded query={query}>{(data) => <HeldRows waiting={query.waiting}>{children(data)}</HeldRows>}</Loaded>;
 }
 
 export function LoadedList<T>({ pages, empty, firstPageOnly, children }: ListProps<T>) {
   return (
     <>
       <Loaded query={pages}>
-        {(items) =>
-          items.length ? (
-            <div className="live-list">
-              <WaitingRows waiting={pages.waiting} />
-              {children(items)}
-            </div>
-          ) : (
-            empty
-          )
-        }
+        {(items) => (items.length ? <HeldRows waiting={pages.waiting}>{children(items)}</HeldRows> : empty)}
       </Loaded>
       {pages.more && !firstPageOnly && (
         <button type="button" className="button more" disabled={pages.loadingMore} onClick={pages.more}>

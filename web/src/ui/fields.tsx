@@ -1,5 +1,6 @@
 // A form's inputs, each with its label, its hint and its message. `useForm` binds them to their values.
 import { type ComponentProps, type ReactNode, useId } from "react";
+import { classes, sentenceClass } from "./format";
 
 interface Labels {
   label: string;
@@ -24,7 +25,7 @@ export function Field({ label, hint, error, children }: Labels & { children: (pr
       <label htmlFor={id}>{label}</label>
       {children({ id, "aria-invalid": Boolean(error), "aria-describedby": describedBy || undefined })}
       {error && (
-        <span id={`${id}error`} className="error-text small sentence" role="alert">
+        <span id={`${id}error`} className={classes("error-text small", sentenceClass(error))} role="alert">
           {error}
         </span>
       )}

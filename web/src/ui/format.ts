@@ -43,3 +43,6 @@ export function formatSeconds(seconds: number | null | undefined): string {
 export const entries = (text: string) => [...new Set(text.split(/[,\n]/).map((entry) => entry.trim()))].filter(Boolean);
 
 export const classes = (...names: (string | false | null | undefined)[]) => names.filter(Boolean).join(" ");
+
+/** Returns the class that capitalises a message, unless it starts with a name or a quotation, whose case matters. */
+export const sentenceClass = (message: string) => /^[a-z]+,? /.test(message) && "sentence";

@@ -1,5 +1,5 @@
 import { useMemo } from "react";
-import { useRead } from "../api/queries";
+import { useHeldAnswer } from "../api/heldAnswer";
 import type { components } from "../api/schema";
 import type { Asset, Sent } from "../api/types";
 import { AssetLink } from "../assets/AssetName";
@@ -9,7 +9,7 @@ import { AsOf, useAsOf } from "../ui/AsOf";
 import { CsvButton } from "../ui/CsvButton";
 import { Empty } from "../ui/Empty";
 import { count, number } from "../ui/format";
-import { Loaded } from "../ui/Loaded";
+import { LoadedReport } from "../ui/Loaded";
 import { Section } from "../ui/Page";
 import { Select } from "../ui/Select";
 import { Stat } from "../ui/Stat";
@@ -24,6 +24,11 @@ const MAX_DAYS_DRAWN = 366;
 const PERIODS = ["7", "30", "90", "365"].map((days): [string, string] => [days, `Last ${days} days`]);
 const part = (anchor: string) => `${currentUrlWith({})}#${anchor}`;
 const dayOf = (ms: number) => new Date(ms).toISOString().slice(0, 10);
+
+const rowsOf = ({ readers, views }: Usage) => [
+  ...readers.map(({ user }) => `user ${user}`),
+  ...views.map(({ asset }) => asset.id),
+];
 
 /** A bar for each day of the period for which reads are known, including the days that have none. */
 function DailyReads({ usage: { days, since, known_since, known_until }, asOf }: { usage: Usage; asOf?: string }) {
@@ -117,9 +122,9 @@ export function UsageTab({ asset }: { asset: Asset }) {
         <span className="push" />
         <CsvButton route="/assets/{id}/usage" params={params} name={`usage of ${asset.name}`} />
       </div>
-      <Loaded query={useRead("/assets/{id}/usage", params)}>
+      <LoadedReport query={useHeldAnswer("/assets/{id}/usage", params, rowsOf)}>
         {(usage) => <UsageReport usage={usage} asOf={as_of} />}
-      </Loaded>
+      </LoadedReport>
     </>
   );
 }

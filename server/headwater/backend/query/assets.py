@@ -42,6 +42,7 @@ class AssetQuery(Paging, frozen=True, kw_only=True):
     tier: Tier | None = None
     feeds_tier_1: bool | None = None
     owner: str | None = None
+    tag: str | None = None  # a tag of the asset itself; `pii` also stands for `pii=email`
     sort: Literal["links"] | None = None  # "links" puts the assets with the most connections first
     as_of: datetime | None = None
 
@@ -149,12 +150,16 @@ async def list_assets(db: DbConnection, query: AssetQuery, *, in_fields: bool = 
     elif query.namespace is not None:
         namespaces = [normalise_namespace(query.namespace)]
     datastore = (await datastore_named(db, query.datastore)).id if query.datastore else None
+    past = await past_columns(db, named_ids)
+    if query.tag:
+        tagged = await queries.search.assets_tagged(db, past=past, tag=query.tag.strip())
+        named_ids = tagged if named_ids is None else sorted(set(named_ids).intersection(tagged))
     terms = SearchTerms(query.q or "")
     # A list in id order resumes after an id, which stays correct as assets come and go. A ranked list uses an offset.
     is_ranked = bool(terms.words or query.sort)
     start = decode_cursor(query.cursor, Offset, 0)
     shared: dict[str, Any] = {
-        "past": await past_columns(db, named_ids),
+        "past": past,
         "ids": named_ids,
         "namespaces": namespaces,
         "datastore": datastore,

@@ -140,9 +140,9 @@ def _as_columns(
 ) -> dict[int, dict[str, Any]]:
     changes = {asset: counts._asdict() for asset, counts in connectivity.items()}
     for asset, computed in recomputed.items():
-        _, names, fields = search_text(asset, computed.columns, computed.detail)
+        _, names, fields, tags = search_text(asset, computed.columns, computed.detail)
         changes.setdefault(asset, {}).update(
-            asdict(computed.columns), owners=msgspec.Raw(computed.columns.owners), names=names, fields=fields
+            asdict(computed.columns), owners=msgspec.Raw(computed.columns.owners), names=names, fields=fields, tags=tags
         )
     return changes
 

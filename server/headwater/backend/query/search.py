@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Annotated, NamedTuple, get_args
 
 from msgspec import Meta, Struct
@@ -27,6 +28,7 @@ _KIND_ORDER: tuple[SearchKind, ...] = ("datastore", "asset", "job", "tag", "fiel
 class SearchQuery(Struct, frozen=True):
     q: str
     limit: Annotated[int, Meta(ge=1, le=100)] = 10
+    as_of: datetime | None = None  # datastores and tags are always those of the present
 
 
 class _Candidate(NamedTuple):
@@ -53,9 +55,9 @@ async def search_everything(db: DbConnection, query: SearchQuery) -> SearchResul
     """Return the best matches of every kind. If nothing matches, a typo is corrected."""
     if not (terms := SearchTerms(query.q)).words:
         return SearchResults([], [], None)
-    tags = await cached_per_revision(db, "tag names", lambda: queries.field_tags.count_by_tag(db), len)
+    tags = await cached_per_revision(db, "tag names", lambda: queries.search.tag_names(db), len)
     named = [SearchResult("datastore", name) for name in sorted((await load_datastores(db)).by_name)]
-    named += (SearchResult("tag", row[0]) for row in tags)
+    named += (SearchResult("tag", tag) for tag in tags)
     found, spelling = await _candidates(db, terms, named, query.limit), None
     if not found:
         spelling = await corrected(db, terms, in_jobs=True, other_names=[one.name.lower() for one in named])

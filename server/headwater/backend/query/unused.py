@@ -5,10 +5,10 @@ not known, such as a dashboard or a table in a datastore without history. What n
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -24,7 +24,7 @@ from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.registry import load_datastores
 from headwater.model.datastores import Datastores
-from headwater.model.documents import Paging
+from headwater.model.documents import Asset, Page, Paging
 from headwater.model.reads import ReadCoverage, TableWriter, UnusedTable, UnusedTables
 from headwater_parsers.claims import FIELD_ONLY_GAP_CAUSES
 
@@ -66,17 +66,56 @@ class _UseFacts:
         return await maintained(db, "use", update)
 
 
+@dataclass
+class _Verdict:
+    """The assets behind each part of the answer. `starts` pairs unread tables with the starts of their periods."""
+
+    coverage: tuple[ReadCoverage, ...]
+    starts: Callable[[Iterable[int]], list[tuple[int, datetime]]] = lambda _: []
+    unused: Set[int] = frozenset()
+    undecided: Set[int] = frozenset()
+    with_gaps: Set[int] = frozenset()
+
+
 async def list_unused(db: DbConnection, query: UnusedQuery) -> UnusedTables:
     """Return one page of the unused tables, in order of id."""
-    after, datastores = decode_cursor(query.cursor, Bigint, 0), await load_datastores(db)
+    after, verdict = decode_cursor(query.cursor, Bigint, 0), await _judge(db, query)
+    unused, found = sorted(verdict.unused), list[int]()
+    start, size = bisect_right(unused, after), max(query.limit + 1, _MIN_CHUNK)
+    while start < len(unused) and len(found) <= query.limit:
+        found += sorted(await queries.read_counts.old_enough(db, assets=verdict.starts(unused[start : start + size])))
+        start, size = start + size, 2 * size
+    page, next_cursor = split_page(found, query.limit, int)
+    last_reads = dict(map(tuple, await queries.read_counts.last_reads(db, assets=page)))
+    items = {id: UnusedTable(asset, last_reads.get(id), []) for id, asset in (await assets_by_id(db, page)).items()}
+    for asset, source, name, namespace, origin, user, seen in await queries.read_counts.writers(
+        db, assets=verdict.starts(page)
+    ):
+        job = None if namespace is None else origin.hex()
+        items[asset].jobs.append(TableWriter(source, name, namespace, job, user, seen))
+    return UnusedTables(
+        list(items.values()), query.days, verdict.coverage, len(verdict.undecided), len(verdict.with_gaps), next_cursor
+    )
+
+
+async def list_counted(db: DbConnection, count: Literal["undecided", "gaps"], query: UnusedQuery) -> Page[Asset]:
+    """Return one page of the assets behind one of the counts of `list_unused`, in order of id."""
+    after, verdict = decode_cursor(query.cursor, Bigint, 0), await _judge(db, query)
+    later = sorted(id for id in (verdict.with_gaps if count == "gaps" else verdict.undecided) if id > after)
+    page, next_cursor = split_page(later[: query.limit + 1], query.limit, int)
+    return Page(list((await assets_by_id(db, page)).values()), next_cursor)
+
+
+async def _judge(db: DbConnection, query: UnusedQuery) -> _Verdict:
+    datastores = await load_datastores(db)
     wanted = [(await datastore_named(db, query.datastore)).name] if query.datastore else sorted(datastores.by_name)
     known = {name: period for name, *period in await queries.read_counts.coverage(db, datastores=datastores.by_name)}
     coverage = {name: _coverage(name, query.days, *known.get(name, (None, None, 0))) for name in datastores.by_name}
     since = {datastores.by_name[name].id: one.unread_since for name, one in coverage.items() if one.unread_since}
-    answer = UnusedTables([], query.days, tuple(coverage[name] for name in wanted), 0)
+    wanted_coverage = tuple(coverage[name] for name in wanted)
     listed = since.keys() & {datastores.by_name[name].id for name in wanted}
     if not listed or await queries.progress.incomplete_reason(db):
-        return answer
+        return _Verdict(wanted_coverage)
 
     graph, facts = await whole_graph(db), await _UseFacts.of(db)
 
@@ -96,26 +135,10 @@ async def list_unused(db: DbConnection, query: UnusedQuery) -> UnusedTables:
     unread = facts.tables.where(listed.__contains__) - await spread.run(used)
     unobserved = facts.tables.where(lambda datastore: datastore not in since)
     perhaps_used = await spread.run([*unobserved, *await _perhaps_read(db, datastores, since)])
-    unused = sorted(unread - perhaps_used)
-    answer.undecided = len(unread) - len(unused)
     hiding = await queries.read_counts.assets_hiding_inputs(db, harmless_causes=_CAUSES_THAT_HIDE_NO_TABLE)
-    answer.gaps = len(perhaps_used.intersection(hiding))
-
-    found: list[int] = []
-    start, size = bisect_right(unused, after), max(query.limit + 1, _MIN_CHUNK)
-    while start < len(unused) and len(found) <= query.limit:
-        found += sorted(await queries.read_counts.old_enough(db, assets=with_start(unused[start : start + size])))
-        start, size = start + size, 2 * size
-    page, answer.next = split_page(found, query.limit, int)
-    last_reads = dict(map(tuple, await queries.read_counts.last_reads(db, assets=page)))
-    items = {id: UnusedTable(asset, last_reads.get(id), []) for id, asset in (await assets_by_id(db, page)).items()}
-    for asset, source, name, namespace, origin, user, seen in await queries.read_counts.writers(
-        db, assets=with_start(page)
-    ):
-        job = None if namespace is None else origin.hex()
-        items[asset].jobs.append(TableWriter(source, name, namespace, job, user, seen))
-    answer.items = list(items.values())
-    return answer
+    return _Verdict(
+        wanted_coverage, with_start, unread - perhaps_used, unread & perhaps_used, perhaps_used.intersection(hiding)
+    )
 
 
 def _coverage(datastore: str, days: int, first: date | None, last: date | None, days_with_reads: int) -> ReadCoverage:

@@ -16,7 +16,7 @@ from tests.support.server import Server
 
 PG = "postgres://db:5432"
 REASON = "It is being derived again."
-NOT_ABOUT_THE_GRAPH = ("/revision", "/keys", "/audit", "/aliases", "/exclusions", "/failed-work")
+NOT_ABOUT_THE_GRAPH = ("/revision", "/keys", "/audit", "/aliases", "/exclusions", "/failed-work", "/pending-work")
 
 
 def table(name):

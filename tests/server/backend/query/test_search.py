@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 from headwater.backend.query import spelling
-from tests.support.events import dataset, event, job_event, schema
+from tests.support.events import dataset, day, event, job_event, schema
 from tests.support.server import label
 
 
@@ -119,3 +119,25 @@ def test_every_single_typo_passes_both_the_patterns_and_the_expression():
         for typo in (head + tail[1:], f"{head}x{tail}", f"{head}x{tail[1:]}", head + tail[1] + tail[0] + tail[2:]):
             assert re.fullmatch("|".join(spelling._variants(typo)), name), (name, typo)
             assert any(fnmatchcase(name, part.replace("%", "*")) for part in spelling._intact_parts(typo)), (name, typo)
+
+
+def test_an_assets_tag_is_found_and_lists_the_assets_that_had_it_at_a_date(hw, t, word):
+    def tagged(tag, **query):
+        return [label(asset) for asset in hw.items("/assets", tag=tag, **query)]
+
+    hw.emit(event([t("a", tags={"tags": [{"key": word, "value": "Gold", "source": "x"}]})], [t("b"), t("c")]))
+    hw.write("PATCH", f"/assets/{hw.asset(t('b'))['id']}", {"tags": [word.upper(), f"{word}s"]})
+    assert found(hw, word) == [("tag", word.upper()), ("tag", f"{word}=Gold"), ("tag", f"{word}s")]
+    assert sorted(tagged(word)) == ["d.s.a", "d.s.b"]
+    assert tagged(f"{word}=gold") == tagged(word, as_of=day(1)) == ["d.s.a"]
+    assert tagged(word, **t("c")) == tagged(word[:-1]) == []
+    hw.write("PATCH", f"/assets/{hw.asset(t('b'))['id']}", {"tags": []})
+    assert found(hw, word) == [("tag", f"{word}=Gold")]
+
+
+def test_a_search_at_a_date_finds_only_what_was_known_then(hw, t, word):
+    hw.emit(event([], [t(f"{word}_old", schema=schema("id"))], job=f"{word}_first", eventTime=day(0)))
+    later = [t(f"{word}_old", schema=schema("id", word)), t(f"{word}_new")]
+    hw.emit(event([], later, job=f"{word}_second", eventTime=day(2)))
+    assert len(found(hw, word)) == 5
+    assert found(hw, word, as_of=day(1)) == [("asset", f"d.s.{word}_old"), ("job", f"{word}_first")]

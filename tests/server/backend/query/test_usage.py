@@ -157,6 +157,7 @@ def test_a_table_is_unused_only_if_nothing_downstream_is_read_or_may_be(hw, t, m
     (forgotten,) = (item for item in answer["items"] if label(item["asset"]) == "d.s.forgotten")
     assert ([job["name"] for job in forgotten["jobs"]], forgotten["last_read"]) == ([me], ago(120)[:10])
     assert (answer["undecided"], answer["coverage"][0]["known_since"]) == (2, ago(150)[:10])
+    assert sorted(map(label, hw.items("/unused/undecided", datastore=me, limit=1))) == ["d.s.exported", "d.s.vague"]
     assert all(
         me in command(hw, "unused", "--datastore", me, "--format", form).output.split("forgotten")[1]
         for form in ("text", "csv")

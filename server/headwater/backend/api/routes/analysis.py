@@ -33,6 +33,8 @@ class RunImpactQuery(Struct, frozen=True):
     as_of: datetime | None = None
     limit: AssetLimit = impact.DEFAULT_LIMIT
     jobs: bool = False  # name the jobs on each hop
+    q: str | None = None  # list only the assets that have these words in their names or their owners
+    only: ImpactSubset | None = None
 
 
 class TraceWithJobsQuery(trace.TraceQuery, frozen=True):
@@ -42,8 +44,6 @@ class TraceWithJobsQuery(trace.TraceQuery, frozen=True):
 class ImpactQuery(RunImpactQuery, frozen=True):
     field: str | None = None
     values: bool = False  # follow only copies and transformations, and so no filter, join, condition or count
-    q: str | None = None  # list only the assets that have these words in their names or their owners
-    only: ImpactSubset | None = None
 
 
 @routes.add("GET", "/lookup", READERS)
@@ -95,7 +95,7 @@ async def get_run_impact(context: RequestContext, id: str, query: RunImpactQuery
         answer = await impact.impact_of_run(db, id, query.as_of, query.limit)
         await name_jobs(db, answer.hops if query.jobs else ())
         await add_readers(db, answer)
-        return answer
+        return filter_impact(answer, query.q, query.only)
 
 
 @exportable(routes, "/assets/{id}/trace", "trace")

@@ -8,9 +8,12 @@ from msgspec import Meta, Struct
 from headwater import __version__
 from headwater.backend.api.completeness import incomplete_reason
 from headwater.backend.api.routing import RequestContext, Routes
+from headwater.backend.query.paging import slice_page
+from headwater.backend.query.pending_work import PendingWork, pending_work
 from headwater.backend.store import queries
 from headwater.backend.store.status import Counts, read_status, wait_for_stored_input
-from headwater.model.actors import ANY_ROLE, Role
+from headwater.model.actors import ANY_ROLE, READERS, Role
+from headwater.model.documents import Page, Paging
 
 routes = Routes()
 
@@ -53,6 +56,13 @@ async def get_status(context: RequestContext, query: StatusQuery) -> Status:
         incomplete=status.incomplete,
         up_to_date=has_caught_up or not status.pending,
     )
+
+
+@routes.add("GET", "/pending-work", READERS)
+async def list_pending_work(context: RequestContext, query: Paging) -> Page[PendingWork]:
+    """List the kinds of work that make up `pending` in the status, with the amount of each."""
+    async with context.services.database.connect() as db:
+        return Page(*slice_page(await pending_work(db), query))
 
 
 class Revision(Struct):

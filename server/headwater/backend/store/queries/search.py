@@ -1,4 +1,4 @@
-"""Queries that find assets by words or by part of a name."""
+"""Queries that find assets by words, by part of a name or by a tag."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,15 +15,17 @@ class SearchTextRow(NamedTuple):
     id: int
     names: str
     fields: str
+    tags: str
 
 
 def search_text(asset_id: int, columns: AssetColumns, detail: AssetDetail) -> SearchTextRow:
     """Return the text by which search finds an asset."""
     if not columns.live:
-        return SearchTextRow(asset_id, "", "")
+        return SearchTextRow(asset_id, "", "", "")
     names = "\n".join([columns.name, *(alias.name for alias in detail.aliases)])
     fields = "\n".join(field.name for field in detail.fields)
-    return SearchTextRow(asset_id, replace_nul(names.lower()), replace_nul(fields.lower()))
+    tags = "\n".join(tag.replace("\n", " ") for tag in detail.tags)
+    return SearchTextRow(asset_id, replace_nul(names.lower()), replace_nul(fields.lower()), replace_nul(tags))
 
 
 @execute
@@ -31,9 +33,9 @@ def upsert(*, texts: Rows[SearchTextRow]) -> str:
     """Store the text by which search finds each asset."""
     return """
         INSERT INTO asset_search AS w
-        SELECT * FROM unnest($texts.id::bigint[], $texts.names::text[], $texts.fields::text[])
-        ON CONFLICT (id) DO UPDATE SET (names, fields) = (excluded.names, excluded.fields)
-        WHERE (w.names, w.fields) <> (excluded.names, excluded.fields)
+        SELECT * FROM unnest($texts.id::bigint[], $texts.names::text[], $texts.fields::text[], $texts.tags::text[])
+        ON CONFLICT (id) DO UPDATE SET (names, fields, tags) = (excluded.names, excluded.fields, excluded.tags)
+        WHERE (w.names, w.fields, w.tags) <> (excluded.names, excluded.fields, excluded.tags)
     """
 
 
@@ -136,6 +138,26 @@ def search_assets(
             END,
             a.upstream_count + a.downstream_count DESC, a.id
         OFFSET $offset LIMIT $limit
+    """
+
+
+@fetch_column
+def tag_names() -> str:
+    """List the tags that assets and fields have now. Spellings that differ by case are one tag."""
+    return r"""
+        SELECT min(tag COLLATE "C") FROM (
+            SELECT string_to_table(tags, E'\n') AS tag FROM asset_search WHERE tags <> ''
+            UNION SELECT tag FROM field_tag WHERE stop_reason IS NULL
+        ) given GROUP BY lower(tag) ORDER BY lower(tag) COLLATE "C"
+    """
+
+
+@fetch_column
+def assets_tagged(*, past: str | None, tag: str) -> str:
+    """List the assets that have a tag, by the rule of `tag_matches`."""
+    return r"""
+        SELECT DISTINCT id FROM search_text_at($past), string_to_table(lower(tags), E'\n') given
+        WHERE tags <> '' AND lower($tag::text) IN (given, split_part(given, '=', 1))
     """
 
 

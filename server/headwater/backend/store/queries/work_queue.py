@@ -53,6 +53,16 @@ def seconds_until_due() -> str:
 
 
 @fetch_rows
+def count_by_kind() -> str:
+    """List the weight of the tasks that have each tag, and then the lengths of the queues of templates."""
+    return """
+        SELECT get_byte(substring(task FROM 2 FOR 1), 0)::text, sum(weight) FROM work_queue GROUP BY 1
+        UNION ALL SELECT 'parse', count(*) FROM parse_queue
+        UNION ALL SELECT 'retire', count(*) FROM retirement_queue
+    """
+
+
+@fetch_rows
 def take(*, max_weight: int) -> str:
     """Delete and return the oldest due tasks that are in no retry batch, until their weights reach `max_weight`.
 
