@@ -413,6 +413,7 @@ class SessionTable(Struct, eq=False):
     type: str | None = None
     created: bool = False  # the script created the table
     temp: bool = False
+    ends_at_commit: bool = False  # a temp table with ON COMMIT DROP
     system: bool = False
     holds_argument: bool = False  # a temp table that stands for one argument of a routine
     removed: bool = False  # the table was dropped, replaced or renamed away

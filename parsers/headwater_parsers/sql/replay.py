@@ -297,6 +297,8 @@ class ScriptReplay:
             raise SqlAnalysisError("truncated_sql", "the text ends inside a quote or a comment")
         if settings.apply(statement, session):
             return
+        if keyword == "COMMIT":
+            alterations.commit(session)
         if "IDENTIFIER" in statement.words:
             statement = with_built_names(statement, session)
         end = read_reference(statement, 0, session).end if session.in_block else 0

@@ -44,6 +44,12 @@ def drop(statement: TokenSpan, session: SqlSession) -> None:
                 session.drop(table)
 
 
+def commit(session: SqlSession) -> None:
+    """Drop the temp tables that last only until the end of their transaction."""
+    for table in [table for table in session.catalog.tables if table.ends_at_commit and not table.removed]:
+        session.drop(table)
+
+
 def undrop(statement: TokenSpan, session: SqlSession) -> None:
     """Bring back the table of this name that the script dropped last."""
     cursor = _cursor_at_table_name(statement)

@@ -78,6 +78,10 @@ def create(statement: TokenSpan, session: SqlSession) -> None:
         _create_table_or_view(statement, header, session)
         if header.name and not header.temp and (path := own_location(statement, header, session)):
             session.catalog.table(header.name, creating=True).stored_at = path
+        if header.name and header.temp and (table := session.catalog.temp(header.name)):
+            table.ends_at_commit = ("ON", "COMMIT", "DROP") in zip(
+                *(statement.words[n:] for n in range(3)), strict=False
+            )
 
 
 def _holds_query(statement: TokenSpan) -> bool:

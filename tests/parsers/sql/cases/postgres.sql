@@ -750,3 +750,9 @@ CREATE PROCEDURE p(day text) LANGUAGE plpgsql AS $$ BEGIN EXECUTE format('COPY w
 -- # a function of PostGIS as pg_dump writes it
 INSERT INTO w (m) SELECT public.st_area(x) FROM a;
 --> w: m=a.x
+
+-- # a temp table that is dropped at commit
+BEGIN; CREATE TEMP TABLE e ON COMMIT DROP AS SELECT x FROM a; INSERT INTO w (m) SELECT x FROM e; COMMIT;
+CREATE TABLE r AS SELECT x FROM e;
+--> w: m=a.x
+--> r: x=e.x
