@@ -1,10 +1,10 @@
 """Find everything downstream of an asset, of some of its fields, or of a run."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import reduce
-from itertools import chain
+from itertools import chain, compress
 from operator import or_
 from typing import Annotated
 
@@ -18,6 +18,7 @@ from headwater.backend.query.incoming_evidence import Pair, incoming_evidence
 from headwater.backend.query.lookup import field_not_found, is_known_field
 from headwater.backend.query.runs import parse_run_id, run_not_found, runs_by_key
 from headwater.backend.query.summaries import SummaryReader
+from headwater.backend.query.value_view import ValueView
 from headwater.backend.query.walk import (
     AssetLimit,
     GraphView,
@@ -58,13 +59,22 @@ class _ImpactWalks:
 async def impact_of(db: DbConnection, starts: Sequence[int], question: ImpactRequest) -> Impact:
     """Return the assets that a change to `starts` affects, ordered by tier and then by distance."""
     fields = list({name.lower(): name for name in question.fields}.values())
-    summaries = await SummaryReader.open(db) if question.values and not db.as_of else None
-    by_field, full_rules = bool(fields) or question.values, WalkRules(values=question.values, summaries=summaries)
-    graph_view = GraphView(db, EvidenceFilter(question.as_of), fields=by_field)
+    by_field, full_rules = bool(fields) or question.values, WalkRules(values=question.values)
+    if question.values and not db.as_of:
+        graph_view: GraphView = ValueView(db, await SummaryReader.open(db))
+    else:
+        graph_view = GraphView(db, EvidenceFilter(question.as_of), fields=by_field)
     full_walk = await Walk(graph_view, "downstream", starts, fields, full_rules).run(question.limit + len(starts))
     connections = await graph_view.describe(
         full_walk.followed_fields if by_field else await _perhaps_stale_or_inferred(db, full_walk.pairs)
     )
+
+    # The stricter walks can differ from the full one only below a doubtful connection, so they lead nowhere else.
+    is_uncertain = [one.inferred or (by_field and graph_view.is_uncertain(one)) for one in connections]
+    is_stale = list(map(_has_stale_lineage, connections))
+    doubtful = compress(connections, map(or_, is_uncertain, is_stale))
+    in_doubt = _reachable({int(one.downstream) for one in doubtful}, full_walk.pairs)
+    on_the_way = _reachable(in_doubt, ((down, up) for up, down in full_walk.pairs))
 
     async def walk_again(*, stale: bool, uncertain: bool) -> Walk:
         """A walk by table is told which pairs to avoid, so that it need not describe all the others."""
@@ -72,16 +82,16 @@ async def impact_of(db: DbConnection, starts: Sequence[int], question: ImpactReq
         avoided = {(int(one.upstream), int(one.downstream)) for one in barred}
 
         async def keep(pairs: list[Pair]) -> list[Pair]:
-            return [pair for pair in pairs if pair in full_walk.pairs and pair not in avoided]
+            return [pair for pair in pairs if pair[1] in on_the_way and pair in full_walk.pairs and pair not in avoided]
 
         rules = WalkRules(stale, uncertain, values=question.values, keep=keep) if by_field else WalkRules(keep=keep)
         return await Walk(graph_view, "downstream", starts, fields, rules).run(len(full_walk.paths))
 
-    may_be_uncertain = by_field or any(connection.inferred for connection in connections)
+    may_be_uncertain, undoubted = any(is_uncertain), _ImpactWalks(full_walk, full_walk)
     without_stale = with_stale = _ImpactWalks(
         full_walk, await walk_again(stale=True, uncertain=False) if may_be_uncertain else full_walk
     )
-    if any(map(_has_stale_lineage, connections)):
+    if any(is_stale):
         current_walk = await walk_again(stale=False, uncertain=True)
         without_stale = _ImpactWalks(
             current_walk, await walk_again(stale=False, uncertain=False) if may_be_uncertain else current_walk
@@ -104,9 +114,9 @@ async def impact_of(db: DbConnection, starts: Sequence[int], question: ImpactReq
     for asset in full_walk.paths:
         if asset in origins:
             continue
-        walks = without_stale if asset in without_stale.possible.paths else with_stale
-        # A truncated walk may have missed a path that is not stale.
-        stale = asset not in without_stale.possible.paths and not full_walk.truncated
+        is_current = asset not in in_doubt or asset in without_stale.possible.paths
+        walks = undoubted if asset not in in_doubt else without_stale if is_current else with_stale
+        stale = not is_current and not full_walk.truncated  # A truncated walk may have missed a current path.
         items.append(_describe_affected(assets[asset], walks, stale, starts[0], fields, schema_fields.get(asset, [])))
         if asset in details and not items[-1].all_fields:
             affected_fields = set(items[-1].fields)
@@ -130,7 +140,7 @@ async def impact_of(db: DbConnection, starts: Sequence[int], question: ImpactReq
         fields=fields,
         unknown_fields=unknown,
         hops=[
-            ImpactHop(str(up), str(down), (up, down) not in without_stale.possible.pairs)
+            ImpactHop(str(up), str(down), down in in_doubt and (up, down) not in without_stale.possible.pairs)
             for up, down in full_walk.pairs
             if up in included_ids and down in included_ids
         ],
@@ -161,6 +171,17 @@ async def _perhaps_stale_or_inferred(db: DbConnection, pairs: Collection[Pair]) 
     incoming = await incoming_evidence(db, (down for _, down in pairs), fields=False)
     stored = ((pair, incoming[pair[1]].by_upstream.get(pair[0])) for pair in pairs)
     return [pair for pair, one in stored if one and (one.may_be_stale or one.inferred is not False)]
+
+
+def _reachable(starts: set[int], steps: Iterable[Pair]) -> set[int]:
+    """Return these assets, and all to which the steps lead from them."""
+    onward: dict[int, list[int]] = {}
+    for near, far in steps if starts else ():
+        onward.setdefault(near, []).append(far)
+    found, frontier = set(starts), starts
+    while frontier := {far for near in frontier for far in onward.get(near, ())} - found:
+        found |= frontier
+    return found
 
 
 def _has_stale_lineage(connection: Connection) -> bool:

@@ -24,6 +24,7 @@ from headwater_parsers.names import replace_nul
 
 _MIN_RECHECK, _MAX_RECHECK = timedelta(minutes=1), timedelta(days=1)
 _PAIR_BATCH_SIZE = 5000
+ALL_COLUMNS = ""  # as a column for `SummaryReader.value_flows`, which finds it in every list of flows
 
 
 class ValueFlow(Struct, frozen=True, array_like=True, gc=False):

@@ -6,7 +6,7 @@ connection from the asset to itself, which no other walk sees and which does not
 A member of a struct is followed under its dotted name, and crosses only the paths that carry it.
 """
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -24,8 +24,6 @@ from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.incoming_evidence import FieldPair, Pair
 from headwater.backend.query.long_reads import check_size
 from headwater.backend.query.lookup import check_field
-from headwater.backend.query.summaries import SummaryReader
-from headwater.backend.query.value_readers import passing_values
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.model.answers import ROW_SUBTYPES
@@ -114,6 +112,15 @@ class GraphView:
             self.connections |= await connections_by_pair(self.db, batch, self.evidence_filter, fields=self._fields)
         return list(filter(None, map(self.connections.get, pairs)))
 
+    async def prepare_step(self, pairs: list[Pair], followed: Mapping[int, Collection[FollowedField]]) -> list[Pair]:
+        """Describe the pairs across which the followed fields of their near ends may lead, and return those."""
+        await self.describe(pairs)
+        return pairs
+
+    def is_uncertain(self, connection: Connection) -> bool:
+        """Say whether it is unknown which fields flow across a connection that a walk by field has met."""
+        return lacks_field_lineage(connection) or self.has_gap.get(int(connection.downstream), False)
+
     async def find_gaps(self, assets: Iterable[int]) -> None:
         """Record in `has_gap` whether each of these assets has a gap that may hide some of its lineage."""
         new = {asset: False for asset in assets if asset not in self.has_gap}
@@ -146,7 +153,6 @@ class WalkRules:
     uncertain: bool = True  # whether to cross inferred connections, and those that lack field lineage
     filters: bool = False  # upstream by field: whether to follow fields that only filter, join, group or sort
     values: bool = False  # downstream: whether to follow only what passes values on, and so no filter, join or count
-    summaries: SummaryReader | None = None  # with `values`: spares describing the connections that pass none on
     keep: PairFilter | None = None  # selects which of each step's connections to cross
 
 
@@ -206,10 +212,8 @@ class Walk:
         near, far = (0, 1) if self.direction == "downstream" else (1, 0)
         if self.truncated and len(seen) >= limit:
             pairs = [pair for pair in pairs if pair[far] in seen]
-        if self.rules.summaries and pairs:
-            pairs = await passing_values(self.rules.summaries, pairs, self._field_frontier)
-        if self._by_field or not (self.rules.stale and self.rules.uncertain):
-            await self.graph_view.describe(pairs)
+        if pairs and (self._by_field or not (self.rules.stale and self.rules.uncertain)):
+            pairs = await self.graph_view.prepare_step(pairs, self._field_frontier)
             pairs = [pair for pair in pairs if self._may_cross(self.graph_view.connections.get(pair))]
         if self._by_field:
             await self.graph_view.find_gaps(down for _, down in pairs)
@@ -270,7 +274,7 @@ class Walk:
         if self.direction == "upstream" and ROWS in followed:
             yield _rows_from_rows(connection), COMPUTED, ROWS, followed[ROWS]
             followed = {name: origin for name, origin in followed.items() if name != ROWS}
-        if self.rules.uncertain and (lacks_field_lineage(connection) or self.graph_view.has_gap[pair[1]]):
+        if self.rules.uncertain and self.graph_view.is_uncertain(connection):
             yield from ((None, COMPUTED, None, origin) for origin in followed.values())
         elif (
             connection.fields_known

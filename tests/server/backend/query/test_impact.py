@@ -1,7 +1,10 @@
 """What lies downstream of an asset, a field or a run."""
 
+import random
+from itertools import product
+
 from tests.support.answers import by_name, shorts
-from tests.support.events import at, derived, event, schema
+from tests.support.events import at, day, derived, event, schema
 
 
 def reached(answer):
@@ -142,3 +145,20 @@ def test_a_run_that_writes_nothing_has_no_impact(hw, t, me):
     hw.emit(event([t("a")], [], "FAIL", job=me))
     answer = hw.get(f"/runs/{hw.items('/runs', job=me)[0]['id']}/impact")
     assert (answer["origins"], answer["items"]) == ([], [])
+
+
+def test_the_values_of_today_reach_what_the_evidence_of_today_gives(hw, t, me):
+    """An answer for a given time reads every connection from its evidence, and one for the present from summaries."""
+    rng, events = random.Random(3), []
+    for number in range(30):
+        source, target = rng.sample("abcdefg", 2)
+        lineage = {field: [(t(source), rng.choice("xyz"))] for field in rng.sample("xyz", 2)}
+        output = derived(t(target), **lineage) if number % 10 else t(target)
+        events.append(event([t(source)], [output], job=f"{me}{target}{number % 2}", minute=number))
+    hw.write("POST", "/lineage/batch", events)
+    kinds = set()
+    for table, field in product("abcdefg", ({}, {"field": "x"}, {"field": "y"})):
+        now, then = (hw.about(t(table), "impact", values="true", **field, **at) for at in ({}, {"as_of": day(9)}))
+        assert (now["items"], now["hops"]) == (then["items"], then["hops"])
+        kinds |= {(item["certain"], item["stale"]) for item in now["items"]}
+    assert len(kinds) == 4
