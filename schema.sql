@@ -21,7 +21,7 @@ CREATE TABLE installation (
     -- An earlier release stored some of the input, and no rebuild has masked it yet. Answers are masked until one has.
     masking_due      boolean NOT NULL DEFAULT false
 );
-INSERT INTO installation (version) VALUES (17);
+INSERT INTO installation (version) VALUES (18);
 
 
 -- What people set up ---------------------------------------------------------------------------------------------
@@ -764,7 +764,8 @@ CREATE TABLE claim (
     fields   bytea           -- the hash of a field_list
 );
 CREATE INDEX claim_template ON claim (template);
-CREATE INDEX claim_name ON claim (name, key);
+-- A table's readers can make thousands of different claims about its fields, among which the writer seeks one.
+CREATE INDEX claim_name ON claim (name, key, coalesce(fields, ''));
 CREATE INDEX claim_other ON claim (other) WHERE other IS NOT NULL;
 CREATE INDEX claim_location ON claim (template) WHERE key = 'dropped' OR key = 'same' AND value IS NOT NULL;
 CREATE INDEX claim_queried ON claim (template) WHERE key = 'queried';

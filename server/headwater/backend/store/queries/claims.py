@@ -50,9 +50,9 @@ def affected_names(*, templates: Keys[int]) -> str:
                 AND a.date_sensitive IS false AND (
                     c.key IN ('attempted', 'queried', 'defined', 'constant_fields') OR EXISTS (
                         SELECT FROM claim twin
-                        WHERE (twin.name, twin.key) = (c.name, c.key) AND twin.other IS NULL
+                        WHERE (twin.name, twin.key, coalesce(twin.fields, '')) = (c.name, c.key, coalesce(c.fields, ''))
+                            AND twin.other IS NULL AND twin.value IS NOT DISTINCT FROM c.value
                             AND twin.template <> ALL ($templates)
-                            AND (twin.value, twin.fields) IS NOT DISTINCT FROM (c.value, c.fields)
                             AND (SELECT source FROM template WHERE id = twin.template) = t.source OFFSET 0
                     )
                 ) AS redundant
