@@ -119,3 +119,18 @@ def test_back_finds_a_list_with_its_filter_and_where_it_was_scrolled_to(app, ser
     app.page.go_back()
     expect(last).to_be_in_viewport()
     expect(app.page.get_by_label("Filter by name or field")).to_have_value(me)
+
+
+@pytest.mark.slow
+def test_a_long_path_opens_and_an_excluded_gap_still_shows_its_sql(app, server, t, me, pg, connect):
+    connect("a>b b>c c>d d>e e>f")
+    app.open_asset(t("a"), "/impact?q=s.f")
+    app.button("2 others").click()
+    expect(app.page.locator(".through")).to_have_text("b → c → d → e")
+    server.register(me, pg)
+    server.history(me, sql := f"insert into d.s.g select * from d.s.{me}")
+    server.write("POST", "/exclusions", {"gap": server.gaps(t("g"))[0]["id"], "reason": me})
+    app.open("/exclusions")
+    row = app.page.locator("tr").filter(has=app.page.get_by_role("cell", name=me, exact=True))
+    row.get_by_text("Its SQL").click()
+    expect(row.locator("pre")).to_have_text(sql)

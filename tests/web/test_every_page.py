@@ -150,8 +150,9 @@ def test_drawings_and_their_panels_are_accessible_and_have_room(app, server, sho
 
 def test_search_and_the_menu_work_on_a_phone(app, screen):
     screen(PHONE, "light")
-    app.open("/tools")
+    app.open("/runs?as_of=2100-01-01")
     results = app.search("Search", "fct_orders")
+    assert app.page.get_by_role("combobox", name="Search").bounding_box()["width"] > 100
     expect(results.get_by_role("option").first).to_be_in_viewport(ratio=1)
     app.page.keyboard.press("Escape")
     app.button("Menu").click()

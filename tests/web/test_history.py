@@ -79,3 +79,8 @@ def test_names_that_look_alike_show_their_datastores_and_platforms(app, server, 
     ):
         expect(names.filter(has_text=f"d.s.same ({namespace})").locator(logo)).to_be_visible()
     expect(names.first).to_have_text("out")
+    server.register(me, sources[0]["namespace"])
+    app.open_asset(sources[0], "/relationships")
+    expect(app.section("Where it is stored").get_by_title("PostgreSQL")).to_have_count(2)
+    found = app.search("Search everything", me).get_by_role("option").filter(has_text="datastore")
+    expect(found.get_by_title("PostgreSQL")).to_be_visible()

@@ -5,7 +5,7 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.events import event
+from tests.support.events import dataset, event
 
 
 def next_poll(app):
@@ -120,3 +120,15 @@ def test_a_page_whose_subject_is_removed_no_longer_offers_to_edit_it(app, server
     expect(app.button(f"Edit {me}")).to_be_visible()
     server.write("DELETE", f"/datastores/{me}")
     expect(app.page.locator("main")).to_have_text(f"Not found: no datastore is named '{me}'Search by name")
+
+
+@pytest.mark.slow
+def test_the_lineage_with_a_datastore_that_is_removed_is_no_longer_drawn(app, server, t, me, pg):
+    server.register(me, pg)
+    server.register(f"{me}_lake", f"s3://{me}")
+    server.emit(event([t("a")], [dataset(f"s3://{me}", "out")]))
+    app.open(f"/datastores/{me}/between/{me}_lake")
+    expect(app.cards).to_have_count(2)
+    server.write("DELETE", f"/datastores/{me}_lake")
+    expect(app.page.get_by_role("alert")).to_contain_text("Not found")
+    expect(app.page.locator("article")).to_have_count(0)

@@ -16,6 +16,7 @@ class SearchResult(Struct):
     name: str  # a field's name does not include its asset's
     asset: Asset | None = None  # for an asset or a field
     job: JobName | None = None
+    namespaces: tuple[str, ...] = ()  # for a datastore
 
 
 class SearchResults(Struct):

@@ -8,12 +8,12 @@ import { nameOf } from "../lineage/FieldConnections";
 import { SourceNames } from "../lineage/StepInputs";
 import { assetUrl } from "../shell/urls";
 import { DayRange, useDayRange } from "../ui/DayRange";
+import { daysAgo } from "../ui/days";
 import { Empty } from "../ui/Empty";
 import { LoadedList } from "../ui/Loaded";
 import { ShowMoreList } from "../ui/ShowMoreList";
 import { Time } from "../ui/Time";
 
-const DEFAULT_PERIOD_MS = 7 * 86_400_000;
 const MAX_FIELDS = 12;
 const BADGES = { added: "good", retired: "bad", changed: "warn" };
 
@@ -79,7 +79,7 @@ function Change({ change }: { change: ConnectionChange }) {
 
 /** Lists the connections, fields and formulas that changed between two days. */
 export function ChangeList() {
-  const [weekAgo] = useState(() => new Date(Date.now() - DEFAULT_PERIOD_MS).toISOString().slice(0, 10));
+  const [weekAgo] = useState(() => daysAgo(7));
   const { since = weekAgo, until } = useDayRange(weekAgo);
   const pages = usePages("/changes", { since, until, limit: 100 }, { keyOf: (change) => change.connection });
   return (

@@ -1476,6 +1476,7 @@ export interface components {
             name: string;
             asset?: components["schemas"]["Asset"] | null;
             job?: components["schemas"]["JobName"] | null;
+            namespaces?: string[];
         };
         SearchResults: {
             results: components["schemas"]["SearchResult"][];

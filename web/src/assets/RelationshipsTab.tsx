@@ -2,20 +2,22 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { useRead } from "../api/queries";
 import type { Asset, Relative } from "../api/types";
+import { PlatformLogo } from "../platforms/PlatformLogo";
 import { assetUrl, datastoreUrl } from "../shell/urls";
 import { useAsOf } from "../ui/AsOf";
 import { underscoresToSpaces } from "../ui/format";
 import { groupBy } from "../ui/groupBy";
 import { Loaded } from "../ui/Loaded";
 import { Section } from "../ui/Page";
-import { shortName } from "./names";
-import { TypeIcon } from "./TypeIcon";
+import { ShortName } from "./AssetName";
 
 const TREES = { storage: "Where it is stored", publisher: "Where it is published", domain: "Its domain" };
 
 interface LevelProps {
   of: Pick<Relative, "type" | "name" | "asset">;
   href?: string;
+  /** The namespace whose platform's logo it has. */
+  namespace?: string;
   here?: boolean;
   children?: ReactNode;
 }
@@ -23,14 +25,15 @@ interface LevelProps {
 function Level({
   of: { type, name, asset },
   href = asset ? assetUrl(asset.id) : undefined,
+  namespace = asset?.namespace,
   here,
   children,
 }: LevelProps) {
-  const label = asset ? shortName(asset) : name;
+  const label = asset ? <ShortName asset={asset} /> : name;
   return (
     <li>
       <div className="row" aria-current={here}>
-        <TypeIcon type={type} />
+        <PlatformLogo namespace={namespace ?? []} type={type} />
         {here ? <strong>{label}</strong> : href ? <Link href={href}>{label}</Link> : label}
         <span className="muted">{underscoresToSpaces(type)}</span>
       </div>
@@ -55,7 +58,10 @@ function Tree({ asset, above, below }: { asset: Asset; above: Relative[]; below:
     </Level>
   );
   const nest = (inner: ReactNode, parent: Relative) => (
-    <Level of={parent} href={parent.type === "datastore" ? datastoreUrl(parent.name) : undefined}>
+    <Level
+      of={parent}
+      {...(parent.type === "datastore" && { href: datastoreUrl(parent.name), namespace: asset.namespace })}
+    >
       {inner}
     </Level>
   );

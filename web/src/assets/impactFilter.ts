@@ -3,7 +3,7 @@ import { choiceParam, useParam } from "../shell/params";
 import { useQueryString } from "../shell/urls";
 import { useDebounced } from "../ui/debounce";
 
-export const SUBSET = choiceParam("only", ["", "tier_1", "direct"]);
+const SUBSET = choiceParam("only", ["", "tier_1", "direct"]);
 export type Subset = ReturnType<typeof SUBSET.parse>;
 
 export const SUBSET_NAMES = { "": "Assets affected", tier_1: "Of tier 1", direct: "Read it directly" };

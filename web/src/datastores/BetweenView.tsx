@@ -2,6 +2,7 @@ import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { ArrowLeft } from "lucide-react";
 import { useEffect, useMemo, useState } from "react";
 import { Link } from "wouter";
+import { isNotFound } from "../api/client";
 import { CompareWith } from "../comparison/CompareWith";
 import { graphQuery } from "../comparison/graphQuery";
 import { usePeriod } from "../comparison/period";
@@ -39,8 +40,9 @@ export function BetweenView({ name, other }: { name: string; other: string }) {
     ...graphQuery("/datastores/{name}/between/{other}", params, period),
     placeholderData: keepPreviousData,
   });
-  const graph = query.data ?? EMPTY_GRAPH;
-  const isLoaded = query.data !== undefined && !query.isPlaceholderData;
+  const answer = isNotFound(query.error) ? undefined : query.data; // the other datastore may have been removed
+  const graph = answer ?? EMPTY_GRAPH;
+  const isLoaded = answer !== undefined && !query.isPlaceholderData;
   const path = useFieldPath(state.focus, { as_of, period });
   const viewUrl = useViewUrl(name);
   const back = () => returnTo(viewUrl());
@@ -49,9 +51,9 @@ export function BetweenView({ name, other }: { name: string; other: string }) {
   const home = datastorePlace(name);
   const isDatastore = !namespace && graph.assets.some((asset) => asset.datastore === other);
   const partner = isDatastore ? datastorePlace(other) : namespacePlace(other);
-  const trails = useTrails(query.data?.versions?.[0] ?? graph, home, partner);
+  const trails = useTrails(answer?.versions?.[0] ?? graph, home, partner);
   const { subgraphs, visibleGraph, cardOptions } = useMemo(() => {
-    const own = query.data?.versions?.[0] ?? graph;
+    const own = answer?.versions?.[0] ?? graph;
     const linked = new Map([home, partner].map((place) => [place, fieldsLinkedTo(own, place)]));
     const cardOptions: CardOptions = {
       isHome: (asset) => placeOf(asset) === home,
@@ -61,7 +63,7 @@ export function BetweenView({ name, other }: { name: string; other: string }) {
       },
     };
     return { subgraphs: [{ id: "between", graph }], visibleGraph: indexGraphs([graph]), cardOptions };
-  }, [graph, query.data, home, partner]);
+  }, [graph, answer, home, partner]);
 
   const { candidates, successor } = useRegisteredAs({
     name,

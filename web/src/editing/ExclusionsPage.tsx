@@ -2,6 +2,7 @@ import { type ApiResponse, write } from "../api/client";
 import { applyEdit } from "../api/edits";
 import { usePages, useRead } from "../api/queries";
 import { AssetById } from "../assets/AssetById";
+import { GapSql } from "../assets/GapSql";
 import { usePermissions } from "../shell/permissions";
 import { Restricted } from "../shell/Restricted";
 import { ActionButton } from "../ui/ActionButton";
@@ -23,7 +24,13 @@ const NAMED_KINDS = {
 
 function ExcludedGap({ id }: { id: string }) {
   const { data } = useRead("/gaps/{id}/sql", { id }, { live: false });
-  return data ? `The gap “${data.detail}”` : "A gap";
+  if (!data) return "A gap";
+  return (
+    <div className="stack">
+      The gap “{data.detail}”
+      <GapSql gap={id} startsOpen={false} />
+    </div>
+  );
 }
 
 function Subject({ of }: { of: ApiResponse<"/exclusions">["items"][number] }) {

@@ -1,13 +1,10 @@
 import { write } from "../api/client";
 import { Dialog } from "../ui/Dialog";
+import { daysAgo, startOfDay } from "../ui/days";
 import { TextField } from "../ui/fields";
 import { useForm } from "../ui/useForm";
 
-const DAY_MS = 86_400_000;
 const USUAL_DAYS = 90;
-
-const daysAgo = (days: number) => new Date(Date.now() - days * DAY_MS).toISOString().slice(0, 10);
-const startOf = (day: string) => `${day}T00:00:00Z`;
 
 export function PruneDialog({ onClose }: { onClose: () => void }) {
   const form = useForm({
@@ -23,7 +20,7 @@ export function PruneDialog({ onClose }: { onClose: () => void }) {
         "post",
         "/prune",
         {},
-        { before: startOf(before), writes_before: writes_before ? startOf(writes_before) : null },
+        { before: startOfDay(before), writes_before: writes_before ? startOfDay(writes_before) : null },
       ),
     onDone: onClose,
   });

@@ -1,18 +1,19 @@
 // What the search box and the search page share: the request, and how each result looks and where it leads.
-import { Database, Tag } from "lucide-react";
+import { Tag } from "lucide-react";
 import type { ApiResponse } from "../api/client";
 import { useRead } from "../api/queries";
 import { AssetName } from "../assets/AssetName";
 import { datastoreOrNamespace } from "../assets/names";
 import { JobIcon } from "../jobs/JobLink";
 import { jobNameParts } from "../jobs/names";
+import { PlatformLogo } from "../platforms/PlatformLogo";
 import { assetUrl, datastoreUrl, jobUrl } from "../shell/urls";
 import { tagUrl } from "../tags/TagBadge";
 import { useAsOf } from "../ui/AsOf";
 import { useDebounced } from "../ui/debounce";
 import { underscoresToSpaces } from "../ui/format";
 
-export type SearchResult = ApiResponse<"/search">["results"][number];
+type SearchResult = ApiResponse<"/search">["results"][number];
 
 export function useSearchResults(text: string, limit: number) {
   const q = useDebounced(text.trim());
@@ -37,13 +38,14 @@ export function describeResult({ kind, asset, job }: SearchResult): string {
   return where ? `${what} in ${where}` : what;
 }
 
-export function ResultName({ result: { kind, name, asset, job } }: { result: SearchResult }) {
+export function ResultName({ result: { kind, name, asset, job, namespaces } }: { result: SearchResult }) {
   if (asset) return <AssetName asset={asset} field={kind === "field" ? name : undefined} />;
   const { qualifier, leaf } = job ? jobNameParts(name) : { qualifier: "", leaf: name };
-  const Icon = kind === "tag" ? Tag : Database;
   return (
     <span className="asset-name">
-      {job ? <JobIcon /> : <Icon className="type-icon" />}
+      {job && <JobIcon />}
+      {kind === "tag" && <Tag className="type-icon" />}
+      {kind === "datastore" && <PlatformLogo namespace={namespaces} />}
       <span>
         <span className="muted">{qualifier}</span>
         <strong>{leaf}</strong>

@@ -1,10 +1,11 @@
 import { setQuery, useQueryString } from "../shell/urls";
 import { endOfDay } from "./AsOf";
+import { startOfDay } from "./days";
 
 /** Returns the period in the URL's `since` and `until`. A date means the whole of that day in UTC. */
 export function useDayRange(defaultSince?: string) {
   const { since = defaultSince, until } = useQueryString();
-  return { since: since?.length === 10 ? `${since}T00:00:00Z` : since, until: endOfDay(until) };
+  return { since: since?.length === 10 ? startOfDay(since) : since, until: endOfDay(until) };
 }
 
 /** Two date boxes that set the URL's `since` and `until`. */

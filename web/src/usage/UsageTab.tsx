@@ -7,6 +7,7 @@ import { CountBars } from "../coverage/Bars";
 import { assetUrl, currentUrlWith, useQueryString } from "../shell/urls";
 import { AsOf, useAsOf } from "../ui/AsOf";
 import { CsvButton } from "../ui/CsvButton";
+import { DAY_MS, dayOf, startOfDay } from "../ui/days";
 import { Empty } from "../ui/Empty";
 import { count, number } from "../ui/format";
 import { LoadedReport } from "../ui/Loaded";
@@ -19,11 +20,9 @@ import "./usage.css";
 
 type Usage = Sent<components["schemas"]["AssetReads"]>;
 
-const DAY_MS = 86_400_000;
 const MAX_DAYS_DRAWN = 366;
 const PERIODS = ["7", "30", "90", "365"].map((days): [string, string] => [days, `Last ${days} days`]);
 const part = (anchor: string) => `${currentUrlWith({})}#${anchor}`;
-const dayOf = (ms: number) => new Date(ms).toISOString().slice(0, 10);
 
 const rowsOf = ({ readers, views }: Usage) => [
   ...readers.map(({ user }) => `user ${user}`),
@@ -111,7 +110,7 @@ export function UsageTab({ asset }: { asset: Asset }) {
   const [days, as_of] = [Number(useQueryString().days), useAsOf()];
   const since = useMemo(() => {
     const start = (as_of ? Date.parse(as_of) : Date.now()) - (days - 1) * DAY_MS;
-    return days > 0 && start > 0 ? `${dayOf(start)}T00:00:00Z` : undefined;
+    return days > 0 && start > 0 ? startOfDay(dayOf(start)) : undefined;
   }, [days, as_of]);
   const params = { id: asset.id, since, as_of };
   return (

@@ -56,7 +56,8 @@ async def search_everything(db: DbConnection, query: SearchQuery) -> SearchResul
     if not (terms := SearchTerms(query.q)).words:
         return SearchResults([], [], None)
     tags = await cached_per_revision(db, "tag names", lambda: queries.search.tag_names(db), len)
-    named = [SearchResult("datastore", name) for name in sorted((await load_datastores(db)).by_name)]
+    datastores = (await load_datastores(db)).by_name
+    named = [SearchResult("datastore", name, namespaces=datastores[name].namespaces) for name in sorted(datastores)]
     named += (SearchResult("tag", tag) for tag in tags)
     found, spelling = await _candidates(db, terms, named, query.limit), None
     if not found:
