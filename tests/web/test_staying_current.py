@@ -32,6 +32,17 @@ def test_a_list_updates_its_rows_in_place_and_new_rows_wait(app, server, me):
 
 
 @pytest.mark.slow
+def test_a_download_shows_the_rows_that_were_waiting(app, server, me, t, connect):
+    connect("a>first")
+    app.open_asset(t("a"), "/impact")
+    expect(app.page.locator("tbody tr")).to_have_count(1)
+    connect("a>second")
+    expect(app.button("Show 1 new")).to_be_visible()
+    assert b"second" in app.download("CSV")
+    expect(app.page.locator("tbody tr")).to_contain_text(["first", "second"])
+
+
+@pytest.mark.slow
 def test_a_run_page_and_coverage_follow_the_server(app, server, me, pg):
     run = str(uuid.uuid4())
     server.emit(event([], [], "START", job=me, run=run))

@@ -31,11 +31,14 @@ export function useAction<Result, Input = void>(act: (input: Input) => Promise<R
   return { mutate, isPending: mutation.isPending, error: mutation.error };
 }
 
+/** Reads everything on screen again, and shows at once any rows that would have waited for a click. */
+export const showLatest = () => queryClient.invalidateQueries({ queryKey: ["api"] });
+
 /** Makes an edit, waits until the graph has it, and then refreshes everything on screen. */
 export async function applyEdit<Result>(edit: Promise<Result>, onDone?: (result: Result) => void) {
   const result = await edit;
   await waitForWriter().catch(() => undefined); // the edit has succeeded, and the refetches report their own errors
-  const refetching = queryClient.invalidateQueries({ queryKey: ["api"] });
+  const refetching = showLatest();
   onDone?.(result);
   await refetching;
 }

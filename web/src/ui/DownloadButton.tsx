@@ -1,6 +1,7 @@
 import { Download } from "lucide-react";
 import type { ReactNode } from "react";
 import { type Params, type Route, request } from "../api/client";
+import { showLatest } from "../api/edits";
 import { ActionButton } from "./ActionButton";
 import { downloadFile } from "./download";
 
@@ -20,6 +21,7 @@ export function DownloadButton<P extends Route>({ route, params, name, format, c
     // A saved file loses its headers, so its name carries the warning.
     const warning = response.headers.has("Headwater-Incomplete") ? "-incomplete" : "";
     downloadFile(await response.blob(), `${name}${warning}.${format}`);
+    await showLatest(); // The file has the server's latest rows, so the screen must too.
   }
   return (
     <ActionButton act={download}>
