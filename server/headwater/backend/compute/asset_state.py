@@ -33,6 +33,7 @@ _DECIDED_BY_DATE = (
     "hierarchy",
     "checks",
     "field_tags",
+    "view_tables",
 )
 
 
