@@ -180,9 +180,9 @@ def test_old_events_send_nothing_and_many_new_ones_send_one_summary(hook, notify
 
 
 def test_a_table_that_keeps_seeming_late_while_old_events_load_is_not_announced(hw, me, hook, notify, load):
-    def minutes_pass(count):
+    async def minutes_pass(count):
         earlier = f"noticed_open_at - interval '{count} minutes'"
-        asyncio.run(execute(hw.database_url, f"UPDATE incident SET noticed_open_at = {earlier}"))
+        await execute(hw.database_url, f"UPDATE incident SET noticed_open_at = {earlier}")
 
     async def notify_before_the_next_review():
         review = await asyncpg.connect(hw.database_url)
@@ -190,19 +190,20 @@ def test_a_table_that_keeps_seeming_late_while_old_events_load_is_not_announced(
             await review.execute("SELECT pg_advisory_lock(hashtext('headwater'), 5)")
             load("COMPLETE", 16)
             hw.settle()
-            return hw.write("POST", f"/notifications/{me}", {"holder": "agent", "datastores": [me]})["items"]
+            notices = hw.write("POST", f"/notifications/{me}", {"holder": "agent", "datastores": [me]})
+            await minutes_pass(60)  # This must come before the review, which may start as soon as the lock is free.
+            return notices["items"]
         finally:
             await review.close()
 
     for hours_ago in (20, 19, 18, 17):
         load("COMPLETE", hours_ago)
     hw.get("/incidents", limit=1)
-    minutes_pass(1)
+    asyncio.run(minutes_pass(1))
     assert asyncio.run(notify_before_the_next_review()) == []
-    minutes_pass(60)
     hw.get("/incidents", limit=1)
     assert notify(delay="1h") == 0
-    minutes_pass(61)
+    asyncio.run(minutes_pass(61))
     assert notify(delay="1h") == 1
 
 
