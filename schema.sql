@@ -21,7 +21,7 @@ CREATE TABLE installation (
     -- An earlier release stored some of the input, and no rebuild has masked it yet. Answers are masked until one has.
     masking_due      boolean NOT NULL DEFAULT false
 );
-INSERT INTO installation (version) VALUES (18);
+INSERT INTO installation (version) VALUES (19);
 
 
 -- What people set up ---------------------------------------------------------------------------------------------
@@ -1011,6 +1011,20 @@ LANGUAGE sql STABLE AS $$
         SELECT * FROM occurrence WHERE template = t.id AND last_at > after AND completed ORDER BY last_at LIMIT 1
     ) o ORDER BY o.last_at, o.key LIMIT 1
 $$;
+
+-- Whether a template also completed with other constants under the parent of its last completed run. It is in PL/pgSQL,
+-- so that a read of templates whose constants never vary does not pay for planning it.
+CREATE FUNCTION has_sibling_versions(template_id bigint, own_constants bigint) RETURNS boolean LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM last_occurrence(ARRAY[template_id], 'infinity') latest, LATERAL (
+            SELECT * FROM occurrence
+            WHERE template = template_id AND last_at >= (SELECT min(last_at) FROM occurrence WHERE parent = latest.parent)
+            OFFSET 0
+        ) o WHERE o.parent = latest.parent AND o.completed AND o.constants <> own_constants
+    );
+END $$;
 
 -- An occurrence's dates, with null for each that was different two days earlier. A template that is newer than that is
 -- compared with the last of its rivals, which are the templates that it may have replaced.

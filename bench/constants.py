@@ -47,8 +47,11 @@ def main(arguments: list[str]) -> None:
                     rates[server] = traffic.ingestion_rate(server, events)
                 ratios["an event, against a fixed constant"].append(rates[fixed] / rates[changing])
                 ratios["an event, against the last release"].append(rates[release] / rates[changing])
-                fixed_ms, changing_ms = (_trace_ms(server, sent[server]) for server in (fixed, changing))
+                traffic.wait_until_idle(changing)
+                _check_formula(changing, sent[changing])
+                fixed_ms, changing_ms, release_ms = (_trace_ms(server, sent[server]) for server in streams)
                 ratios["a trace, against a fixed constant"].append(changing_ms / fixed_ms)
+                ratios["a trace, against the last release"].append(changing_ms / release_ms)
             figures = {work: statistics.median(values) for work, values in ratios.items()}
             show(f"{title}: the time with a changing constant, as a multiple", figures)
 
@@ -65,13 +68,21 @@ def _events(jobs: int, step: int) -> Iterator[bytes]:
                 yield orjson.dumps(event | {"job": event["job"] | {"facets": event["job"]["facets"] | facets}})
 
 
-def _trace_ms(server: RunningServer, sent: list[bytes]) -> float:
-    """Return the time to trace the field that the last of these events wrote. The trace must show its constant."""
+def _last_write(client: Client, sent: list[bytes]) -> tuple[str, str]:
+    """Return the route that traces the table which the last of these runs wrote, and the constant in that run's SQL."""
     last = next(event for event in map(orjson.loads, reversed(sent)) if event["eventType"] == "COMPLETE")
+    (asset,) = client.get("/assets", **{key: last["outputs"][0][key] for key in ("namespace", "name")})["items"]
+    return f"/assets/{asset['id']}/trace", last["job"]["facets"]["sql"]["query"].partition("SELECT ")[2].split()[0]
+
+
+def _check_formula(server: RunningServer, sent: list[bytes]) -> None:
     with Client(server.url) as client:
-        (asset,) = client.get("/assets", **{key: last["outputs"][0][key] for key in ("namespace", "name")})["items"]
-        constant = last["job"]["facets"]["sql"]["query"].partition("SELECT ")[2].split()[0]
-        if f'"{constant} + ' not in orjson.dumps(client.get(f"/assets/{asset['id']}/trace", field="id")).decode():
-            raise SystemExit(f"the trace of {asset['name']} does not show its latest constant, {constant}")
-    reads = [traffic.get(f"/assets/{asset['id']}/trace", field="id")] * 20
-    return statistics.median(traffic.time_requests(server, reads))
+        route, constant = _last_write(client, sent)
+        if f'"{constant} + ' not in orjson.dumps(client.get(route, field="id")).decode():
+            raise SystemExit(f"{route} does not show the latest constant, {constant}")
+
+
+def _trace_ms(server: RunningServer, sent: list[bytes]) -> float:
+    with Client(server.url) as client:
+        route, _ = _last_write(client, sent)
+    return statistics.median(traffic.time_requests(server, [traffic.get(route, field="id")] * 20))

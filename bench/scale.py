@@ -63,6 +63,7 @@ def routes(client: Client, graph: LargeGraph) -> dict[str, Request]:
     plain = ("/status", "/assets", "/connections", "/gaps", "/runs", "/jobs", "/events", "/audit", "/keys", "/ranking")
     plain += ("/datastores", "/exclusions", "/coverage", "/coverage/external", "/coverage/gaps", "/coverage/lookalikes")
     plain += ("/failed-work", "/aliases", "/suggestions", "/tags", "/sql-views", "/revision")
+    plain += ("/pending-work", "/unused/gaps", "/unused/undecided")
     other, reports = tables[0], tables[-len(tables) // 6 :]
     return {path: lambda path=path: get(path) for path in plain} | {
         "/assets/{id}": about(""),

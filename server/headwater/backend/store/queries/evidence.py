@@ -19,12 +19,12 @@ def templates_now(*, ids: Keys[int], source: str | None = None) -> str:
 def template_dates(*, ids: Keys[int], source: str | None = None) -> str:
     """Fetch just the columns of `templates_now` that `AgreedConnections` reads, since each takes time to decode.
 
-    Here `effective_at` is only true or null, and `claims_differ` says that a job's runs may have had other formulas.
+    Here `effective_at` is only true or null, and `claims_differ` says that a job's last cycle had several formulas.
     """
     return """
         SELECT id, source, name, first_seen, last_seen, nullif(effective_at IS NOT NULL, false) AS effective_at,
             live AND source = coalesce($source, source) AS counts,
-            constants_vary AND namespace IS NOT NULL AS claims_differ
+            constants_vary AND namespace IS NOT NULL AND has_sibling_versions(id, constants) AS claims_differ
         FROM template WHERE id = ANY ($ids::bigint[])
     """
 
