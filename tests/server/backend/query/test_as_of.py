@@ -80,6 +80,7 @@ def questions(server, rng):
         "/lookup": [{"name": name} for name in ("s.v", "scratch", "sales", "mart.s.m1.x")],
         "/fields": [{"tag": "pii"}, *({"asset": asset["id"]} for asset in assets[:2])],
         "/badges": [{"assets": ",".join(asset["id"] for asset in assets) or "1"}],
+        "/search": [{"q": words} for words in ("m1", "v.x", "mart", "pii")],
         "/assets/{id}/compare": [{"field": "x", "other_field": "y"}],
     }
     for method, route in routes_with_as_of(server):

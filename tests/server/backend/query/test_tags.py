@@ -100,6 +100,15 @@ class RandomWarehouse:
             possible |= {down[0] for up, down in self.flows if up[0] in possible}
         return held, possible
 
+    def impact(self, origin):
+        """Return the tables that a leaf's values may reach. Past missing lineage, impact follows fields again."""
+        held = {origin}
+        for _ in range(len(self.tables) * len(self.LEAVES)):
+            held |= {down for up, down in self.flows if up in held}
+            tables = {table for table, _ in held}
+            held |= {(down, leaf) for up, down in self.opaque if up in tables for leaf in self.LEAVES}
+        return tables - {origin[0]}
+
 
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 20))])
 async def test_tags_reach_what_a_brute_force_walk_reaches(hw, me, seed):
@@ -122,9 +131,9 @@ async def test_tags_reach_what_a_brute_force_walk_reaches(hw, me, seed):
     for origin in origins:
         edit(origin, tags=[me])
         impact = hw.get(f"/assets/{ids[origin[0]]}/impact", field=origin[1], values="true")["items"]
-        held, possible = warehouse.reach({origin}, set())
+        held, _ = warehouse.reach({origin}, set())
         assert {short(i["asset"]) for i in impact if i["certain"]} == {table for table, _ in held} - {origin[0]}
-        assert {short(i["asset"]) for i in impact} == ({table for table, _ in held} | possible) - {origin[0]}
+        assert {short(i["asset"]) for i in impact} == warehouse.impact(origin)
     inherited = warehouse.reach(origins, set())[0] - origins
     assert inherited and leaves(hw.items("/fields", tag=me)) == inherited | origins
     for stop in (stops := set(warehouse.rng.sample(sorted(inherited), min(2, len(inherited))))):
