@@ -110,8 +110,7 @@ PropertyKey = Literal[
     "renamed_from",  # `other` is its previous name
     "stands_for",  # dbt's events use this name for `other`: an ephemeral model's input, or a source's table
     "routine",  # a `RoutineDefinition`: the name belongs to a routine, and not to a dataset
-    "triggered",  # the name belongs to a function that a trigger runs, or to a view whose writes a trigger replaces
-    "view_tables",  # a `KnownView`: the tables that a write to this view changes
+    "triggered",  # the name belongs to a function that a trigger runs
     "built_version",  # {version, complete}: the version of a SQLMesh model that the accompanying flows describe
     "promoted_version",  # the version of a SQLMesh model that its view in production shows
     "previewed_version",  # a version of a SQLMesh model that a view in another environment shows

@@ -26,7 +26,6 @@ from headwater_parsers.lineage import (
     routine_claims,
     stated_flow,
     stated_gap,
-    view_claim,
 )
 from headwater_parsers.names import fold_ref, normalise
 from headwater_parsers.openlineage.event import scrub_content
@@ -209,7 +208,6 @@ def _definition_claims(
     yield from flows
     yield from gaps
     yield from (replace(fields, ref=ref) for fields in analysis.created[:1])
-    yield from (view_claim(replace(view, ref=ref)) for view in analysis.views[:1])
     if may_hide_tables(gaps):
         yield from fill_gaps(flows, (Flow(upstream, ref) for upstream in inputs), tables=True)
     else:

@@ -12,7 +12,7 @@ from headwater_parsers.claims import FIELD_ONLY_GAP_CAUSES, ROWS, Ref
 from headwater_parsers.names import fold_ref, normalise
 from headwater_parsers.routine_history import RoutineHistory, definitions_at
 from headwater_parsers.schema_history import SchemaChoice, SchemaVersion, choose_version, without_self_support
-from headwater_parsers.sql.script import VERSION, Analysis, KnownTable, KnownView, Script
+from headwater_parsers.sql.script import VERSION, Analysis, KnownTable, Script
 
 T = TypeVar("T")
 _TableOptions = tuple[KnownTable, KnownTable | None]  # a table's most likely fields, and those that it may have had
@@ -30,7 +30,6 @@ class TableFacts(Struct, frozen=True, omit_defaults=True):
     routine: RoutineHistory | None = None  # set if the name belongs to a routine
     promoted_versions: tuple[str, ...] = ()  # the versions of a SQLMesh model that production has ever shown
     previewed_versions: tuple[str, ...] = ()  # if there are none of those, the versions that other environments show
-    view: KnownView | None = None  # set if a write to it changes another table
 
 
 class MissingContext(Exception):
@@ -135,25 +134,21 @@ class ParseContext:
                     known.append(alternative if alternative and ref in swapped else table)
             return known
 
-        asked, asked_views = set(expected), set[Ref]()
+        asked = set(expected)
         if asked and (known := known_tables(self.facts_about(sorted(asked)))):
             script = msgspec.structs.replace(script, tables=(*script.tables, *known))
         while True:
             key = script_key(script)
             if (analysis := self._analyses.get(key)) is None:
                 raise MissingContext(scripts={key: script})
-            new, written = {*analysis.asked, *analysis.asked_routines} - asked, set(analysis.asked_views) - asked_views
-            fetched = self.facts_about(sorted(new | written))
-            facts = {ref: table_facts for ref, table_facts in fetched.items() if ref in new}
-            asked_views |= written
-            views = [msgspec.structs.replace(view, ref=ref) for ref in sorted(written) if (view := fetched[ref].view)]
+            facts = self.facts_about(sorted({*analysis.asked, *analysis.asked_routines} - asked))
             asked.update(facts)
             known = known_tables(facts)
             routines = {ref: table_facts.routine for ref, table_facts in facts.items() if table_facts.routine}
             supplied = self._with_routines(script, routines, analysis) if routines else script
-            if not (known or views) and supplied == script:
+            if not known and supplied == script:
                 return analysis, tables
-            script = msgspec.structs.replace(supplied, tables=(*script.tables, *known), views=(*script.views, *views))
+            script = msgspec.structs.replace(supplied, tables=(*script.tables, *known))
 
     def _with_routines(self, script: Script, routines: Mapping[Ref, RoutineHistory], analysis: Analysis) -> Script:
         """Add the definitions that were in force at `at`, apart from those that the script itself replaces.

@@ -90,8 +90,7 @@ def apply_insert(node: exp.Expr, scope: QueryScope, inserted_rows: Relation | No
         or args.get("partition")
         or target.args.get("partition")
     )
-    overwrites = bool(args.get("overwrite")) and not is_partial
-    session.write_rows(table, items, scope.rows, mapping_gaps, overwrites)
+    session.write(table, items, scope.rows, mapping_gaps, overwrites=bool(args.get("overwrite")) and not is_partial)
     return apply_returning(node, target, table, scope.inner())
 
 

@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable
 
-import msgspec
 import orjson
 from msgspec.structs import replace
 
 from headwater.backend.compute.asset_claims import AssetClaims, ClaimAggregate, FieldLists, column_names
 from headwater.backend.compute.schema_versions import AssetSchemas
-from headwater_parsers.claims import Field, Ref
+from headwater_parsers.claims import Field
 from headwater_parsers.parse_context import TableFacts
 from headwater_parsers.platforms import Platform
 from headwater_parsers.routine_history import RoutineHistory
-from headwater_parsers.sql.dialects import dialect_rules
-from headwater_parsers.sql.script import KnownView
 
 
 def displayed_fields(
@@ -74,17 +71,7 @@ def table_facts(
         routine=routine,
         promoted_versions=promoted,
         previewed_versions=() if promoted else _model_versions(asset, "previewed_version"),
-        view=_updatable_view(asset, platform),
     )
-
-
-def _updatable_view(asset: AssetClaims, platform: Platform) -> KnownView | None:
-    """A write that a trigger replaces stays on its view, from which the trigger's own lineage goes on."""
-    is_view = dialect_rules(platform.dialect).has_updatable_views and asset.best_value("type") == "view"
-    if not is_view or asset.live_claims("triggered"):
-        return None
-    unnamed, defined = Ref("", ""), asset.best_value("view_tables")  # The parser supplies the name that it asked for.
-    return replace(msgspec.convert(defined, KnownView), ref=unnamed) if defined else KnownView(unnamed)
 
 
 def _model_versions(asset: AssetClaims, key: str) -> tuple[str, ...]:

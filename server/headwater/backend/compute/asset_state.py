@@ -33,7 +33,6 @@ _DECIDED_BY_DATE = (
     "hierarchy",
     "checks",
     "field_tags",
-    "view_tables",
 )
 
 
