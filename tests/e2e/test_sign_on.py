@@ -154,11 +154,11 @@ def test_while_the_provider_is_down_the_page_says_so_and_a_key_still_signs_in(ap
     expect(app.page.get_by_role("alert")).to_contain_text("not answering")
     app.page.get_by_text("Use an API key").click()
     app.page.get_by_label("API key").fill(site.server.key)
-    with app.page.expect_response("**/status"):  # the page asks again every ten seconds, and must keep its state
+    with app.page.expect_response("**/revision"):  # the page asks again every few seconds, and must keep its state
         pass
     expect(app.page.get_by_role("alert")).to_contain_text("not answering")
     app.button("Sign in").click()
-    expect(app.page.get_by_title("The role of your key")).to_have_text("admin")
+    expect(app.page.get_by_role("banner").get_by_role("link", name="admin")).to_be_visible()
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"], ids=["another site", "the same site on another port"])

@@ -65,7 +65,9 @@ def test_what_it_stored_is_masked_at_once_and_then_erased(tmp_path, fresh, resen
 
             assert headwater("backup", tmp_path / "backup.zip", "--data-dir", data).returncode == 0
             assert leaks_in_backup(planter, tmp_path / "backup.zip") == {}
-            assert lineage_of(server).keys() == {(tuple(up), tuple(down)) for up, down in RECORDED["connections"]}
+            # 0.1.0 did not connect the tables of a statement that it could not parse.
+            recorded = {(tuple(up), tuple(down)) for up, down in RECORDED["connections"]}
+            assert {down[1] for _, down in lineage_of(server).keys() ^ recorded} == {"d.s.broken"}
             assert (lineage_of(server), formulas_of(server)) == (lineage_of(fresh), formulas_of(fresh))
             query("CHECKPOINT")
             assert files_with_secrets(planter, data)

@@ -172,7 +172,8 @@ def every_answer(server, headers=None):
     def listed(path, key="items"):
         return get(f"{path}?limit=1000")[1][key]
 
-    server.get("/incidents", limit=1)  # waits until they are up to date
+    if not get("/status")[1]["pending"]:  # A test may be holding a rebuild back.
+        server.get("/incidents", limit=1)  # This waits until they are up to date.
     assets, runs = listed("/assets"), listed("/runs")
     assets = [one for one in assets if one["namespace"] == NAMESPACE] + assets[::10]
     runs = [one for one in runs if one["state"] == "FAIL"] + runs[::10]

@@ -47,4 +47,9 @@ class AssetDetail(Struct, frozen=True, omit_defaults=True):
 decode_asset_detail = msgspec.msgpack.Decoder(AssetDetail).decode
 decode_field_edit = msgspec.json.Decoder(FieldEdit).decode
 decode_field_flows = msgspec.msgpack.Decoder(tuple[FieldFlow, ...]).decode
-decode_table_facts = msgspec.msgpack.Decoder(TableFacts).decode
+_decode_facts = msgspec.msgpack.Decoder(TableFacts).decode
+
+
+def decode_table_facts(stored: bytes) -> TableFacts:
+    """Decode `asset_detail.facts`. It is empty from an upgrade until the rebuild reaches the asset."""
+    return _decode_facts(stored) if stored else TableFacts()
