@@ -21,7 +21,7 @@ CREATE TABLE installation (
     -- An earlier release stored some of the input, and no rebuild has masked it yet. Answers are masked until one has.
     masking_due      boolean NOT NULL DEFAULT false
 );
-INSERT INTO installation (version) VALUES (19);
+INSERT INTO installation (version) VALUES (20);
 
 
 -- What people set up ---------------------------------------------------------------------------------------------
@@ -931,6 +931,13 @@ CREATE TABLE summary_watch (
 CREATE INDEX summary_watch_asset ON summary_watch (asset);
 CREATE INDEX summary_watch_job ON summary_watch (job) WHERE job IS NOT NULL;
 CREATE INDEX summary_watch_due ON summary_watch (recheck_at) WHERE recheck_at IS NOT NULL;
+
+-- The latest changes to `connection_summary`. Each server reads them to learn which cached summaries are out of date.
+CREATE TABLE summary_revision (
+    number         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    previous_state uuid NOT NULL,     -- what `graph_stats.summary_state` was before
+    assets         bigint[] NOT NULL  -- the upstream ends of the summaries that changed
+);
 
 -- The SQL analyser's results. The key is a hash of the script, the schemas that it was given and the analyser's version.
 CREATE TABLE analysis (

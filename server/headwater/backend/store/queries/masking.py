@@ -55,6 +55,8 @@ def finish() -> str:
         DELETE FROM analysis;
         DELETE FROM field_list f WHERE NOT EXISTS (SELECT FROM claim WHERE fields = f.hash);
         DELETE FROM connection_summary;
+        DELETE FROM summary_revision;
+        UPDATE graph_stats SET summary_state = DEFAULT;
         INSERT INTO summary_queue (weight, assets) SELECT count(*), array_agg(id) FROM asset HAVING count(*) > 0;
         UPDATE installation SET masking_due = false, epoch = DEFAULT;
     """

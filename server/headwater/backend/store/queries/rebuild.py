@@ -31,6 +31,7 @@ def discard_derived() -> str:
         DELETE FROM summary_queue;
         DELETE FROM summary_watch;
         DELETE FROM connection_summary;
+        DELETE FROM summary_revision;
         DELETE FROM field_tag;
         DELETE FROM connection;
         DELETE FROM asset_search;
@@ -55,7 +56,7 @@ def discard_derived() -> str:
         UPDATE publisher SET applied_until = NULL, complete_until = NULL, schemas_until = NULL;
         UPDATE name SET asset = NULL;
         UPDATE graph_stats SET runs = 0, assets = 0, connections = 0, gaps = 0, topology = DEFAULT, state = DEFAULT,
-            revision = revision + 1;
+            revision = revision + 1, summary_state = DEFAULT;
         DELETE FROM revision;
     """
 

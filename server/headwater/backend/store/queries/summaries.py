@@ -97,7 +97,10 @@ def replace_queue_with_steps(*, assets: Sequence[int], step_size: int, step_weig
 
 @execute
 def replace(*, tables: Sequence[int], summaries: Sequence[ConnectionSummary]) -> str:
-    """Make these the only summaries of connections into these tables. Rows that are unchanged are not written."""
+    """Make these the only summaries of connections into these tables. Rows that are unchanged are not written.
+
+    Any change is recorded in `summary_revision`, which keeps the last 1,000.
+    """
     return """
         WITH given AS (
             SELECT * FROM unnest(
@@ -109,7 +112,7 @@ def replace(*, tables: Sequence[int], summaries: Sequence[ConnectionSummary]) ->
         ), deleted AS (
             DELETE FROM connection_summary WHERE downstream = ANY ($tables::bigint[])
                 AND (upstream, downstream) NOT IN (SELECT * FROM unnest($summaries.upstream, $summaries.downstream))
-            RETURNING 1
+            RETURNING upstream
         ), written AS (
             INSERT INTO connection_summary AS s SELECT * FROM given
             ON CONFLICT (downstream, upstream) DO UPDATE
@@ -117,9 +120,14 @@ def replace(*, tables: Sequence[int], summaries: Sequence[ConnectionSummary]) ->
                 excluded.stale, excluded.inferred, excluded.fields_known, excluded.reads, excluded.lacks_fields,
                 excluded.value_flows, excluded.sources, excluded.fields
             ) WHERE s IS DISTINCT FROM excluded
-            RETURNING 1
-        )
-        UPDATE graph_stats SET summary_state = DEFAULT WHERE EXISTS (SELECT FROM deleted UNION ALL SELECT FROM written)
+            RETURNING upstream
+        ), recorded AS (
+            INSERT INTO summary_revision (previous_state, assets)
+            SELECT (SELECT summary_state FROM graph_stats), array_agg(upstream)
+            FROM (SELECT * FROM deleted UNION SELECT * FROM written) changed HAVING count(*) > 0
+            RETURNING number
+        ), old AS (DELETE FROM summary_revision WHERE number <= (SELECT number - 1000 FROM recorded))
+        UPDATE graph_stats SET summary_state = DEFAULT WHERE EXISTS (SELECT FROM recorded)
     """
 
 
