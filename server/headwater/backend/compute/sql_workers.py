@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import sys
+import time
 from collections.abc import Mapping
 
 import msgspec
@@ -17,6 +18,7 @@ from headwater_parsers.sql.script import Analysis, Script, ScriptStep
 decode_analysis = msgspec.msgpack.Decoder(Analysis).decode
 _WORKER_MODULE = "headwater.backend.compute.sql_worker_main"
 _STALL_SECONDS = 0.5  # when no analysis finishes for this long, a batch continues without the remaining ones
+_MAX_START_SECONDS = 10  # a worker's start is no stall, unless it takes longer than this
 _MAX_UNCOLLECTED = 5000  # analyses that no batch has come back for
 _MAX_CACHED_FIELD_FLOWS = 100_000
 
@@ -35,10 +37,11 @@ class _SqlWorker:
 
     def __init__(self) -> None:
         self._process: asyncio.subprocess.Process | None = None
+        self.ready_at = 0.0  # when the process became ready or, while it starts, when it should be at the latest
 
     async def start(self) -> asyncio.subprocess.Process:
         if self._process is None or self._process.returncode is not None:
-            pipe = asyncio.subprocess.PIPE
+            pipe, self.ready_at = asyncio.subprocess.PIPE, time.monotonic() + _MAX_START_SECONDS
             try:
                 self._process = await asyncio.create_subprocess_exec(
                     sys.executable, "-P", "-m", _WORKER_MODULE, stdin=pipe, stdout=pipe, limit=2**20
@@ -47,6 +50,8 @@ class _SqlWorker:
             except (OSError, asyncio.IncompleteReadError) as error:
                 await self.stop()
                 raise SqlWorkersUnavailable(f"cannot start a process to analyse SQL: {error!r}") from None
+            finally:
+                self.ready_at = time.monotonic()
         return self._process
 
     async def analyse(self, script: Script, timeout_seconds: float) -> Analysis:
@@ -99,7 +104,7 @@ class SqlWorkerPool:
         waiting = {self._in_progress[key] for key in new}
         while waiting:
             done, waiting = await asyncio.wait(waiting, timeout=_STALL_SECONDS)
-            if not done:
+            if not done and time.monotonic() > max(worker.ready_at for worker in self._workers) + _STALL_SECONDS:
                 break
         return {key: self._in_progress.pop(key).result() for key in scripts if self._in_progress[key].done()}
 

@@ -8,9 +8,10 @@ import sys
 
 import pytest
 
+from headwater.backend.compute import sql_workers
 from headwater.backend.compute.sql_workers import SqlWorkerPool
 from headwater.model.settings import Limits
-from headwater_parsers.sql.script import Script, ScriptStep
+from headwater_parsers.sql.script import Analysis, Script, ScriptStep
 
 SIMPLE_STEP = ScriptStep("insert into d.s.b (id) select id from d.s.a")
 # No machine can analyse this within the pool's time limit, whereas SIMPLE_STEP takes a thousandth of that limit.
@@ -41,6 +42,17 @@ async def test_a_statement_that_hangs_gives_one_gap_and_delays_no_other_script(p
         await asyncio.sleep(0.05)
     assert [gap.cause for gap in slow[b"slow"].gaps] == ["sql_too_slow"]
     assert slow[b"slow"].flows == analyses[b"quick"].flows != ()
+
+
+async def test_a_worker_that_is_still_starting_makes_no_statement_count_as_slow(pool, monkeypatch):
+    async def answer_once_started(worker, *_):
+        await worker.start()
+        return Analysis()
+
+    monkeypatch.setattr(sql_workers._SqlWorker, "analyse", answer_once_started)
+    monkeypatch.setattr(sql_workers, "_STALL_SECONDS", 0.01)
+    monkeypatch.setattr(sql_workers, "_MAX_START_SECONDS", 600)
+    assert await pool.analyse_many({b"quick": script(SIMPLE_STEP)}) == {b"quick": Analysis()}
 
 
 async def test_a_killed_worker_is_replaced_and_causes_no_gap(pool):
