@@ -1,46 +1,30 @@
 """Run each fuzz target on seeded mutations of its inputs. `make fuzz` runs a longer, coverage-guided search."""
 
 import random
-import re
 
 import pytest
 
+from headwater_parsers.files.kinds import KINDS, SQL
+from tests.fuzz import file_targets
+from tests.fuzz.mutations import mutated
 from tests.fuzz.targets import TARGETS
-
-EDGE_TOKENS = [
-    b"null",
-    b"[]",
-    b"{}",
-    b'""',
-    b"-1",
-    b"1e999",
-    b"\0",
-    b"\xff",
-    b"(",
-    b"'",
-    b'"',
-    b",",
-    b".",
-    b"\n",
-    b"\\",
-]
 
 
 @pytest.mark.parametrize("name", TARGETS)
 @pytest.mark.slow
 def test_a_fuzz_target_passes_on_mutated_inputs(name):
     check, seeds = TARGETS[name]
-    rng, inputs = random.Random(name), [re.findall(rb'(?s)"[^"\n]*"|\w+|.', seed) for seed in seeds()]
+    rng, inputs = random.Random(name), seeds()
     for _ in range(500):
-        pieces = list(rng.choice(inputs))
-        for _ in range(rng.randint(1, 3)):
-            position = rng.randrange(len(pieces) + 1)
-            pieces[position : position + rng.randint(0, 2)] = rng.choices(
-                rng.choice([EDGE_TOKENS, *inputs[:3]]), k=rng.randint(0, 1)
-            )
-        data = b"".join(pieces)
+        data = mutated(rng.choice(inputs), rng, inputs)
         try:
             check(data)
         except Exception as error:
             error.add_note(f"on {data!r}")
             raise
+
+
+def test_every_kind_of_file_has_a_seed_that_loads():
+    seeds = [seed for check, seeds in TARGETS.values() if check.__module__ == file_targets.__name__ for seed in seeds()]
+    loaded = {kind for seed in seeds for kind, _ in file_targets.records_of(seed)}
+    assert loaded == {kind.name for kind in (*KINDS, SQL)}
