@@ -310,7 +310,10 @@ def describe_type(annotation: Any) -> str:
     if origin is Literal:
         return alternatives([code(toml_value(value)) for value in arguments])
     if origin in (list, tuple):
-        return f"array of {describe_type(arguments[0])}s"
+        if get_origin(arguments[0]) is Literal:
+            return f"array, each item {describe_type(arguments[0])}"
+        noun, _, bounds = describe_type(arguments[0]).partition(", ")
+        return f"array of {noun}s, each {bounds}" if bounds else f"array of {noun}s"
     if origin is dict or issubclass(annotation, msgspec.Struct):
         return "table"
     return TYPE_NAMES[annotation]
