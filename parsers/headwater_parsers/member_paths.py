@@ -122,6 +122,8 @@ def follow_path(name: str, near: str, far: str, path: MemberPath, *, downstream:
 
     The path belongs to a connection between the field `near`, on the side of `name`, and the field `far`.
     """
+    if name == near and not (path.upstream or path.downstream):  # The path connects whole fields, as nearly all do.
+        return far
     near_member, far_member = (path.upstream, path.downstream) if downstream else (path.downstream, path.upstream)
     read, written = member_name(near, near_member), member_name(far, far_member)
     if (rest := member_within(name, read)) is None:

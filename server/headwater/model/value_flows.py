@@ -1,8 +1,8 @@
 """Decide which field connections pass a field's values on. Tags follow only these, and so can impact."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from msgspec.structs import replace
+from msgspec import Struct
 
 from headwater.model.documents import Connection, FieldConnection
 from headwater_parsers.claims import DEPENDENCY, ROWS, FieldFlow
@@ -12,11 +12,25 @@ from headwater_parsers.member_paths import ELEMENTS, MemberPath, member_name, pa
 _Field = FieldConnection | FieldFlow
 
 
-def value_connections(connection: Connection) -> Iterator[FieldConnection]:
-    """Yield the field connections that copy or compute from values, each with only the paths that do so."""
-    for field in connection.fields or ():
-        if paths := value_paths(field, connection.fields or ()):
-            yield replace(field, paths=paths) if field.paths else field
+class ValueFlow(Struct, frozen=True, array_like=True, gc=False):
+    """A field connection that passes values on. A list of these is stored in `connection_summary.value_flows`."""
+
+    upstream: str  # in lower case
+    downstream: str
+    subtype: str | None
+    stale: bool
+    paths: tuple[MemberPath, ...]
+
+
+def value_flows(connection: Connection) -> list[ValueFlow]:
+    """Return the field connections that copy or compute from values, each with only the paths that do so."""
+    fields = connection.fields or ()
+    return [value_flow(field, paths) for field in fields if (paths := value_paths(field, fields))]
+
+
+def value_flow(field: FieldConnection, paths: tuple[MemberPath, ...]) -> ValueFlow:
+    """Return the flow of a field connection, given its `value_paths`."""
+    return ValueFlow(field.upstream.lower(), field.downstream or "", field.subtype, field.stale, field.paths and paths)
 
 
 def value_paths(field: _Field, siblings: Sequence[_Field]) -> tuple[MemberPath, ...]:

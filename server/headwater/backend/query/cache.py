@@ -21,6 +21,7 @@ from cachetools import LRUCache
 from headwater.backend.cache import WeightedCache
 from headwater.backend.compute.sql_workers import SqlWorkerPool
 from headwater.backend.query.long_reads import check_size
+from headwater.backend.query.value_edges import ValueEdgeCache
 from headwater.backend.store import queries
 from headwater.backend.store.database import Database, DbConnection
 from headwater.model.settings import Limits
@@ -72,6 +73,7 @@ class QueryCache:
         self._per_asset: dict[Hashable, dict[int, Any]] = {}  # by kind of value, then by asset id
         self._per_asset_bytes = 0
         self._per_asset_version = _GraphVersion()
+        self.value_edges = ValueEdgeCache()
 
     async def get_or_compute(
         self, db: "CachedSnapshot", key: Hashable, compute: Callable[[], Awaitable[T]], weigh: Callable[[T], int]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
 
 import msgspec
 from msgspec import Struct
@@ -141,8 +142,12 @@ async def add_readers(db: DbConnection, impact: Impact) -> None:
     until = _day(db.as_of or datetime.now(UTC))
     since = max(until, date(1900, 1, 1)) - timedelta(_IMPACT_DAYS)
 
+    @cache
+    def hashes_of(field: str) -> str:
+        return f"{column_hash(field)},{_column(field)}"
+
     def hashes(fields: Iterable[str]) -> str:
-        return "{" + ",".join(f"{column_hash(name)},{_column(name)}" for name in fields) + "}"
+        return "{" + ",".join(map(hashes_of, fields)) + "}"
 
     changed = hashes([*impact.fields, *impact.own_fields]) if impact.fields else None
     items = {int(item.asset.id): item for item in impact.items if not item.stale}

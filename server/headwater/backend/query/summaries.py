@@ -5,39 +5,28 @@ A summary is made from the `Connection` that the API gives, so the two cannot fo
 
 from collections.abc import Collection, Hashable, Sequence, Set
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from typing import Any, Self
 
 import msgspec
-from msgspec import Struct
 
+from headwater.backend.query.cache import CachedSnapshot
 from headwater.backend.query.connections import connections_by_pair
 from headwater.backend.query.evidence_reader import EvidenceFilter, EvidenceReader
 from headwater.backend.query.incoming_evidence import Pair, incoming_evidence
+from headwater.backend.query.value_edges import Columns, StoredEdges, ValueEdges
+from headwater.backend.query.walk_edges import WalkEdge
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.encoding import encode
 from headwater.backend.store.queries.summaries import ConnectionSummary, WatchRow
 from headwater.model.documents import Connection
-from headwater.model.value_flows import is_only_dependency, lacks_field_lineage, value_paths
-from headwater_parsers.member_paths import MemberPath
+from headwater.model.value_flows import is_only_dependency, lacks_field_lineage, value_flow, value_paths
 from headwater_parsers.names import replace_nul
 
 _MIN_RECHECK, _MAX_RECHECK = timedelta(minutes=1), timedelta(days=1)
 _PAIR_BATCH_SIZE = 5000
-ALL_COLUMNS = ""  # as a column for `SummaryReader.value_flows`, which finds it in every list of flows
-
-
-class ValueFlow(Struct, frozen=True, array_like=True, gc=False):
-    """A field connection that passes values on. A list of these is stored in `connection_summary.value_flows`."""
-
-    upstream: str  # in lower case
-    downstream: str
-    subtype: str | None
-    stale: bool
-    paths: tuple[MemberPath, ...]
-
-
-_decode_flows = msgspec.msgpack.Decoder(list[ValueFlow]).decode
+_downstream = attrgetter("downstream")
 
 
 def summarise(connection: Connection) -> ConnectionSummary:
@@ -45,7 +34,7 @@ def summarise(connection: Connection) -> ConnectionSummary:
     flows, fields = [], []
     for f in connection.fields or ():
         if paths := value_paths(f, connection.fields or ()):
-            flows.append(ValueFlow(f.upstream.lower(), f.downstream or "", f.subtype, f.stale, f.paths and paths))
+            flows.append(value_flow(f, paths))
         sources = None if f.sources == connection.sources else f.sources
         fields.append(
             (f.upstream, f.downstream, f.kind, f.subtype, f.expression, f.stale, bool(paths), sources, f.paths)
@@ -98,90 +87,101 @@ async def summarise_tables(db: DbConnection, tables: Sequence[int]) -> tuple[lis
 class SummaryReader:
     """Reads summaries for one request. Any that is out of date is made anew, so the answers never lag."""
 
-    def __init__(self, db: DbConnection, outdated: Set[int] | None, within: Set[int] | None) -> None:
-        self._db, self._within, self._within_ids = db, within, None if within is None else list(within)
+    def __init__(self, db: DbConnection, stored: StoredEdges, outdated: Set[int] | None) -> None:
+        self._db, self._stored = db, stored
         self._outdated = outdated  # the downstream assets whose stored summaries do not hold; None means all
         self._fresh: dict[int, list[ConnectionSummary]] = {}  # by upstream asset
-        self._with_gaps: set[int] | None = None
-        # The assets whose stored summaries `value_flows` has read, and those summaries that pass on unknown fields.
-        self._scanned: set[int] = set()
-        self._passing_unknown: dict[Pair, bool] = {}  # each with whether it is stale
 
     @classmethod
     async def open(cls, db: DbConnection, within: Set[int] | None = None) -> Self:
         """Return a reader of all connections, or only of those into the assets `within`."""
-        return cls(db, None if db.as_of else set(await queries.summaries.outdated_tables(db)), within)
+        with_gaps = set(await queries.summaries.all_assets_hiding_fields(db))
+        if within is None and not db.as_of and isinstance(db, CachedSnapshot):
+            stored = await db.cache.value_edges.for_snapshot(db, with_gaps)
+        else:
+            stored = StoredEdges(None, with_gaps, within)
+        return cls(db, stored, None if db.as_of else set(await queries.summaries.outdated_tables(db)))
 
     async def version(self) -> Hashable | None:
         """Return a value under which results may be cached, or None while some summaries are out of date."""
         return tuple(await queries.summaries.version(self._db) or ()) if self._outdated == set() else None
 
-    async def value_flows(self, columns: Collection[tuple[int, str]]) -> list[tuple[Pair, list[ValueFlow]]]:
-        """Return the flows of at least the connections that pass on these columns, ordered by their assets."""
-        found, assets = [], {asset for asset, _ in columns}
-        if self._outdated is not None:
-            for up, down, flows, passes_unknown, stale in await queries.summaries.carrying(
-                self._db,
-                columns=[(asset, name.encode()) for asset, name in columns],
-                with_gaps=list(await self._assets_with_gaps()),
-                within=self._within_ids,
-            ):
-                if down not in self._outdated:
-                    if flows:
-                        found.append((up, down, flows))
-                    if passes_unknown:
-                        self._passing_unknown[up, down] = stale
-            self._scanned |= assets
-        fresh = await self._summarise_outdated(assets)
-        found += [(one.upstream, one.downstream, one.value_flows) for one in fresh if one.value_flows]
-        return [((up, down), _decode_flows(flows)) for up, down, flows in sorted(found)]
+    async def value_edges(self, columns: Columns) -> dict[int, ValueEdges]:
+        """Return the edges that pass on the values of these columns, or may do so."""
+        if (outdated := self._outdated) is None:
+            await self._summarise_outdated(columns.keys())
+            return {asset: self._fresh_edges(asset, names) for asset, names in columns.items()}
+        found = await self._stored.read(self._db, columns)
+        if outdated:
+            await self._summarise_outdated(columns.keys())
+            for asset, names in columns.items():
+                if self._fresh[asset] or _leads_into(found[asset], names, outdated):
+                    found[asset] = _updated(found[asset], outdated, self._fresh_edges(asset, names))
+        return found
 
-    async def passing_unknown_fields(self, assets: Set[int], *, or_any_value: bool, stale: bool) -> list[Pair]:
-        """Return the connections out of these assets that may pass on fields which they do not list, in order."""
-        with_gaps, found = await self._assets_with_gaps(), []
+    async def passing_any_value(self, assets: Set[int], *, stale: bool) -> list[Pair]:
+        """Return the connections out of these assets that pass on some field's values or may do so, in order."""
+        found: list[Pair] = []
         if self._outdated is not None:
-            scanned = set() if or_any_value else assets & self._scanned
-            rows = await queries.summaries.passing_unknown_fields(
-                self._db,
-                assets=assets - scanned,
-                with_gaps=list(with_gaps),
-                or_any_value=or_any_value,
-                stale=stale,
-                within=self._within_ids,
+            rows = await queries.summaries.passing_any_value(
+                self._db, assets=assets, with_gaps=list(self._stored.with_gaps), stale=stale, within=self._stored.within
             )
             found = [(up, down) for up, down in rows if down not in self._outdated]
-            known = self._passing_unknown.items()
-            found += (pair for pair, is_stale in known if pair[0] in scanned and (stale or not is_stale))
+        await self._summarise_outdated(assets)
         found += [
-            (one.upstream, one.downstream)
-            for one in await self._summarise_outdated(assets)
-            if one.upstream != one.downstream and one.reads and (stale or not one.stale)
-            if one.lacks_fields or one.downstream in with_gaps or (or_any_value and one.value_flows)
+            (asset, one.downstream)
+            for asset in assets
+            for one in self._fresh[asset]
+            if (self._is_uncertain(one) or (one.value_flows and asset != one.downstream)) and (stale or not one.stale)
         ]
         return sorted(found)
 
-    async def _assets_with_gaps(self) -> set[int]:
-        if self._with_gaps is None:
-            self._with_gaps = set(await queries.summaries.all_assets_hiding_fields(self._db))
-        return self._with_gaps
+    def _is_uncertain(self, summary: ConnectionSummary) -> bool:
+        is_unknown = summary.lacks_fields or summary.downstream in self._stored.with_gaps
+        return is_unknown and summary.reads and summary.upstream != summary.downstream
 
-    async def _summarise_outdated(self, assets: Set[int]) -> list[ConnectionSummary]:
-        if self._outdated == set():
-            return []
-        if new := assets - self._fresh.keys():
-            db = self._db
-            rows = await queries.connections.downstream_of(db, assets=new, as_of=db.as_of)
-            outgoing: list[Pair] = [(up, down) for up, down in rows]
-            outgoing += ((asset, asset) for asset in await queries.connections.with_own_evidence(db, assets=new))
-            pairs = [
-                (up, down)
-                for up, down in outgoing
-                if (self._outdated is None or down in self._outdated) and (self._within is None or down in self._within)
-            ]
-            self._fresh |= {asset: [] for asset in new}
-            for start in range(0, len(pairs), _PAIR_BATCH_SIZE):
-                batch = pairs[start : start + _PAIR_BATCH_SIZE]
-                connections = await connections_by_pair(db, batch, EvidenceFilter(db.as_of), fields=True)
-                for (upstream, _), connection in connections.items():
-                    self._fresh[upstream].append(summarise(connection))
-        return [summary for asset in assets for summary in self._fresh[asset]]
+    def _fresh_edges(self, asset: int, columns: Collection[str]) -> ValueEdges:
+        fresh = self._fresh[asset]
+        return ValueEdges.of(
+            columns, ((s.downstream, s.value_flows, s.stale, s.inferred, self._is_uncertain(s)) for s in fresh)
+        )
+
+    async def _summarise_outdated(self, assets: Set[int]) -> None:
+        """Put in `_fresh` a new summary of each connection out of these assets whose stored one does not hold."""
+        new = assets - self._fresh.keys()
+        pairs = await self._outdated_pairs(new) if new and self._outdated != set() else []
+        self._fresh |= {asset: [] for asset in new}
+        for start in range(0, len(pairs), _PAIR_BATCH_SIZE):
+            batch = pairs[start : start + _PAIR_BATCH_SIZE]
+            connections = await connections_by_pair(self._db, batch, EvidenceFilter(self._db.as_of), fields=True)
+            for (upstream, _), connection in connections.items():
+                self._fresh[upstream].append(summarise(connection))
+
+    async def _outdated_pairs(self, assets: Set[int]) -> list[Pair]:
+        db, outdated, within = self._db, self._outdated, self._stored.within
+        if outdated is not None and len(outdated) < len(assets):
+            rows = await queries.connections.upstream_of(db, assets=outdated, as_of=None)
+        else:
+            rows = await queries.connections.downstream_of(db, assets=assets, as_of=db.as_of)
+        own = await queries.connections.with_own_evidence(db, assets=assets if outdated is None else assets & outdated)
+        pairs = [(up, down) for up, down in rows if up in assets] + [(asset, asset) for asset in own]
+        readers = {down for _, down in pairs if outdated is None or down in outdated}
+        readers = readers if within is None else readers.intersection(within)
+        return [pair for pair in pairs if pair[1] in readers]
+
+
+def _leads_into(edges: ValueEdges, columns: Collection[str], assets: Set[int]) -> bool:
+    for listed in (edges.uncertain, *map(edges.by_column.__getitem__, columns)):
+        if listed and not assets.isdisjoint(map(_downstream, listed)):
+            return True
+    return False
+
+
+def _updated(stored: ValueEdges, outdated: Set[int], fresh: ValueEdges) -> ValueEdges:
+    """Return the edges of the columns in `fresh`, with its edges in place of the stored ones into outdated assets."""
+
+    def merged(old: Sequence[WalkEdge], new: Sequence[WalkEdge]) -> list[WalkEdge]:
+        return sorted([*(edge for edge in old if edge.downstream not in outdated), *new], key=_downstream)
+
+    by_column = {column: merged(stored.by_column[column], edges) for column, edges in fresh.by_column.items()}
+    return ValueEdges(by_column, merged(stored.uncertain, fresh.uncertain))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Set
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 
 from headwater.backend.query.assets import assets_by_id, resolve_asset_id
 from headwater.backend.query.cache import cached, check_graph_size
@@ -12,7 +13,7 @@ from headwater.backend.query.paging import slice_page
 from headwater.backend.query.past_assets import past_assets
 from headwater.backend.query.summaries import SummaryReader
 from headwater.backend.query.tag_stops import formula_change_times
-from headwater.backend.query.tag_walk import TagPath, TagWalk
+from headwater.backend.query.tag_walk import TagKey, TagPath, TagWalk
 from headwater.backend.query.walk import GraphView, Walk
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
@@ -37,18 +38,13 @@ class FieldQuery(Paging, frozen=True, kw_only=True):
 
 
 @dataclass(slots=True)
-class _Holder:
-    """A field or an asset that tags reach, with the shortest path of any of them."""
-
-    path: TagPath
-    tags: list[str]
-    stale: bool = False
-
-
-@dataclass(slots=True)
 class _Reach:
-    fields: list[_Holder]
-    possible: list[_Holder]
+    """Where tags go. Each field has a path for each of its tags, and is shown with the first."""
+
+    fields: list[TagPath]  # the first path of each field, in the order of the answer
+    other_tags: dict[TagPath, list[str]]  # for the fields that have several
+    stale: set[TagPath]  # those that only stale connections give
+    possible: list[list[TagPath]]  # for each asset
     stops: list[FieldTagRow]
     truncated: bool
 
@@ -71,19 +67,19 @@ async def list_tagged_fields(db: DbConnection, query: FieldQuery) -> TaggedField
     reach = await _cached_reach(db, tag, asset, query.stale)
     fields, next_cursor = slice_page(reach.fields, query)
     possible, stops = ([], []) if query.cursor else (reach.possible, reach.stops[:_MAX_STOPS])
-    paths = {holder.path: _steps(holder.path) for holder in (*fields, *possible)}
+    paths = {path: _steps(path) for path in (*fields, *(first for first, *_ in possible))}
     on_paths = dict.fromkeys(int(step.asset) for steps in paths.values() for step in steps)
     assets = await assets_by_id(db, [*on_paths, *(stop.asset for stop in stops)])
     changed_at = await formula_change_times(db, stops)
     return TaggedFields(
         items=[
-            TaggedField(assets[p.asset], p.name, one.tags, p.distance > 0, p.distance, paths[p], one.stale)
-            for one in fields
-            for p in [one.path]
+            TaggedField(assets[p.asset], p.name, tags, p.distance > 0, p.distance, paths[p], p in reach.stale)
+            for p in fields
+            for tags in [[p.tag, *reach.other_tags.get(p, ())]]
         ],
         next=next_cursor,
         total=len(reach.fields),
-        possible=[PossibleHolder(assets[one.path.asset], one.tags, paths[one.path]) for one in possible],
+        possible=[PossibleHolder(assets[one[0].asset], sorted(p.tag for p in one), paths[one[0]]) for one in possible],
         stops=[
             StoppedTag(assets[s.asset], s.field, s.tag, s.stop_reason or "", s.stopped_by or "", changed_at.get(s))
             for s in stops
@@ -129,26 +125,31 @@ async def _reach(
         await (walk := TagWalk(reader, rows, stale=True)).follow_values()
 
     # A field's path is a current one if it has any.
-    paths = current.fields | {key: path for key, path in walk.fields.items() if key not in current.fields}
+    only_stale = {key: path for key, path in walk.fields.items() if key not in current.fields} if stale else {}
+    paths = current.fields | only_stale if only_stale else current.fields
     # A dropped column holds nothing, though the copies that were made of it still do.
     dropped = await dropped_columns(db, paths.values())
     await walk.follow_missing_lineage(path for path, new in dropped.items() if not walk.is_accounted_for(path, new))
-    holders: dict[tuple[int, str], _Holder] = {}
+    first_paths: dict[tuple[int, str], TagPath] = {}
+    other_tags: dict[TagPath, list[str]] = {}
     for key, path in paths.items():
-        is_stale = key not in current.fields
-        is_listed = asset in (None, path.asset) and path not in dropped
-        if is_listed and not _is_within_tagged_struct(path, paths if is_stale else current.fields):
-            holders.setdefault(key[:2], _Holder(path, [], is_stale)).tags.append(path.tag)
-    fields = sorted(holders.values(), key=lambda one: (one.stale, one.path.distance, one.path.asset, one.path.name))
-    possible = [
-        _Holder(next(iter(by_tag.values())), sorted(path.tag for path in by_tag.values()))
-        for holder, by_tag in walk.possible.items()
-        if asset in (None, holder)
-    ]
-    return _Reach(fields, possible, [stop for stop in walk.stopped if asset in (None, stop.asset)], walk.truncated)
+        if path in dropped or (asset is not None and path.asset != asset):
+            continue
+        if "." in key[1] and _is_within_tagged_struct(path, paths if key in only_stale else current.fields):
+            continue
+        if (first := first_paths.setdefault(key[:2], path)) is not path:
+            other_tags.setdefault(first, []).append(path.tag)
+    fields, stale_paths = (
+        sorted(first_paths.values(), key=attrgetter("distance", "asset", "name")),
+        {*only_stale.values()},
+    )
+    fields.sort(key=stale_paths.__contains__)
+    possible = [list(by_tag.values()) for holder, by_tag in walk.possible.items() if asset in (None, holder)]
+    stops = [stop for stop in walk.stopped if asset in (None, stop.asset)]
+    return _Reach(fields, other_tags, stale_paths, possible, stops, walk.truncated)
 
 
-def _is_within_tagged_struct(path: TagPath, tagged: Collection[tuple[int, str, str]]) -> bool:
+def _is_within_tagged_struct(path: TagPath, tagged: Collection[TagKey]) -> bool:
     """A member that inherits a tag adds nothing to the list if the whole of its struct has that tag."""
     asset, name, tag = path.key
     while path.previous and (name := name.rpartition(".")[0]):

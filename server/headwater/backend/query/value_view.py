@@ -1,72 +1,46 @@
-"""Give a walk that follows values the connections that it needs from their summaries.
+"""Give a walk that follows values its edges from the summaries of connections.
 
 Most readers of a table do not use any one column, and describing a connection from its evidence costs far more than
 reading its summary.
 """
 
-from collections.abc import Collection, Mapping
-from datetime import UTC, datetime
+from collections.abc import Collection, Iterable, Mapping
+
+from msgspec.structs import replace
 
 from headwater.backend.query.evidence_reader import EvidenceFilter
-from headwater.backend.query.incoming_evidence import Pair, connection_id
-from headwater.backend.query.summaries import ALL_COLUMNS, SummaryReader
+from headwater.backend.query.incoming_evidence import Pair
+from headwater.backend.query.summaries import SummaryReader
+from headwater.backend.query.value_edges import ALL_COLUMNS
 from headwater.backend.query.walk import FollowedField, GraphView
+from headwater.backend.query.walk_edges import WalkEdge
 from headwater.backend.store.database import DbConnection
-from headwater.model.documents import Connection, FieldConnection
-
-_UNDATED = datetime.min.replace(tzinfo=UTC)
+from headwater.model.value_flows import value_flows
 
 
 class ValueView(GraphView):
-    """Today's graph, for downstream walks by value.
-
-    A connection that is current and certain has only the field connections that were asked for, and no sources, dates
-    or formulas. Any other is described in full.
-    """
+    """The graph for downstream walks by value. Its edges have only the flows that pass values on."""
 
     def __init__(self, db: DbConnection, summaries: SummaryReader) -> None:
-        super().__init__(db, EvidenceFilter(), fields=True)
+        super().__init__(db, EvidenceFilter(db.as_of), fields=True)
         self._summaries = summaries
-        self._columns: set[tuple[int, str]] = set()  # those whose flows have been read
-        self._flows: dict[Pair, list[FieldConnection]] = {}
-        self._in_full: set[Pair] = set()
 
-    async def prepare_step(self, pairs: list[Pair], followed: Mapping[int, Collection[FollowedField]]) -> list[Pair]:
-        columns = {
-            (asset, ALL_COLUMNS if name is None else name.partition(".")[0])
-            for asset, names in followed.items()
-            for name in names
-        }
-        if columns := columns - self._columns:
-            self._columns |= columns
-            doubtful = set(await self._add_flows(columns))
-            assets = {asset for asset, _ in columns}
-            doubtful.update(await self._summaries.passing_unknown_fields(assets, or_any_value=False, stale=True))
-            for pair in (doubtful := doubtful - self._in_full):
-                self.connections.pop(pair, None)
-            self._in_full |= doubtful
-        pairs = [pair for pair in pairs if pair in self._flows or pair in self._in_full]
-        await self.describe(filter(self._in_full.__contains__, pairs))
-        return pairs
+    async def edges(self, pairs: list[Pair], followed: Mapping[int, Collection[FollowedField]]) -> dict[Pair, WalkEdge]:
+        columns = {asset: _columns(names) for asset, names in followed.items()}
+        found: dict[Pair, WalkEdge] = {}
+        for asset, outgoing in (await self._summaries.value_edges(columns)).items():
+            for column in columns[asset]:
+                for edge in outgoing.by_column[column]:
+                    if (other := found.setdefault(pair := (asset, edge.downstream), edge)) is not edge:
+                        found[pair] = replace(edge, flows=(*other.flows, *edge.flows))
+            for edge in outgoing.uncertain:
+                found.setdefault((asset, edge.downstream), edge)
+        return {pair: found[pair] for pair in filter(found.__contains__, pairs)}
 
-    async def _add_flows(self, columns: set[tuple[int, str]]) -> list[Pair]:
-        """Add the flows out of these columns to their connections. Returns the pairs that have a stale one."""
-        with_stale = []
-        for pair, flows in await self._summaries.value_flows(columns):
-            if (up := pair[0]) == pair[1] or pair in self._in_full:
-                continue
-            for flow in flows:
-                if (up, flow.upstream.partition(".")[0]) in columns or (up, ALL_COLUMNS) in columns:
-                    ends = flow.upstream, flow.downstream
-                    field = FieldConnection(*ends, "direct", flow.subtype, None, False, [], flow.paths)
-                    self._fields_of(pair).append(field)
-                    if flow.stale:
-                        with_stale.append(pair)
-        return with_stale
+    async def own_edges(self, assets: Iterable[int]) -> list[WalkEdge]:
+        connections = await self.own_connections(assets)
+        return [WalkEdge(asset, value_flows(one), one.stale, one.inferred, False) for asset, one in connections.items()]
 
-    def _fields_of(self, pair: Pair) -> list[FieldConnection]:
-        if (fields := self._flows.get(pair)) is None:
-            fields = self._flows[pair] = []
-            ids = connection_id(pair), str(pair[0]), str(pair[1])
-            self.connections[pair] = Connection(*ids, [], _UNDATED, _UNDATED, True, False, False, fields, [], True)
-        return fields
+
+def _columns(names: Collection[FollowedField]) -> list[str]:
+    return [ALL_COLUMNS] if None in names else sorted({name.partition(".")[0] for name in names if name is not None})

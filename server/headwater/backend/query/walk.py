@@ -24,11 +24,12 @@ from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.incoming_evidence import FieldPair, Pair
 from headwater.backend.query.long_reads import check_size
 from headwater.backend.query.lookup import check_field
+from headwater.backend.query.walk_edges import WalkEdge, walk_edge
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.model.answers import ROW_SUBTYPES
 from headwater.model.documents import Connection, FieldConnection, Graph, SourceType
-from headwater.model.value_flows import is_only_dependency, lacks_field_lineage, value_connections
+from headwater.model.value_flows import ValueFlow, is_only_dependency
 from headwater_parsers.claims import ROWS
 from headwater_parsers.member_paths import (
     COMPUTED,
@@ -112,14 +113,19 @@ class GraphView:
             self.connections |= await connections_by_pair(self.db, batch, self.evidence_filter, fields=self._fields)
         return list(filter(None, map(self.connections.get, pairs)))
 
-    async def prepare_step(self, pairs: list[Pair], followed: Mapping[int, Collection[FollowedField]]) -> list[Pair]:
-        """Describe the pairs across which the followed fields of their near ends may lead, and return those."""
+    async def edges(self, pairs: list[Pair], followed: Mapping[int, Collection[FollowedField]]) -> dict[Pair, WalkEdge]:
+        """Return at least those of the pairs across which the followed fields of their near ends lead, in order."""
         await self.describe(pairs)
-        return pairs
+        await self.find_gaps(down for _, down in pairs)
+        return {
+            pair: walk_edge(connection, has_gap=self.has_gap[pair[1]])
+            for pair in pairs
+            if (connection := self.connections.get(pair)) and not is_only_dependency(connection)
+        }
 
-    def is_uncertain(self, connection: Connection) -> bool:
-        """Say whether it is unknown which fields flow across a connection that a walk by field has met."""
-        return lacks_field_lineage(connection) or self.has_gap.get(int(connection.downstream), False)
+    async def own_edges(self, assets: Iterable[int]) -> list[WalkEdge]:
+        """Return the edge from each of these assets to itself, for those that have one."""
+        return [walk_edge(connection, has_gap=False) for connection in (await self.own_connections(assets)).values()]
 
     async def find_gaps(self, assets: Iterable[int]) -> None:
         """Record in `has_gap` whether each of these assets has a gap that may hide some of its lineage."""
@@ -152,7 +158,7 @@ class WalkRules:
     stale: bool = True  # whether to cross stale connections
     uncertain: bool = True  # whether to cross inferred connections, and those that lack field lineage
     filters: bool = False  # upstream by field: whether to follow fields that only filter, join, group or sort
-    values: bool = False  # downstream: whether to follow only what passes values on, and so no filter, join or count
+    values: bool = False  # whether the view is a `ValueView`, whose edges have no filter, join or count
     keep: PairFilter | None = None  # selects which of each step's connections to cross
 
 
@@ -160,7 +166,7 @@ _DEFAULT_RULES = WalkRules()
 # How a field was reached: a bitmask of the start fields that lead to it, and the path taken.
 FieldOrigin = tuple[int, WalkPath]
 # One way across a connection: the field connection if there is one, its path, what is reached, and its origin.
-_Crossing = tuple[FieldConnection | None, MemberPath, FollowedField, FieldOrigin]
+_Crossing = tuple[FieldConnection | ValueFlow | None, MemberPath, FollowedField, FieldOrigin]
 
 
 class Walk:
@@ -193,6 +199,9 @@ class Walk:
         self.members = {start: dict(start_fields) for start in self.reached}
         # The pairs of fields that were followed across each connection, each with the paths that were taken.
         self.followed_fields: dict[Pair, dict[FieldPair, set[MemberPath]]] = {}
+        # Those of the connections in `followed_fields` that were crossed by stale lineage, or by doubtful lineage.
+        self.stale_pairs: set[Pair] = set()
+        self.uncertain_pairs: set[Pair] = set()
         self._frontier = list(self.paths)
         self._field_frontier: dict[int, dict[FollowedField, FieldOrigin]] = {
             start: {name: (bits, self.paths[start]) for name, bits in start_fields.items()} for start in self.reached
@@ -212,25 +221,27 @@ class Walk:
         near, far = (0, 1) if self.direction == "downstream" else (1, 0)
         if self.truncated and len(seen) >= limit:
             pairs = [pair for pair in pairs if pair[far] in seen]
-        if pairs and (self._by_field or not (self.rules.stale and self.rules.uncertain)):
-            pairs = await self.graph_view.prepare_step(pairs, self._field_frontier)
-            pairs = [pair for pair in pairs if self._may_cross(self.graph_view.connections.get(pair))]
-        if self._by_field:
-            await self.graph_view.find_gaps(down for _, down in pairs)
+        edges: dict[Pair, WalkEdge] = {}
+        if pairs and self._by_field:
+            pairs = list(edges := await self.graph_view.edges(pairs, self._field_frontier))
+        if pairs and not (self.rules.stale and self.rules.uncertain):
+            await self.graph_view.describe(() if self._by_field else pairs)
+            described: Mapping[Pair, Connection | WalkEdge] = edges or self.graph_view.connections
+            pairs = [pair for pair in pairs if self._may_cross(described.get(pair))]
         previous_frontier, self._field_frontier, self._frontier = self._field_frontier, {}, []
         paths, crossed, crossings = self.paths, self.pairs, None
         for pair in pairs:
             asset = pair[far]
             if asset not in seen and len(seen) >= limit and self.truncated:
                 continue
-            if self._by_field and not (crossings := list(self._field_crossings(pair, previous_frontier[pair[near]]))):
+            if self._by_field and not (crossings := self._crossings(pair, edges[pair], previous_frontier[pair[near]])):
                 continue
             if asset not in seen and len(seen) >= limit:
                 self.truncated = True
                 continue
             seen[asset] = crossed[pair] = None
             if crossings:
-                self._record_fields(pair, asset, crossings)
+                self._record_fields(pair, asset, edges[pair], crossings)
             elif asset not in paths:
                 previous = paths[pair[near]]
                 paths[asset] = WalkPath(asset, previous, previous.distance + 1)
@@ -243,81 +254,78 @@ class Walk:
         """Add the fields that the newly reached fields lead to within their own tables, through any number of steps."""
         if not self._field_frontier:
             return
-        for asset, connection in (await self.graph_view.own_connections(self._field_frontier)).items():
-            new_fields = dict(self._field_frontier[asset]) if self._may_cross(connection) else {}
-            while new_fields and (crossings := list(self._own_crossings(connection, new_fields))):
-                new_names = self._record_fields((asset, asset), asset, crossings)
+        for edge in await self.graph_view.own_edges(self._field_frontier):
+            asset = edge.downstream
+            new_fields = dict(self._field_frontier[asset]) if self._may_cross(edge) else {}
+            while new_fields and (crossings := list(self._own_crossings(edge, new_fields))):
+                new_names = self._record_fields((asset, asset), asset, edge, crossings)
                 new_fields = {name: self._field_frontier[asset][name] for name in new_names}
 
-    def _own_crossings(
-        self, connection: Connection, followed: Mapping[FollowedField, FieldOrigin]
-    ) -> Iterator[_Crossing]:
+    def _own_crossings(self, edge: WalkEdge, followed: Mapping[FollowedField, FieldOrigin]) -> Iterator[_Crossing]:
         is_downstream = self.direction == "downstream"
-        for field, path, name, origin in self._listed_crossings(connection, followed):
+        for field, path, name, origin in self._listed_crossings(edge, followed):
             # A copy of a field to itself arises when two connected names turn out to be one asset.
             if field and (field.upstream.lower() != (field.downstream or "").lower() or moves_members([path])):
                 only_filters = field.subtype in ROW_SUBTYPES and None not in followed
                 if is_downstream or self.rules.filters or not only_filters:
                     yield field, path, name, origin
 
-    def _may_cross(self, connection: Connection | None) -> bool:
+    def _may_cross(self, connection: Connection | WalkEdge | None) -> bool:
         if connection is None:
             return False
         return (self.rules.stale or not connection.stale) and (self.rules.uncertain or not connection.inferred)
 
-    def _field_crossings(self, pair: Pair, followed: Mapping[FollowedField, FieldOrigin]) -> Iterator[_Crossing]:
-        """Yield each way across a connection between two assets."""
-        connection = self.graph_view.connections[pair]
-        if is_only_dependency(connection):
-            return
-        yield from self._listed_crossings(connection, followed)
-        if self.direction == "upstream" and ROWS in followed:
-            yield _rows_from_rows(connection), COMPUTED, ROWS, followed[ROWS]
+    def _crossings(self, pair: Pair, edge: WalkEdge, followed: Mapping[FollowedField, FieldOrigin]) -> list[_Crossing]:
+        """Return each way across a connection between two assets."""
+        found = self._listed_crossings(edge, followed)
+        if ROWS in followed and self.direction == "upstream":
+            found.append((_rows_from_rows(self.graph_view.connections[pair]), COMPUTED, ROWS, followed[ROWS]))
             followed = {name: origin for name, origin in followed.items() if name != ROWS}
-        if self.rules.uncertain and self.graph_view.is_uncertain(connection):
-            yield from ((None, COMPUTED, None, origin) for origin in followed.values())
-        elif (
-            connection.fields_known
-            and None in followed
-            and not (connection.fields or connection.row_fields or self.rules.values)
-        ):
-            # Every field connection was excluded, but the rows still flow.
-            yield None, COMPUTED, None if self.direction == "downstream" else ROWS, followed[None]
+        if edge.uncertain and self.rules.uncertain:
+            found += ((None, COMPUTED, None, origin) for origin in followed.values())
+        elif edge.only_rows and None in followed:
+            found.append((None, COMPUTED, None if self.direction == "downstream" else ROWS, followed[None]))
+        return found
 
-    def _listed_crossings(
-        self, connection: Connection, followed: Mapping[FollowedField, FieldOrigin]
-    ) -> Iterator[_Crossing]:
-        """Yield the ways across a connection that its field connections give."""
+    def _listed_crossings(self, edge: WalkEdge, followed: Mapping[FollowedField, FieldOrigin]) -> list[_Crossing]:
+        """Return the ways across a connection that its field connections give."""
         is_downstream, all_fields = self.direction == "downstream", followed.get(None)
         by_column: dict[str, list[str]] = {}
         for name in filter(None, followed):
             by_column.setdefault(name.partition(".")[0], []).append(name)
-        listed = chain(connection.fields or (), connection.row_fields or ())
-        for field in value_connections(connection) if self.rules.values else listed:
+        found: list[_Crossing] = []
+        for field in edge.flows:
             near, far = (field.upstream, field.downstream) if is_downstream else (field.downstream, field.upstream)
+            is_followed_filter, near = near is None and self.rules.filters, (near or "").lower()
             # A DISTINCT field's values are also passed on directly, and changing them does not change other fields.
-            names = by_column.get(near.lower().partition(".")[0], ()) if near and field.subtype != "DISTINCT" else ()
-            is_followed_filter = near is None and self.rules.filters
+            names = by_column.get(near.partition(".")[0], ()) if near and field.subtype != "DISTINCT" else ()
             if not (names or is_followed_filter or all_fields) or (field.stale and not self.rules.stale):
                 continue
             for path in paths_or_whole(field.paths, field.subtype):
                 for name in names:
-                    if (found := follow_path(name, near or "", far or "", path, downstream=is_downstream)) is not None:
-                        yield field, path, found.lower() if far else None, followed[name]
+                    if (onward := follow_path(name, near, far or "", path, downstream=is_downstream)) is not None:
+                        found.append((field, path, onward.lower() if far else None, followed[name]))
+                if not (is_followed_filter or all_fields):
+                    continue
                 read = member_name(field.upstream, path.upstream).lower()
                 if is_followed_filter:
-                    yield from ((field, path, read, origin) for origin in followed.values())
+                    found += ((field, path, read, origin) for origin in followed.values())
                 if all_fields and self.rules.values:
-                    yield field, path, member_name(far or "", path.downstream).lower(), all_fields
+                    found.append((field, path, member_name(far or "", path.downstream).lower(), all_fields))
                 elif all_fields:
                     # Once a table's rows are affected, so are the rows of whatever is made from it.
-                    yield field, path, None if is_downstream else read, all_fields
+                    found.append((field, path, None if is_downstream else read, all_fields))
+        return found
 
-    def _record_fields(self, pair: Pair, asset: int, crossings: Iterable[_Crossing]) -> list[FollowedField]:
+    def _record_fields(self, pair: Pair, asset: int, edge: WalkEdge, crossings: list[_Crossing]) -> list[FollowedField]:
         """Record the crossings into an asset, and return the fields that a further start field now leads to."""
         followed_fields, reached = self.followed_fields.setdefault(pair, {}), self.reached.setdefault(asset, {})
         members, new_names = self.members.setdefault(asset, {}), []
+        if edge.uncertain or edge.inferred:
+            self.uncertain_pairs.add(pair)
         for field, member_path, name, (bits, previous) in crossings:
+            if edge.stale or (field and field.stale):
+                self.stale_pairs.add(pair)
             whole = name
             if field:
                 followed_fields.setdefault((field.upstream, field.downstream), set()).add(member_path)

@@ -148,7 +148,7 @@ def test_a_run_that_writes_nothing_has_no_impact(hw, t, me):
 
 
 def test_the_values_of_today_reach_what_the_evidence_of_today_gives(hw, t, me):
-    """An answer for a given time reads every connection from its evidence, and one for the present from summaries."""
+    """An answer for a given time summarises each connection anew, and one for the present uses stored summaries."""
     rng, events = random.Random(3), []
     for number in range(30):
         source, target = rng.sample("abcdefg", 2)

@@ -46,15 +46,18 @@ def readers(*, assets: Rows[tuple[int, str | None]], since: date, until: date) -
     """Total by asset and user the reads that name these assets, most first. A null asset stands for all together.
 
     Each asset comes with null for any read, or with the hashes of the columns that count, as the text of an array.
+    The condition with ANY keeps Postgres from reading all names when there are thousands of assets.
     """
     return f"""
-        WITH touched AS (
+        WITH given AS MATERIALIZED (
+            SELECT asset, columns::integer[] FROM unnest($assets.0::bigint[], $assets.1::text[]) given (asset, columns)
+        ), touched AS (
             SELECT DISTINCT given.asset, r.pattern
-            FROM unnest($assets.0::bigint[], $assets.1::text[]) given (asset, columns), {_TABLES_READ}
-            WHERE n.asset = given.asset AND CASE
+            FROM given, {_TABLES_READ}
+            WHERE n.asset = given.asset AND n.asset = ANY ($assets.0) AND CASE
                 WHEN given.columns IS NULL THEN true
-                WHEN r.all_columns THEN NOT given.columns::integer[] <@ r.columns
-                ELSE given.columns::integer[] && r.columns
+                WHEN r.all_columns THEN NOT given.columns <@ r.columns
+                ELSE given.columns && r.columns
             END
         ), pattern AS MATERIALIZED (
             SELECT p.id, p.username, sum(reads) AS reads, max(day) AS last_read

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
+from uuid import UUID
 
 from headwater.backend.store.named_query import Keys, Rows, execute, fetch_row, fetch_rows, fetch_value
 
@@ -151,11 +152,26 @@ def version() -> str:
 
 
 @fetch_rows
+def changes_since(*, state: UUID | None, readers: Sequence[int]) -> str:
+    """Return one row with the summaries' state, and the upstream assets of those that changed since an earlier state.
+
+    The upstream assets of `readers` are added. All are null if the recorded changes do not lead from that state.
+    """
+    return """
+        SELECT summary_state, CASE WHEN summary_state = $state OR earliest IS NOT NULL THEN ARRAY(
+            SELECT unnest(assets) FROM summary_revision WHERE number >= earliest
+            UNION SELECT upstream FROM connection_summary WHERE downstream = ANY ($readers::bigint[])
+        ) END
+        FROM graph_stats, (SELECT min(number) AS earliest FROM summary_revision WHERE previous_state = $state) since
+    """
+
+
+@fetch_rows
 def carrying(*, columns: Rows[tuple[int, bytes]], with_gaps: Sequence[int], within: Sequence[int] | None) -> str:
     """List the connections that may pass on the values of these columns, each given by its asset and lower-case name.
 
-    The name is only sought in the encoded flows, so the caller must still check each flow. The connections that
-    `passing_unknown_fields` would give are listed too, because that saves reading all the rows again.
+    The name is only sought in the encoded flows, so the caller must still check each flow. The connections that may
+    pass on fields which they do not list are included, as `uncertain`.
     """
     return """
         WITH wanted AS MATERIALIZED (
@@ -163,11 +179,11 @@ def carrying(*, columns: Rows[tuple[int, bytes]], with_gaps: Sequence[int], with
             FROM unnest($columns.0::bigint[], $columns.1::bytea[]) c (asset, name) GROUP BY 1
         ), outgoing AS (
             SELECT names, s.* FROM wanted, LATERAL (
-                SELECT upstream, downstream, stale, reads, lacks_fields, value_flows FROM connection_summary
+                SELECT upstream, downstream, stale, inferred, reads, lacks_fields, value_flows FROM connection_summary
                 WHERE upstream = wanted.asset OFFSET 0
             ) s WHERE $within::bigint[] IS NULL
             UNION ALL
-            SELECT names, upstream, downstream, stale, reads, lacks_fields, value_flows
+            SELECT names, upstream, downstream, stale, inferred, reads, lacks_fields, value_flows
             FROM (SELECT * FROM connection_summary WHERE downstream = ANY ($within) OFFSET 0) s
             JOIN wanted ON asset = upstream
         )
@@ -176,27 +192,21 @@ def carrying(*, columns: Rows[tuple[int, bytes]], with_gaps: Sequence[int], with
                 CASE WHEN CASE cardinality(names)
                     WHEN 1 THEN position(names[1] IN value_flows) > 0
                     ELSE EXISTS (SELECT FROM unnest(names) name WHERE position(name IN value_flows) > 0)
-                END THEN value_flows END AS flows,
+                END THEN value_flows END AS flows, stale, inferred,
                 upstream <> downstream AND reads
-                    AND (lacks_fields OR downstream = ANY ($with_gaps::bigint[])) AS unknown,
-                stale
+                    AND (lacks_fields OR downstream = ANY ($with_gaps::bigint[])) AS uncertain
             FROM outgoing OFFSET 0
-        ) found WHERE flows IS NOT NULL OR unknown
+        ) found WHERE flows IS NOT NULL OR uncertain
     """
 
 
 @fetch_rows
-def passing_unknown_fields(
-    *, assets: Keys[int], with_gaps: Sequence[int], or_any_value: bool, stale: bool, within: Sequence[int] | None
-) -> str:
-    """List the connections out of these assets that may pass on fields which they do not list.
-
-    With `or_any_value`, those that pass on any field's value are listed too.
-    """
+def passing_any_value(*, assets: Keys[int], with_gaps: Sequence[int], stale: bool, within: Sequence[int] | None) -> str:
+    """List the connections out of these assets that pass on some field's values, or may do so."""
     return """
         SELECT upstream, downstream FROM connection_summary
         WHERE upstream = ANY ($assets::bigint[]) AND upstream <> downstream AND reads AND ($stale OR NOT stale)
-            AND (lacks_fields OR downstream = ANY ($with_gaps::bigint[]) OR $or_any_value AND value_flows <> '')
+            AND (lacks_fields OR downstream = ANY ($with_gaps::bigint[]) OR value_flows <> '')
             AND ($within::bigint[] IS NULL OR downstream = ANY ($within))
     """
 
