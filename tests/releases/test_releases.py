@@ -32,39 +32,46 @@ def shaped_as(old, new):
     return new
 
 
-def assert_answers(server, answers):
-    server.settle()
+def without_known_faults(release, answers):
+    """Leave out what 0.1.0 answered wrongly: it gave today's assets and today's `last_seen`, whatever the time."""
     for path, old in answers.items():
-        if "as_of=" in path:  # 0.1.0 gave today's assets and today's `last_seen`, whatever the time.
-            old = old | {"assets": [{key: one[key] for key in ("id", "namespace", "name")} for one in old["assets"]]}
+        if release.name == "0.1.0" and "as_of=" in path:
+            old["assets"] = [{key: one[key] for key in ("id", "namespace", "name")} for one in old["assets"]]
             old["connections"] = [{key: one[key] for key in one if key != "last_seen"} for one in old["connections"]]
+    return answers
+
+
+def assert_answers(server, answers):
+    server.get("/incidents")  # This waits for the graph, and then for the review of incidents.
+    for path, old in answers.items():
         assert shaped_as(old, server.write("GET", path)) == old, path
 
 
 @each_release
 async def test_its_database_opens_whole_and_goes_on(release, new_database):
     stored, url = read(release, "database.json"), new_database()
+    answers = without_known_faults(release, stored["answers"])
     result = headwater("restore", release / "database.zip", "--database-url", url)
     assert result.returncode == 0, result.stderr
     assert await execute(url, "SELECT", CATALOG) == await execute(new_database(), schema(), CATALOG)
     with Server(database_url=url) as server:
         assert server.send("GET", "/assets")[0] == 401
         server.key = stored["key"]
-        assert_answers(server, stored["answers"])
+        assert_answers(server, answers)
         assert server.get("/failed-work")["items"] == []
         assert assert_views_agree(server)["column_lineage"]
         assets = (server.get(f"/assets/{asset['id']}") for asset in server.items("/assets"))
         tagged = next(asset for asset in assets if asset["tags"])
         assert tagged["id"] in [asset["id"] for asset in server.items("/assets", tag=tagged["tags"][0])]
-        del stored["answers"]["/audit"]  # which the rest adds to
+        del answers["/audit"]  # which the rest adds to
         for request in stored["requests"]:
             server.write(*request)
-        assert_answers(server, stored["answers"])
+        assert_answers(server, answers)
         server.write("POST", "/rebuild")
-        assert_answers(server, stored["answers"])
+        assert_answers(server, answers)
         send_again_and_purge(server, stored["requests"])
-        del stored["answers"]["/keys"]
-        assert_answers(server, stored["answers"])
+        del answers["/keys"]
+        assert_answers(server, answers)
         last_part = {"assets": [], "part": {"upload": "u", "number": 2, "of": 2}}
         assert server.write("PUT", "/publications/catalog/parts", last_part)["in_effect"]
 
