@@ -1,6 +1,6 @@
 """Queries on `claim`, `field_list` and `dependency`, which hold what parsing a template gave."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -94,12 +94,6 @@ def delete_dependencies(*, templates: Keys[int]) -> str:
     return "DELETE FROM dependency WHERE template = ANY ($templates::bigint[])"
 
 
-@execute
-def add_dependencies(*, dependencies: Rows[tuple[int, int]]) -> str:
-    """Record pairs of a template and a name that parsing it looked up."""
-    return "INSERT INTO dependency SELECT * FROM unnest($dependencies.0::bigint[], $dependencies.1::bigint[])"
-
-
 @fetch_rows
 def about_assets(*, assets: Keys[int], as_of: datetime | None = None) -> str:
     """List the distinct claims about these assets, each with the latest dates of the templates that make it.
@@ -168,3 +162,8 @@ def manual_properties(*, asset: int, keys: Sequence[str]) -> str:
 async def add(db: DbConnection, *, claims: Collection[ClaimRow]) -> None:
     """Add claims."""
     await db.copy("claim", ClaimRow._fields, list(claims))
+
+
+async def add_dependencies(db: DbConnection, *, dependencies: Iterable[tuple[int, int]]) -> None:
+    """Record pairs of a template and a name that parsing it looked up."""
+    await db.copy("dependency", ("template", "name"), list(dependencies))
