@@ -110,7 +110,9 @@ PropertyKey = Literal[
     "renamed_from",  # `other` is its previous name
     "stands_for",  # dbt's events use this name for `other`: an ephemeral model's input, or a source's table
     "routine",  # a `RoutineDefinition`: the name belongs to a routine, and not to a dataset
-    "triggered",  # the name belongs to a function that a trigger runs
+    "triggered",  # the name belongs to a function that a trigger runs, or to a view whose writes a trigger replaces
+    "view_tables",  # a `KnownView`: the tables that a write to this view changes
+    "written_as_view",  # SQL changes rows under a name that has been a view, so it matters when it was one
     "built_version",  # {version, complete}: the version of a SQLMesh model that the accompanying flows describe
     "promoted_version",  # the version of a SQLMesh model that its view in production shows
     "previewed_version",  # a version of a SQLMesh model that a view in another environment shows

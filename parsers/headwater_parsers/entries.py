@@ -26,6 +26,8 @@ from headwater_parsers.lineage import (
     routine_claims,
     stated_flow,
     stated_gap,
+    view_claim,
+    view_write_claims,
 )
 from headwater_parsers.names import fold_ref, normalise
 from headwater_parsers.openlineage.event import scrub_content
@@ -140,7 +142,7 @@ def read_entry(entry: Entry, context: ParseContext) -> list[Claim]:
             analysis = context.analyse(_definition_script(ref, sql, None))
             # A routine that only reads a table gives no lineage. The lookup lists it among the table's usages.
             context.facts_about((*analysis.read, *analysis.written))
-            return [*analysis.flows, *analysis.gaps, *routine_claims(analysis)]
+            return [*analysis.flows, *analysis.gaps, *routine_claims(analysis), *view_write_claims(analysis)]
         case AssetEntry(asset):
             return list(_published_asset_claims(asset, context))
         case ConnectionEntry(connection):
@@ -208,6 +210,7 @@ def _definition_claims(
     yield from flows
     yield from gaps
     yield from (replace(fields, ref=ref) for fields in analysis.created[:1])
+    yield from (view_claim(replace(view, ref=ref)) for view in analysis.views[:1])
     if may_hide_tables(gaps):
         yield from fill_gaps(flows, (Flow(upstream, ref) for upstream in inputs), tables=True)
     else:

@@ -20,7 +20,7 @@ from headwater_parsers.claims import (
 from headwater_parsers.inputs import StatedConnection, StatedGap
 from headwater_parsers.names import fold_ref, normalise, split_name
 from headwater_parsers.platforms import platform_of
-from headwater_parsers.sql.script import Analysis, Defaults
+from headwater_parsers.sql.script import Analysis, Defaults, KnownView
 
 
 def analysis_claims(analysis: Analysis) -> Iterator[Claim]:
@@ -30,6 +30,8 @@ def analysis_claims(analysis: Analysis) -> Iterator[Claim]:
     yield from analysis.created
     yield from analysis.gaps
     yield from routine_claims(analysis)
+    yield from map(view_claim, analysis.views)
+    yield from view_write_claims(analysis)
     yield from (Property(ref, "type", kind) for ref, kind in analysis.types)
     yield from (Property(ref, "written") for ref in analysis.written if ref not in dropped)
     yield from (Property(ref, "dropped") for ref in analysis.dropped)
@@ -46,6 +48,16 @@ def routine_claims(analysis: Analysis) -> Iterator[Claim]:
     """Yield the claims through which other SQL finds the routines and triggers that an analysis defines."""
     yield from (Property(routine.ref, "routine", msgspec.to_builtins(routine)) for routine in analysis.routines)
     yield from (Property(ref, "triggered") for ref in analysis.triggered)
+
+
+def view_claim(view: KnownView) -> Property:
+    """Return the claim through which other SQL finds the tables that a write to a view changes."""
+    return Property(view.ref, "view_tables", msgspec.to_builtins(view))
+
+
+def view_write_claims(analysis: Analysis) -> Iterator[Claim]:
+    """Yield the claims that make the server keep the dates of the views that an analysis writes to."""
+    return (Property(ref, "written_as_view") for ref in analysis.written_views)
 
 
 class GapIndex:

@@ -12,7 +12,8 @@ from headwater_parsers.claims import FIELD_ONLY_GAP_CAUSES, ROWS, Ref
 from headwater_parsers.names import fold_ref, normalise
 from headwater_parsers.routine_history import RoutineHistory, definitions_at
 from headwater_parsers.schema_history import SchemaChoice, SchemaVersion, choose_version, without_self_support
-from headwater_parsers.sql.script import VERSION, Analysis, KnownTable, Script
+from headwater_parsers.sql.script import VERSION, Analysis, KnownTable, KnownView, Script
+from headwater_parsers.view_history import ViewChange, view_at, view_name
 
 T = TypeVar("T")
 _TableOptions = tuple[KnownTable, KnownTable | None]  # a table's most likely fields, and those that it may have had
@@ -30,6 +31,7 @@ class TableFacts(Struct, frozen=True, omit_defaults=True):
     routine: RoutineHistory | None = None  # set if the name belongs to a routine
     promoted_versions: tuple[str, ...] = ()  # the versions of a SQLMesh model that production has ever shown
     previewed_versions: tuple[str, ...] = ()  # if there are none of those, the versions that other environments show
+    views: tuple[ViewChange, ...] = ()  # when each of its names was a view, a write to which changes another table
 
 
 class MissingContext(Exception):
@@ -134,21 +136,34 @@ class ParseContext:
                     known.append(alternative if alternative and ref in swapped else table)
             return known
 
-        asked = set(expected)
+        asked, histories = set(expected), dict[Ref, list[ViewChange]]()
         if asked and (known := known_tables(self.facts_about(sorted(asked)))):
             script = msgspec.structs.replace(script, tables=(*script.tables, *known))
         while True:
             key = script_key(script)
             if (analysis := self._analyses.get(key)) is None:
                 raise MissingContext(scripts={key: script})
-            facts = self.facts_about(sorted({*analysis.asked, *analysis.asked_routines} - asked))
+            new, written = {*analysis.asked, *analysis.asked_routines} - asked, analysis.asked_views - histories.keys()
+            fetched = self.facts_about(sorted(new | written))
+            facts = {ref: table_facts for ref, table_facts in fetched.items() if ref in new}
+            histories |= {ref: [c for c in fetched[ref].views if c.name == view_name(ref)] for ref in written}
+            views = [view for ref in sorted(written) if (view := self._view(ref, histories[ref], analysis))]
             asked.update(facts)
             known = known_tables(facts)
             routines = {ref: table_facts.routine for ref, table_facts in facts.items() if table_facts.routine}
             supplied = self._with_routines(script, routines, analysis) if routines else script
-            if not known and supplied == script:
-                return analysis, tables
-            script = msgspec.structs.replace(supplied, tables=(*script.tables, *known))
+            if not (known or views) and supplied == script:
+                written_views = tuple(sorted(ref for ref, changes in histories.items() if changes))
+                return msgspec.structs.replace(analysis, written_views=written_views), tables
+            script = msgspec.structs.replace(supplied, tables=(*script.tables, *known), views=(*script.views, *views))
+
+    def _view(self, ref: Ref, changes: Sequence[ViewChange], analysis: Analysis) -> KnownView | None:
+        """Return the view that a name was at `at`. A routine writes long after it is created, and gets the newest."""
+        time = inf if analysis.routines and not self.is_declaration else self._at
+        view, after, until = view_at(changes, time)
+        if time == self._at:
+            self.holds_after, self.holds_until = max(self.holds_after, after), min(self.holds_until, until)
+        return view and msgspec.structs.replace(view, ref=ref)
 
     def _with_routines(self, script: Script, routines: Mapping[Ref, RoutineHistory], analysis: Analysis) -> Script:
         """Add the definitions that were in force at `at`, apart from those that the script itself replaces.

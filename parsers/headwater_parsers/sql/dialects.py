@@ -49,6 +49,7 @@ class DialectRules:
     partition_columns_last: bool = False  # an INSERT gives the dynamic partition columns after all the others
     overwrites_partitions: bool = False  # INSERT OVERWRITE with PARTITION never clears the whole table (Hive, Spark)
     connector_tables: bool = False  # a table stands for data that is kept elsewhere, as its options say (Flink)
+    has_updatable_views: bool = False  # a write to a view or a synonym changes the table behind it
     target_in_from: bool = False  # the target of UPDATE or DELETE may be named again in FROM
 
     # Scripts
@@ -60,6 +61,8 @@ class DialectRules:
     variable_prefix: str | None = None
     set_assigns_variables: bool = False  # `SET name = value` assigns a variable, and not a setting
     bare_variables: bool = False  # a variable has no prefix such as `@`, so it looks like a column
+    # A bare name is the declared variable or parameter even if a column has that name. It is never the user's `@name`.
+    declared_variables_win: bool = False
     execute_is_dynamic: bool = False  # in a body, EXECUTE takes an expression without IMMEDIATE
     execute_calls: bool = False  # EXECUTE runs a routine rather than a prepared statement
     plsql: bool = False  # Oracle's language: packages, nested routines, and calls without a keyword
@@ -96,6 +99,7 @@ def word_set(text: str) -> frozenset[str]:
 _DEFAULT_RULES = DialectRules(lateral_aliases="after_columns", has_structs=True)
 _POSTGRES = DialectRules(
     client="psql",
+    has_updatable_views=True,
     system_prefixes=("pg_",),
     system_schemas=("pg_catalog",),
     alias_is_row_value=True,
@@ -145,6 +149,7 @@ _TSQL_PROCEDURES = word_set(
 )
 _TSQL = DialectRules(
     client="sqlcmd",
+    has_updatable_views=True,
     bare_use_sets="database",
     hash_temp_tables=True,
     bodies_use_own_schema=True,
@@ -175,9 +180,11 @@ _MYSQL = DialectRules(
     values_column_naming=("column_", 0),
     ctas_matches_by_name=True,
     client="mysql",
+    has_updatable_views=True,
     routines_use_own_schema=True,
     bare_functions_read_tables=True,
     variable_prefix="@",
+    declared_variables_win=True,
     rename_keeps_schema=False,
     bare_variables=True,
     functions_can_write=True,
@@ -249,6 +256,7 @@ _RULES_BY_DIALECT = {
         target_in_from=True,
         bare_functions_read_tables=False,
         functions_can_write=False,
+        has_updatable_views=False,
         truncate_commits=True,
     ),
     "flink": DialectRules(
@@ -277,6 +285,7 @@ _RULES_BY_DIALECT = {
     "doris": _MYSQL,
     "oracle": DialectRules(
         client="sqlplus",
+        has_updatable_views=True,
         implicit_recursion=True,
         pseudo_columns=word_set("rownum rowid sysdate systimestamp user ora_rowscn sqlerrm sqlcode"),
         system_procedures=("sys.", "dbms_", "utl_", "raise_application_error", *_ORACLE_PACKAGES),
@@ -310,6 +319,7 @@ _RULES_BY_DIALECT = {
     "teradata": replace(
         _DEFAULT_RULES,
         client="bteq",
+        has_updatable_views=True,
         pseudo_columns=word_set("date time user session database activity_count sqlstate sqlcode"),
         bare_variables=True,
         has_structs=False,

@@ -35,6 +35,7 @@ from headwater_parsers.sql.statements import (
 )
 from headwater_parsers.sql.statements.evaluation import read_reference
 from headwater_parsers.sql.statements.identifiers import with_built_names
+from headwater_parsers.sql.statements.shadowed_functions import mark_users_functions
 from headwater_parsers.sql.text.blocks import ScriptBlock, split_blocks
 from headwater_parsers.sql.text.pipeline_order import in_running_order
 from headwater_parsers.sql.text.routines import SQL_LANGUAGES
@@ -46,6 +47,7 @@ _MAX_QUOTED_SQL_DEPTH = 8  # how deeply SQL may be nested in strings inside othe
 _REDACTED = re.compile(
     r"\s*[<\[](?:redacted|insufficient privilege|hidden|query text [^>]*)[>\]]\s*;?\s*", re.IGNORECASE
 )
+_USE_VARIABLE = re.compile(r"\s*#\s*variable_conflict\s+use_variable", re.IGNORECASE)
 # The handler for each statement, by its first keyword. Statements that can hold other SQL, such as EXECUTE and EXPLAIN,
 # need the replay itself, so `_replay_statement` and `_replay_other_statement` deal with them.
 _HANDLERS: dict[str, Callable[[TokenSpan, SqlSession], None]] = {
@@ -278,11 +280,13 @@ class ScriptReplay:
         if self._quoted_sql_depth >= _MAX_QUOTED_SQL_DEPTH:
             raise SqlAnalysisError("dynamic_sql", "dynamic SQL runs further dynamic SQL without end")
         self._quoted_sql_depth += 1
-        defaults = self.session.resolver.defaults
+        defaults, hid_columns = self.session.resolver.defaults, self.session.variables_hide_columns
+        self.session.variables_hide_columns = bool(_USE_VARIABLE.match(sql))
         try:  # Teradata's short forms, such as SEL, are valid in strings too.
             self._replay_text(sent_sql(sql, self.script.dialect) if self.session.rules.client == "bteq" else sql)
         finally:
             self._quoted_sql_depth -= 1
+            self.session.variables_hide_columns = hid_columns
             if self.session.rules.tsql_batches:  # a USE lasts only as long as the batch that EXEC runs
                 self.session.resolver.reset(defaults)
 
@@ -299,6 +303,7 @@ class ScriptReplay:
             return
         if keyword == "COMMIT":
             alterations.commit(session)
+        mark_users_functions(statement, session)
         if "IDENTIFIER" in statement.words:
             statement = with_built_names(statement, session)
         end = read_reference(statement, 0, session).end if session.in_block else 0

@@ -51,6 +51,17 @@ class KnownTable(Struct, frozen=True):
     complete: bool = True
 
 
+class KnownView(Struct, frozen=True, omit_defaults=True):
+    """A view, with what its definition says about where a write to it goes. Without a definition, it has only a ref."""
+
+    ref: Ref
+    # Each column in lower case, with the table and the field that it shows. A computed column has no table.
+    columns: tuple[tuple[str, Ref | None, str], ...] = ()
+    table: Ref | None = None  # the table that supplies its rows, if only one does
+    has_star: bool = False  # it also shows columns that are unknown, under their own names
+    is_plain: bool = False  # it reads no other table, not even to filter its rows
+
+
 class RoutineDefinition(Struct, frozen=True):
     """The CREATE statement of a procedure, a function, a package or a type, and the defaults that it ran with."""
 
@@ -82,6 +93,7 @@ class Script(Struct, frozen=True, omit_defaults=True):
     is_stored_definition: bool = False
     routines: tuple[RoutineDefinition, ...] = ()  # those that are defined outside the script
     triggered: tuple[Ref, ...] = ()  # the functions that a trigger outside the script runs
+    views: tuple[KnownView, ...] = ()  # those that are defined outside the script, and have no INSTEAD OF trigger
 
 
 class Analysis(Struct, frozen=True, omit_defaults=True):
@@ -103,7 +115,8 @@ class Analysis(Struct, frozen=True, omit_defaults=True):
     scratch: tuple[Ref, ...] = ()
     gaps: tuple[Gap, ...] = ()
     routines: tuple[RoutineDefinition, ...] = ()  # those that the script defines and other sessions can call
-    triggered: tuple[Ref, ...] = ()  # the functions that the script's triggers run
+    # The functions that the script's triggers run, and the views whose writes they replace.
+    triggered: tuple[Ref, ...] = ()
     # The routines whose definitions could affect the result. A caller that knows one should add it to
     # `Script.routines` and analyse again.
     asked_routines: tuple[Ref, ...] = ()
@@ -118,3 +131,8 @@ class Analysis(Struct, frozen=True, omit_defaults=True):
     locations: tuple[
         tuple[Ref, Ref], ...
     ] = ()  # each Databricks table that the script places at a path, with that path
+    views: tuple[KnownView, ...] = ()  # those that the script creates, on a platform where a view can be written
+    # The tables from before the script whose rows it changes. A caller that knows one to be a view should add it to
+    # `Script.views` and analyse again.
+    asked_views: tuple[Ref, ...] = ()
+    written_views: tuple[Ref, ...] = ()  # set by such a caller: those of them that have been a view at any time

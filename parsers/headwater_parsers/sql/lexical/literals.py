@@ -240,6 +240,8 @@ def _is_plain_value(tokens: LexedText, index: int, clause: str) -> bool:
     before, earlier = tokens.key(start - 1), tokens.key(start - 2)
     if before not in _BEFORE_VALUE or (clause == "from" and before in (",", "(")):
         return False
+    if (earlier, before) == ("location", "=") and tokens.key(start - 3) == "(" and tokens.dialect == "teradata":
+        return False  # a file in an object store
     if (earlier, before) == ("*", "ilike"):
         return False  # the pattern chooses columns
     if _is_compared_with_literal(tokens, index):

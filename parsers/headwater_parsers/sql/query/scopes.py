@@ -20,6 +20,7 @@ from headwater_parsers.sql.relations import (
     resolve_unknown_column,
     value_with_gap,
 )
+from headwater_parsers.sql.session.declarations import NO_DECLARATION
 from headwater_parsers.sql.session.naming import QualifiedName
 from headwater_parsers.sql.session.state import SqlSession
 
@@ -218,6 +219,11 @@ class QueryScope:
         session, key = self.session, name.lower()
         if len(self.sources) == 1 and (column := self._column_of_only_source(name, key)):
             return column.value
+        variable = (session.rules.bare_variables or session.calls.frame.bare_parameters) and key in session.variables
+        if variable and session.rules.declared_variables_win:
+            variable = session.variables[key].declaration is not NO_DECLARATION
+        if variable and (session.rules.declared_variables_win or session.variables_hide_columns):
+            return self.variable(name) or NO_LINEAGE
         for scope in self.scopes_outwards():
             alias = scope.aliases.get(key) if scope.alias_rule != "never" else None
             if alias and scope.alias_rule == "first":
@@ -228,9 +234,6 @@ class QueryScope:
             outer_sources = [
                 source for outer in scope.scopes_outwards() if outer is not scope for source in outer.sources
             ]
-            variable = (
-                session.rules.bare_variables or session.calls.frame.bare_parameters
-            ) and key in session.variables
             same_name_source = next((source for source in sources if source.name[-1:] == (key,)), None)
             if len(sources) > 1 or outer_sources or alias or variable or same_name_source or scope is not self:
                 for source in sources:
@@ -307,7 +310,7 @@ class QueryScope:
 
     def _unresolved_column(self, name: str) -> ValueLineage:
         sources = next((scope.sources for scope in self.scopes_outwards() if scope.sources), [])
-        variable = self.variable(name)
+        variable = None if sources and self.session.rules.declared_variables_win else self.variable(name)
         if variable is not None or self._is_pseudo_column(name):
             return variable or NO_LINEAGE
         if not sources:  # Inside a block, the name is a variable that was declared elsewhere.

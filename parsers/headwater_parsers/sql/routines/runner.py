@@ -53,6 +53,11 @@ class RoutineRunner:
         if header.kind == "TYPE" or (header.kind == "FUNCTION" and not session.rules.functions_can_write):
             return
         session.calls.defines_callers = True
+        if header.trigger and (text := block.definition or block.header) and "INSTEAD" in text.words:
+            table = trigger_table(header.trigger, session)
+            session.catalog.intercepted.add(table)
+            if table.ref:
+                session.calls.triggered[table.ref] = None
         with self._defining():
             if header.kind in PACKAGE_KINDS and header.language in SQL_LANGUAGES:
                 self._define_package(routine)

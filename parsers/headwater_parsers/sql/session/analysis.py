@@ -30,6 +30,7 @@ from headwater_parsers.sql.script import Analysis
 from headwater_parsers.sql.session.collapse import WriteCollapser, permanent_refs
 from headwater_parsers.sql.session.formula_text import MAX_EXPRESSION_CHARS, FormulaRenderer
 from headwater_parsers.sql.session.state import SqlSession
+from headwater_parsers.sql.session.views import tables_of_definition
 
 # A MERGE that looks for changed rows compares every column that it sets, which gives a pair for each two of them. Above
 # this number of pairs, a field that is itself set does not count as a filter.
@@ -76,13 +77,15 @@ class _AnalysisBuilder:
             for table, ref in permanent.items()
             if ref and not table.removed and (table.created or table.used)
         }
-        created, altered, types, renamed, locations = [], [], [], [], []
+        created, altered, types, renamed, locations, views = [], [], [], [], [], []
         defines_callers = calls.defines_callers
         for ref in sorted(surviving):
             table = surviving[ref]
             if table.created and self._moved_from_ref(table) != ref:
                 defines_callers |= table.type in _VIEW_TYPES
                 created += [] if table.type == "stage" else [self._fields(ref, table)]
+                if self._is_updatable_view(table):
+                    views.append(tables_of_definition(table.writes[0]).stored(ref, permanent))
                 renamed += [(old_ref, ref)] if (old_ref := self._renamed_from(table)) else []
             elif table.fields is not None and not (table.created or table.fields_uncertain):
                 altered += self._altered_fields(ref, table)
@@ -119,7 +122,13 @@ class _AnalysisBuilder:
             constant_fields=tuple(constant_fields),
             urls=tuple(sorted(session.catalog.urls.items())),
             locations=tuple(locations),
+            views=tuple(views),
+            asked_views=tuple(sorted(session.catalog.asked_views)),
         )
+
+    def _is_updatable_view(self, table: SessionTable) -> bool:
+        is_view = table.type == "view" or self.session.catalog.script.is_stored_definition
+        return is_view and self.session.rules.has_updatable_views and bool(table.writes) and not table.moved_from
 
     def _scratch_and_dropped(self, surviving: Collection[Ref]) -> tuple[tuple[Ref, ...], tuple[Ref, ...]]:
         permanent = self.permanent

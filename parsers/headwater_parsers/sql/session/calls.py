@@ -114,7 +114,7 @@ class RoutineCalls:
         self.frame = Frame()
         self.defined: dict[tuple[Ref, str], RoutineDefinition] = {}  # those that other sessions can call
         self.asked: dict[Ref, None] = {}
-        self.triggered: dict[Ref, None] = {}  # the functions that the script's triggers run
+        self.triggered: dict[Ref, None] = {}  # as in `Analysis`
         self.defines_callers = False  # the script defines something that calls routines later, such as a trigger
         # Calls of unknown functions that may write, even if their results go nowhere.
         self.unknown_effects: list[PendingGap] = []

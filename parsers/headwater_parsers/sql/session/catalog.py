@@ -20,6 +20,7 @@ from headwater_parsers.sql.relations import (
 )
 from headwater_parsers.sql.script import KnownTable, Script
 from headwater_parsers.sql.session.naming import NameResolver, QualifiedName
+from headwater_parsers.sql.session.views import ViewTables, tables_of_definition, tables_of_known_view
 
 _FILE_FORMATS = frozenset({"parquet", "delta", "csv", "json", "orc", "avro", "text", "binaryfile", "iceberg", "xml"})
 _TEMP_SCHEMAS = re.compile(r"pg_temp(_\d+)?|_session|session|global_temp|temp", re.IGNORECASE)
@@ -33,6 +34,8 @@ class SessionCatalog:
         self.script, self.resolver = script, resolver
         self.tables: list[SessionTable] = []  # every table that the script has named, in order
         self.asked: dict[Ref, None] = {}  # an ordered set, which ends up in `Analysis.asked`
+        self.asked_views: dict[Ref, None] = {}
+        self.intercepted: set[SessionTable] = set()  # those with a trigger or a rule that runs instead of a write
         self.urls: dict[Ref, str] = {}
         self._datasets = names.DatasetIndex(script.datasets)
         self._tables_by_key: dict[object, SessionTable] = {}
@@ -182,6 +185,19 @@ class SessionCatalog:
         if ref not in self._known_by_ref:
             self._known_by_ref[ref] = _closest_known(ref, candidates)
         return self._known_by_ref[ref]
+
+    def tables_behind(self, table: SessionTable) -> ViewTables | None:
+        """Return the tables that a write to a view changes, or None if the write stays where it is."""
+        if not (table.temp or self.resolver.rules.has_updatable_views) or table in self.intercepted:
+            return None
+        if table.created or not table.ref:
+            is_view = table.type == "view" and table.writes
+            return tables_of_definition(table.writes[-1 if table.temp else 0]) if is_view else None
+        self.asked_views[table.ref] = None
+        for view in self.script.views:
+            if names.fold_ref(view.ref) == names.fold_ref(table.ref):
+                return tables_of_known_view(view, self.table_for_ref)
+        return None
 
     def depend_on_columns(self, relation: Relation) -> None:
         """Record that the result depends on a relation's list of columns, by adding the list's table to `asked`."""

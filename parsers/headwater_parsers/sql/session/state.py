@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -69,6 +70,7 @@ class SqlSession:
         self.branch: tuple[int, ...] = ()  # the numbers of the branches and loops around the current statement
         self.in_block = False  # true in procedural code, where SELECT INTO sets variables
         self.in_routine = False  # true in a routine's body, whether it is being defined or called
+        self.variables_hide_columns = False  # true in a PL/pgSQL body with `#variable_conflict use_variable`
         self.is_lone_statement = False  # true if the current statement is the whole of its step
         self.observer: ReplayObserver | None = None
         self._snapshots: list[TableSnapshot] = []
@@ -253,9 +255,6 @@ class SqlSession:
         overwrites: bool = False,
     ) -> None:
         """Record a write to a table. An overwrite inside a branch counts as an append, because it may not have run."""
-        if table.temp and table.type == "view" and table.writes and not overwrites:
-            self._write_through_view(table, items, rows, mapping_gaps)
-            return
         if table.doubt:
             rows = ValueLineage().add_inputs(rows).add_gap(table.doubt)
         write = TableWrite(items, rows, mapping_gaps, overwrites and not self.branch, self.location)
@@ -265,21 +264,41 @@ class SqlSession:
         table.snapshot, table.used = None, True
         self.write_log.append((table, write))
 
-    def _write_through_view(
-        self, view: SessionTable, items: Sequence[RelationItem], rows: ValueLineage, mapping_gaps: ValueLineage
+    def write_rows(
+        self,
+        table: SessionTable,
+        items: Sequence[RelationItem] = (),
+        rows: ValueLineage = NO_LINEAGE,
+        mapping_gaps: ValueLineage = NO_LINEAGE,
+        overwrites: bool = False,
+        through: tuple[SessionTable, ...] = (),
     ) -> None:
-        """A temp view holds no rows, so a write to it changes the one table that it selects from."""
-        definition = Relation(view.writes[-1].items, view.writes[-1].rows)
-        tables = {snapshot.table for snapshot, _ in definition.rows.supplying_tables().inputs}
-        if len(tables) != 1 or view in tables:
-            raise SqlAnalysisError("unsupported_sql", "the statement writes through a view of several tables")
+        """Record an INSERT, UPDATE, DELETE, MERGE or load. A view holds no rows, so it passes the write to its table.
 
-        def in_table(column: RelationColumn) -> RelationColumn:
-            names = [name for _, name in (definition.get(column.name) or NO_LINEAGE).inputs if name]
-            return RelationColumn(names[0], column.value) if len(names) == 1 else column
-
-        renamed = [in_table(item) if isinstance(item, RelationColumn) else item for item in items]
-        self.write(tables.pop(), renamed, rows, mapping_gaps)
+        `through` has the views that have passed the write on so far.
+        """
+        view = self.catalog.tables_behind(table)
+        if view is None:
+            self.write(table, items, rows, mapping_gaps, overwrites)
+            return
+        by_table = None if table in through else view.split(items)
+        if by_table is None:
+            gap = PendingGap(
+                "unsupported_sql", f"the table that a write to view {table.display_name} changes is unknown"
+            )
+            if table.temp:
+                raise SqlAnalysisError(gap.cause or "", gap.detail)
+            self.write(table, items, ValueLineage().add_inputs(rows).add_gap(gap), mapping_gaps)
+            return
+        if not table.temp:
+            self.write(table)  # A run may report the view as its output, which then needs no other source.
+        in_tables = partial(view.without_view, view=table, snapshot_of=self.catalog.snapshot)
+        for target, written in by_table.items():
+            moved = [
+                replace(item, value=in_tables(item.value)) if isinstance(item, RelationColumn) else item
+                for item in written
+            ]
+            self.write_rows(target, moved, in_tables(rows), mapping_gaps, through=(*through, table))
 
     def create(
         self, name: QualifiedName | None, fields: list[TableField], type: str | None, temp: bool = False

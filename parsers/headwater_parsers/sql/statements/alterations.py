@@ -184,7 +184,7 @@ def alter(statement: TokenSpan, session: SqlSession) -> None:
             session.catalog.depend_on_columns(before)
             session.write(other, before.items, before.rows)
     elif cursor.match("ATTACH", "PARTITION") and session.rules.client == "psql":
-        copy_rows(session.table(session.read_table_name(cursor)), session.table(name), session)
+        definitions.attach_partition(session.table(session.read_table_name(cursor)), session.table(name), session)
     elif cursor.match("INHERIT"):
         definitions.inherit(session.table(name), session.table(session.read_table_name(cursor)), session)
     elif cursor.word == "ADD" and session.rules.overwrites_partitions and (files := partition_files(rest, session)):

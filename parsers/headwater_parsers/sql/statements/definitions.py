@@ -202,11 +202,17 @@ def _create_table_or_view(statement: TokenSpan, header: CreateHeader, session: S
     if "HISTORY_TABLE" in options.words:
         keep_history(table, options, session)
     elif options.words[header.end : header.end + 2] == ["PARTITION", "OF"]:
-        copy_rows(table, session.table(session.read_table_name(TokenCursor(options, header.end + 2))), session)
+        attach_partition(table, session.table(session.read_table_name(TokenCursor(options, header.end + 2))), session)
     elif (index := options.find(("INHERITS",), cursor.index)) is not None:
         parents = TokenCursor(options, index + 1).read_parenthesised()
         for parent in parents.split(",") if parents else ():
             inherit(table, session.table(session.read_table_name(TokenCursor(parent))), session)
+
+
+def attach_partition(partition: SessionTable, parent: SessionTable, session: SqlSession) -> None:
+    """A query of the parent gives the partition's rows, and a write to the parent may put its rows in the partition."""
+    copy_rows(partition, parent, session)
+    inherit(parent, partition, session)
 
 
 def inherit(child: SessionTable, parent: SessionTable, session: SqlSession) -> None:

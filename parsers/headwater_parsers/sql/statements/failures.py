@@ -4,6 +4,7 @@ import re
 
 from headwater_parsers.sql.dialects import word_set
 from headwater_parsers.sql.gaps import PendingGap, SqlAnalysisError
+from headwater_parsers.sql.lexical.clients.unset_variables import MARK
 from headwater_parsers.sql.relations import SessionTable, TableField, ValueLineage
 from headwater_parsers.sql.session.state import SqlSession
 from headwater_parsers.sql.statements import selects
@@ -24,6 +25,7 @@ NO_LINEAGE_KEYWORDS = word_set(
     SYNC SYSTEM THROW UNCACHE UNDROP UNLISTEN UNLOCK UNSET VACUUM WAITFOR ADD CLEAR GENERATE CONVERT CHECK
     CHANGE CHECKSUM COMPUTE DIAGNOSTIC ECHO GIVE HANDLER INVALIDATE MODIFY RELOAD SHUTDOWN STOP UNINSTALL XA"""
 ) | {"BEGIN TRANSACTION", "LOCK TABLES", "UNLOCK TABLES", "MSCK REPAIR", "UPDATE STATISTICS", "NOTHING"}
+_AT_VARIABLE = re.compile(rf"(?:near|starts with) `({MARK}\w*{MARK})`")
 _MAY_HOLD_WRITE = re.compile(r";[; \n\t]*+.|\binto\s+\S+\s+from\b", re.IGNORECASE | re.DOTALL)
 
 
@@ -51,14 +53,15 @@ def record_failure(
     Pass `create_target=False` if the table of a CREATE has already been added to the session.
     """
     gap = gap._replace(location=session.location)
-    gap_value = ValueLineage(gaps=(gap,))
     if gap.cause == "parse_failure":  # the text was not cut short, so a name at its very end is whole
         semicolon = tokenise_sql(" " * len(statement.sql) + ";", session.grammar)
         statement = statement.splice(len(statement), len(statement), semicolon)
     if session.rules.has_pipelines:
         statement = without_live_schema(statement, session) if is_pipeline_statement(statement) else statement
     sources = read_tables(statement, session) if gap.cause != "dynamic_sql" else []
-    rows = ValueLineage(gaps=(gap,))
+    if gap.cause == "parse_failure" and (variable := _AT_VARIABLE.search(gap.detail)):
+        gap = gap._replace(cause="dynamic_sql", detail=f"the variable {variable[1]} stands for SQL, and has no value")
+    gap_value, rows = ValueLineage(gaps=(gap,)), ValueLineage(gaps=(gap,))
     for source in sources:
         rows.add_inputs(session.read(source).rows)
     targets = [target] if target else _find_targets(statement, gap, session, create_target)

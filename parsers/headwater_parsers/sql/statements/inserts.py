@@ -90,7 +90,8 @@ def apply_insert(node: exp.Expr, scope: QueryScope, inserted_rows: Relation | No
         or args.get("partition")
         or target.args.get("partition")
     )
-    session.write(table, items, scope.rows, mapping_gaps, overwrites=bool(args.get("overwrite")) and not is_partial)
+    overwrites = bool(args.get("overwrite")) and not is_partial
+    session.write_rows(table, items, scope.rows, mapping_gaps, overwrites)
     return apply_returning(node, target, table, scope.inner())
 
 

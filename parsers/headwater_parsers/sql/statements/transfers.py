@@ -20,8 +20,8 @@ def copy(statement: TokenSpan, session: SqlSession) -> None:
         cursor.match("INTO")
         target = _read_file_or_stage(cursor, session)
         source = _read_file_or_stage(cursor, session) if cursor.match("FROM") else None
-        if target and source:
-            session.write(target, rows=session.read(source).rows)
+        if source:
+            _write_file(Relation((), session.read(source).rows), target, session)
     elif cursor.match("INTO") and cursor.word in (STRING, "@"):
         target = _read_file_or_stage(cursor, session)
         _expect(cursor, "FROM")
@@ -78,7 +78,10 @@ def _read_exported_rows(cursor: TokenCursor, session: SqlSession) -> Relation:
 
 
 def _write_file(relation: Relation, target: SessionTable | None, session: SqlSession) -> None:
-    if target:
+    if target and target.system:
+        gap = PendingGap("unsupported_sql", "the stage of a user or a table is not followed", location=session.location)
+        session.unattached_gaps.append(gap)
+    elif target:
         session.write(
             target,
             () if target.type == "stage" else column_mapping.name_unnamed_columns(relation, session).items,
@@ -106,7 +109,7 @@ def _copy_into_table(cursor: TokenCursor, session: SqlSession) -> None:
         while cursor.match(",") and cursor.word == STRING:
             files.append(_read_file_or_stage(cursor, session))
         rows = merge_values([session.read(file).rows for file in files if file])
-    session.write(table, rows=rows)
+    session.write_rows(table, rows=rows)
 
 
 def unload(statement: TokenSpan, session: SqlSession) -> None:
@@ -191,4 +194,4 @@ def load(statement: TokenSpan, session: SqlSession) -> None:
         rows = merge_values([rows, *(session.read(source).rows for source in read_tables(statement, session))])
         rows = ValueLineage().add_inputs(rows).add_gap(gap)
     is_whole_table = "OVERWRITE" in statement.words and not {"PARTITION", "PARTITIONS"} & set(statement.words)
-    session.write(table, rows=rows, overwrites=is_whole_table)
+    session.write_rows(table, rows=rows, overwrites=is_whole_table)

@@ -115,8 +115,9 @@ def apply_update_or_delete(node: exp.Expr, scope: QueryScope) -> Relation:
     for owner, columns in changed.items():
         written = _underlying_table(owner, columns)
         fields = [_underlying_field(column, owner, written, session) for column in columns]
-        session.write(written, fields, rows, overwrites=deletes_all_rows)
-        if takes_all_rows and not session.branch and all(type(part.this) is exp.Column for part in node.expressions):
+        session.write_rows(written, fields, rows, overwrites=deletes_all_rows)
+        is_certain = takes_all_rows and not session.branch and written.type != "view"
+        if is_certain and all(type(part.this) is exp.Column for part in node.expressions):
             targets = (assignment_target(part.this, scope) for part in node.expressions)
             written.writes[-1].overwritten_fields = frozenset(name.lower() for _, name, member in targets if not member)
     if deletes_all_rows and args.get("returning"):
@@ -192,7 +193,7 @@ def apply_merge(node: exp.Expr, scope: QueryScope) -> Relation:
                 for item in columns
             ]
             all_mapping_gaps.append(mapping_gaps)
-    session.write(table, items, scope.rows, merge_values(all_mapping_gaps))
+    session.write_rows(table, items, scope.rows, merge_values(all_mapping_gaps))
     return apply_returning(node, node.this, table, scope, target)
 
 

@@ -46,8 +46,8 @@ def _dialect_and_tokenizer(name: str | None) -> tuple[Dialect, type[Tokenizer]]:
     dialect = Dialect.get_or_raise({"athena": "trino", "flink": ""}.get(name or "", name))
     keywords = dialect.tokenizer_class.KEYWORDS | {"MATCH_RECOGNIZE": TokenType.MATCH_RECOGNIZE}
     additions: dict[str, object] = {"IDENTIFIERS": ["`", '"'], "KEYWORDS": keywords} if name == "flink" else {}
-    if name == "teradata":  # A name such as `dept#` is one word.
-        additions = {"VAR_SINGLE_TOKENS": {"#", "$"}}
+    if name == "teradata":  # A name such as `dept#` is one word, and a `/*` in a comment opens no other.
+        additions = {"VAR_SINGLE_TOKENS": {"#", "$"}, "NESTED_COMMENTS": False}
     # After a "command" such as EXECUTE or LOOP, sqlglot would fold the rest of the statement into one string.
     single_tokens = dialect.tokenizer_class.SINGLE_TOKENS | {_DOLLAR_SUBSTITUTE: TokenType.PARAMETER}
     return dialect, type(

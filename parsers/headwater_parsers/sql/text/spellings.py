@@ -6,6 +6,7 @@
 Each function takes the tokens and the index of a word, and returns the edits to make there.
 """
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _TYPES = word_set(
     """BYTEINT SMALLINT INT INTEGER BIGINT DEC DECIMAL NUMERIC NUMBER FLOAT REAL CHAR CHARACTER VARCHAR DATE TIME
     TIMESTAMP"""
 )
+_BUCKET = re.compile(r"^/s3/([^/]+?)\.s3[\w.-]*\.amazonaws\.com|^/gs/storage\.googleapis\.com/", re.IGNORECASE)
 _CASE_ATTRIBUTES = word_set("CASESPECIFIC CS UPPERCASE UC")
 _TIME_UNITS = word_set("YEAR MONTH DAY HOUR MINUTE SECOND")
 _AFTER_SCRIPT = frozenset({"FROM", ";", "CLUSTER BY", "DISTRIBUTE BY", "SORT BY", "INSERT", "WHERE"})
@@ -46,6 +48,8 @@ class _Edit(NamedTuple):
 def _attributes(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
     """Respell a cast or a list of attributes that follows a value in parentheses."""
     first, before = text.word(index + 1), text.word(index - 1)
+    if first == "INTERVAL" and before == ")" and text.word(index + 2) in _TIME_UNITS:
+        yield _Edit(index, text.closing_bracket(index) + 1, "::INTERVAL")
     if not index or not (first in _TYPES or first in _CASE_ATTRIBUTES or first in ("FORMAT", "TITLE", "NAMED", "NOT")):
         return
     follows_value = text.tokens[index - 1].token_type in _VALUE_ENDS or before in (STRING, QUOTED)
@@ -175,10 +179,28 @@ def _table_options(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_E
 def _bare_values(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
     """Add the VALUES that `INSERT t (1, 'a')` leaves out."""
     cursor = TokenCursor(text, index + 1 + (text.word(index + 1) == "INTO"))
+    if cursor.word == "VALUES":  # the INSERT of a MERGE
+        return
     if cursor.read_name() and (group := text.part(cursor.index, text.closing_bracket(cursor.index) + 2)):
         is_last = group.word(0) == "(" and (group.words[-1] == ";" or cursor.index + len(group) == len(text))
         if is_last and "SELECT" not in group.words:
             yield _Edit(cursor.index, cursor.index, "VALUES")
+
+
+def _merged_values(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
+    """Put the row of `MERGE ... USING VALUES (1, 'a') AS s (id, name)` in parentheses."""
+    if text.words[index + 1 : index + 3] == ["VALUES", "("]:
+        end = text.closing_bracket(index + 2) + 1
+        yield _Edit(index + 1, index + 1, "(")
+        yield _Edit(end, end, ")")
+
+
+def _object_store(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
+    """Respell `FROM (LOCATION = '/s3/bucket.s3.amazonaws.com/orders' ...)` as Spark names a file."""
+    follows_from = text.word(index - 1) == "(" and text.word(index - 2) in ("FROM", "JOIN")
+    if follows_from and text.words[index + 1 : index + 3] == ["=", STRING]:
+        url = _BUCKET.sub(lambda match: f"s3://{match[1]}" if match[1] else "gs://", text.tokens[index + 2].text)
+        yield _Edit(index - 1, text.closing_bracket(index - 1) + 1, 'text."{}"'.format(url.replace('"', '""')))
 
 
 def _character_set(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
@@ -263,6 +285,8 @@ _RESPELLINGS: Mapping[str, Mapping[str, _Respelling]] = {
         "TABLE": _table_options,
         "INSERT": _bare_values,
         "INDEX": _join_index,
+        "USING": _merged_values,
+        "LOCATION": _object_store,
         **dict.fromkeys(("CHARACTER", "CHARACTER SET"), _character_set),
         "ERROR": _with_error,
         "HASH": _hash_by,

@@ -11,6 +11,7 @@ from headwater_parsers.claims import Field
 from headwater_parsers.parse_context import TableFacts
 from headwater_parsers.platforms import Platform
 from headwater_parsers.routine_history import RoutineHistory
+from headwater_parsers.view_history import ViewChange
 
 
 def displayed_fields(
@@ -51,6 +52,7 @@ def table_facts(
     asset: AssetClaims,
     schemas: AssetSchemas,
     routine: RoutineHistory | None,
+    views: tuple[ViewChange, ...],
     platform: Platform,
     field_lists: FieldLists,
     *,
@@ -71,6 +73,7 @@ def table_facts(
         routine=routine,
         promoted_versions=promoted,
         previewed_versions=() if promoted else _model_versions(asset, "previewed_version"),
+        views=views,
     )
 
 

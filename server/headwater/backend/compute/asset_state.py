@@ -11,6 +11,7 @@ from headwater.backend.compute.asset_claims import AssetClaims, AssetName, Claim
 from headwater.backend.compute.asset_fields import displayed_fields, table_facts
 from headwater.backend.compute.field_tags import tagged_fields
 from headwater.backend.compute.schema_versions import AssetSchemas
+from headwater.backend.compute.view_versions import AssetViews
 from headwater.backend.store.asset_details import AssetDetail
 from headwater.backend.store.queries.assets import AssetColumns
 from headwater.model.datastores import Datastores, Placement, RegisteredDatastore
@@ -41,6 +42,7 @@ def compute_asset(
     predecessors: Sequence[AssetClaims],
     schemas: AssetSchemas,
     routine: RoutineHistory | None,
+    views: AssetViews,
     datastores: Datastores,
     field_lists: FieldLists,
 ) -> tuple[AssetColumns, AssetDetail, TableFacts]:
@@ -66,6 +68,7 @@ def compute_asset(
         missing=has_evidence and _is_missing(asset, datastore),
         date_sensitive=may_be_missing
         or schemas.depends_on_dates
+        or views.depends_on_dates
         or bool(routine and len({claim.value for claim in asset.claims if claim.key == "routine"}) > 1)
         or any(map(_is_date_sensitive, (asset, *predecessors))),
         namespace=display_name.namespace,
@@ -95,7 +98,8 @@ def compute_asset(
         checks=checks,
         field_tags=field_tags,
     )
-    return columns, detail, table_facts(asset, schemas, routine, platform, field_lists, has_inventory=has_inventory)
+    facts = table_facts(asset, schemas, routine, views.changes, platform, field_lists, has_inventory=has_inventory)
+    return columns, detail, facts
 
 
 def _first_value(key: str, assets: Iterable[AssetClaims]) -> Any:

@@ -11,6 +11,7 @@ from headwater.backend.compute.asset_claims import AssetClaims, AssetName, Claim
 from headwater.backend.compute.asset_state import compute_asset
 from headwater.backend.compute.routine_versions import load_routines
 from headwater.backend.compute.schema_versions import load_schemas
+from headwater.backend.compute.view_versions import AssetViews, load_views
 from headwater.backend.cooperative import cooperative_iter
 from headwater.backend.store import queries
 from headwater.backend.store.asset_details import AssetDetail
@@ -49,10 +50,17 @@ async def compute_assets(
     field_lists = await _load_field_lists(db, hashes, cache)
     schemas = await load_schemas(db, (assets[asset] for asset in ids), field_lists, as_of)
     routines = await load_routines(db, (assets[asset] for asset in ids), as_of)
+    views = await load_views(db, (assets[asset] for asset in ids), as_of)
     return {
         asset.id: ComputedAsset(
             *compute_asset(
-                asset, _predecessors(asset, assets), schemas[asset.id], routines.get(asset.id), datastores, field_lists
+                asset,
+                _predecessors(asset, assets),
+                schemas[asset.id],
+                routines.get(asset.id),
+                views.get(asset.id, AssetViews()),
+                datastores,
+                field_lists,
             ),
             name_ids=[name.id for name in asset.names],
         )

@@ -21,7 +21,7 @@ from headwater_parsers.claims import (
 from headwater_parsers.member_paths import moves_members
 from headwater_parsers.names import normalise, normalise_field, replace_nul
 
-_RESULT_KEYS = ("dropped", "renamed_from", "defined", "constant_fields", "routine", "triggered")
+_RESULT_KEYS = ("dropped", "renamed_from", "defined", "constant_fields", "routine", "triggered", "view_tables")
 
 
 def claims_to_keep(claims: Iterable[Claim], history_rules: HistoryRules | None, *, failed: bool) -> list[Claim]:

@@ -12,13 +12,11 @@ from typing import NamedTuple
 import msgspec
 
 from headwater.backend.compute.asset_claims import AssetClaims, ClaimAggregate
-from headwater.backend.store import queries
+from headwater.backend.compute.sightings import load_sightings
 from headwater.backend.store.database import DbConnection
-from headwater.backend.store.queries.sightings import SightingSearch
 from headwater_parsers.routine_history import RoutineChange, RoutineHistory
 from headwater_parsers.sql.script import RoutineDefinition
 
-_MAX_SIGHTINGS = 500  # of one claim; the newest are kept
 # Two sources that spell one definition differently would add changes for ever, so only the latest are kept.
 _MAX_CHANGES = 20
 
@@ -41,16 +39,9 @@ async def load_routines(
         if (claimed := [_claimed(claim) for claim in asset.claims if claim.key == "routine"])
     }
     dated = [one for _, claimed in routines.values() if len({c.definition for c in claimed}) > 1 for one in claimed]
-    end = as_of.timestamp() if as_of else inf
-    searches = [
-        SightingSearch(number, claim.name, claim.key, None, claim.value, claim.observed, -inf, end)
-        for number, (claim, _, _) in enumerate(dated)
-    ]
-    if searches:
-        for number, *ends in await queries.sightings.first_and_last(db, searches=searches):
-            dated[number].times.update(ends)
-        for number, time in await queries.sightings.latest(db, searches=searches, limit=_MAX_SIGHTINGS):
-            dated[number].times.add(time)
+    times = await load_sightings(db, [one.claim for one in dated], as_of)
+    for one in dated:
+        one.times.update(times[one.claim])
     return {asset.id: _history(asset, claimed) for asset, claimed in routines.values()}
 
 

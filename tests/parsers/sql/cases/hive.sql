@@ -62,3 +62,8 @@ CREATE EXTERNAL TABLE e (k STRING) STORED BY 'org.apache.hadoop.hive.hbase.HBase
 -- # a zipper table
 INSERT OVERWRITE TABLE t SELECT t.id, t.m, IF(a.id IS NULL, t.n, a.y) FROM t LEFT JOIN a ON t.id = a.id UNION ALL SELECT id, x, '9999' FROM a;
 --> t: id=a.id; m=a.x; n=a.y ~a.id
+
+-- # a variable that stands for a clause
+INSERT OVERWRITE TABLE t ${partition} SELECT x FROM a
+--> t: a
+--> gap dynamic_sql t

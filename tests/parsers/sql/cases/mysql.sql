@@ -108,3 +108,11 @@ INSERT INTO t (id, m) SELECT * FROM (SELECT id, x FROM a) AS s ON DUPLICATE KEY 
 -- # a trigger that looks a value up
 CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.m = (SELECT z FROM c WHERE k = NEW.id);
 --> t: m=c.z
+
+-- # a column is not the user's variable of its name
+SELECT z INTO @e FROM c; INSERT INTO t (m, n) SELECT e, @e FROM u
+--> t: m=u.e; n=c.z
+
+-- # a declared variable wins over a column
+CREATE PROCEDURE e() BEGIN DECLARE x INT; SELECT z INTO x FROM c; INSERT INTO t (m, n) SELECT x, a.x FROM a; END
+--> t: m=c.z; n=a.x

@@ -360,3 +360,18 @@ MERGE INTO t USING (SELECT * FROM (SELECT id, x, y FROM a) PIVOT (SUM(x) FOR y I
 -- # a partition that is emptied by name
 CREATE PROCEDURE p (k VARCHAR2) IS BEGIN EXECUTE IMMEDIATE 'ALTER TABLE t TRUNCATE PARTITION ' || k; END;
 --> nothing
+
+-- # a spooled report is a file, and a spooled log is not
+SPOOL /e/f.csv APPEND
+SELECT x FROM a
+/
+SPOOL /e/run.log
+SELECT p FROM b;
+SPOOL OFF
+SELECT z FROM c;
+--> /e/f.csv: x=a.x
+
+-- # a write to a synonym
+CREATE SYNONYM e FOR w; INSERT INTO e (m) SELECT x FROM a
+--> e: m=w.m; n=w.n
+--> w: m=a.x

@@ -612,10 +612,11 @@ PREPARE q (int) AS SELECT x FROM a WHERE id = $1; CREATE TABLE r AS EXECUTE q (1
 -- # an attached partition
 ALTER TABLE t ATTACH PARTITION w FOR VALUES FROM (1) TO (9);
 --> t: m=w.m; n=w.n
+--> w: m=t.m; n=t.n
 
--- # a partition feeds its parent's readers
+-- # a partition feeds its parent's readers, and takes the rows that are written to its parent
 CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1); INSERT INTO t1 (m) SELECT x FROM a;
---> t1: m=a.x
+--> t1: id=t.id; m=a.x t.m; n=t.n
 --> t: id=t1.id; m=t1.m; n=t1.n
 
 -- # a variable in an inner block
@@ -756,3 +757,62 @@ BEGIN; CREATE TEMP TABLE e ON COMMIT DROP AS SELECT x FROM a; INSERT INTO w (m) 
 CREATE TABLE r AS SELECT x FROM e;
 --> w: m=a.x
 --> r: x=e.x
+
+-- # a write to a view goes to its table
+CREATE VIEW v AS SELECT id, x AS e FROM a WHERE y > 0; INSERT INTO v (e) SELECT z FROM c
+--> v: id=a.id; e=a.x
+--> a: x=c.z
+
+-- # an update through two views reads the table and not the views
+CREATE VIEW v AS SELECT id AS f, x AS e FROM a; CREATE VIEW v2 AS SELECT f, e AS g FROM v;
+UPDATE v2 SET g = g + z FROM c WHERE k = f
+--> v: f=a.id; e=a.x
+--> v2: f=v.f; g=v.e
+--> a: x=c.z
+
+-- # a write to a view of a table whose columns are unknown
+CREATE VIEW v AS SELECT * FROM u; INSERT INTO v (e) SELECT z FROM c
+--> v: u
+--> u: e=c.z
+--> gap unknown_schema v
+
+-- # a write to a view of a union needs a trigger that is not known
+CREATE VIEW v AS SELECT x FROM a UNION ALL SELECT p FROM b; INSERT INTO v (x) SELECT z FROM c
+--> v: x=a.x b.p c.z
+--> gap unsupported_sql v
+
+-- # a rule replaces the write to a view
+CREATE VIEW v AS SELECT x FROM a; CREATE RULE r AS ON INSERT TO v DO INSTEAD INSERT INTO w (m) VALUES (new.x);
+INSERT INTO v (x) SELECT z FROM c
+--> v: x=a.x c.z
+--> w: m=v.x
+
+-- # deleting all the rows of a temp view leaves its definition
+CREATE TEMP VIEW v AS SELECT x FROM a; DELETE FROM v; INSERT INTO w (m) SELECT x FROM v
+--> w: m=a.x
+
+-- # psql writes the results of queries to files
+\o /e/f.csv
+SELECT x FROM a;
+INSERT INTO w (m) SELECT z FROM c;
+SELECT q FROM b \gset
+\o
+SELECT k FROM c;
+SELECT p FROM b \g /e/g.csv
+--> /e/f.csv: x=a.x
+--> /e/g.csv: p=b.p
+--> w: m=c.z
+
+-- # a body in which variables win over columns
+DO $$ #variable_conflict use_variable
+DECLARE x int := (SELECT z FROM c); BEGIN INSERT INTO t (m) SELECT x FROM a; END $$
+--> t: m=c.z; a
+
+-- # a user's function with the name of another platform's
+CREATE FUNCTION safe_divide(e int, f int) RETURNS int AS $$ SELECT e / z FROM c $$ LANGUAGE sql;
+INSERT INTO t (m) SELECT safe_divide(x, y) FROM a
+--> t: m=a.x c.z
+
+-- # functions of text search and of extensions
+INSERT INTO t (m, n) SELECT plainto_tsquery(x), public.unaccent(cube_dim(y)) FROM a
+--> t: m=a.x; n=a.y

@@ -363,7 +363,7 @@ create function e(f int) returns int language python handler = 'g' as $$ def g(f
 --> nothing
 
 -- # administration
-put file:///e @st; list @st; alter table a add search optimization; undrop table e; create masking policy f as (g text) returns text -> case when 1 = 1 then g end; comment on table a is 'e'; create file format h type = csv
+list @st; alter table a add search optimization; undrop table e; create masking policy f as (g text) returns text -> case when 1 = 1 then g end; comment on table a is 'e'; create file format h type = csv
 --> nothing
 
 -- # redacted
@@ -776,3 +776,18 @@ CREATE TABLE e AS SELECT x FROM a; DROP TABLE e; UNDROP TABLE e;
 CREATE PROCEDURE p() RETURNS STRING LANGUAGE JAVASCRIPT AS $$ var r = snowflake.execute({sqlText: "SELECT x FROM a"});
 while (r.next()) { snowflake.execute({sqlText: "INSERT INTO w (m) VALUES ('" + r.getColumnValue(1) + "')"}); } $$;
 --> gap dynamic_sql w
+
+-- # files that the client puts and gets
+PUT file:///e/f.csv @st AUTO_COMPRESS = TRUE; PUT 'file:///e/g.csv' @%t; COPY INTO t FILE_FORMAT = (TYPE = csv);
+GET @st2/out file:///e/h;
+--> st: /e/f.csv
+--> t: /e/g.csv
+--> /e/h: st2
+
+-- # a driver's buffer is no dataset
+PUT 'file:///tmp/tmpk3j2/file0.txt' @st PARALLEL = 4
+--> nothing
+
+-- # rows that go through the user's stage
+COPY INTO @~/e FROM a; COPY INTO t FROM @~/e
+--> gap unsupported_sql -

@@ -84,3 +84,49 @@ INSERT INTO w (m) SELECT x FROM {stage}.a;
 USING (d VARCHAR(10)) SELECT x FROM a WHERE y = :d;
 INSERT INTO w (m) SELECT x FROM a;
 --> w: m=a.x
+
+-- # an exported report
+.EXPORT REPORT FILE = /e/f.txt
+SEL x FROM a;
+.EXPORT RESET
+SEL p FROM b;
+--> /e/f.txt: x=a.x
+
+-- # the fields of an imported file are the arguments of a call
+CREATE PROCEDURE e(IN f INT) BEGIN INSERT INTO t (m) VALUES (:f); END;
+.IMPORT VARTEXT FILE = /e/f.txt
+USING (g VARCHAR(10), h DECIMAL(3, 2)) CALL e(CAST(:g AS INT));
+INSERT INTO w (m) SELECT g FROM u;
+--> t: /e/f.txt
+--> w: m=u.g
+
+-- # a repeated request, and a remark of two lines
+INSERT INTO w (m) SELECT x FROM a;
+=3
+.REMARK 'the load is done//
+ and the next one starts'
+INSERT INTO w (n) SELECT p FROM b;
+--> w: m=a.x; n=b.p
+
+-- # a merge of one row of values
+MERGE INTO t USING VALUES (1, (SELECT MAX(z) FROM c)) AS e (f, g) ON t.id = e.f WHEN MATCHED THEN UPDATE SET m = e.g
+--> t: m=c.z
+
+-- # a cast to an interval in parentheses
+INSERT INTO w (m) SELECT ((x - y) YEAR(4) TO MONTH) (INTERVAL MONTH(4)) FROM a
+--> w: m=a.x a.y
+
+-- # the insert of a merge has no list of columns
+MERGE INTO w USING c ON m = k WHEN NOT MATCHED THEN INSERT VALUES (c.k, c.z);
+--> w: m=c.k; n=c.z
+
+-- # files in an object store
+INSERT INTO w (m) SELECT f FROM (LOCATION = '/s3/e.s3.amazonaws.com/g/' AUTHORIZATION = h) AS i
+--> w: m=s3://e/g/.f
+
+-- # a comment that seems to open another, and a command without its dot
+/* first
+/* second */
+IF ERRORCODE <> 0 THEN .QUIT 8;
+INSERT INTO w (m) SELECT x FROM a;
+--> w: m=a.x

@@ -404,3 +404,10 @@ EXEC msdb.dbo.sp_send_dbmail @recipients = 'ops@example.com', @query = 'SELECT x
 -- # a database that is restored over another
 RESTORE DATABASE reports FROM DISK = 'D:\shop.bak' WITH REPLACE
 --> nothing
+
+-- # an update of a view of a join changes the table of the column
+CREATE VIEW v AS SELECT a.id, x, p AS e FROM a JOIN b ON a.id = b.id
+GO
+INSERT INTO v (e) SELECT z FROM c
+--> v: id=a.id; x=a.x; e=b.p
+--> b: p=c.z

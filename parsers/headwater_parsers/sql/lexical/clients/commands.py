@@ -36,7 +36,11 @@ class SnowSql(ScriptReader):
 
     _COMMAND = any_case(r"""!(?:define[ \t]+(\w+)[ \t]*=[ \t]*('[^'\n]*'|"[^"\n]*"|[^\s;]*)|[a-z]).*""")
     # The path is not quoted, so a `/*` in it would be taken for the start of a comment.
-    _TRANSFER = any_case(r"(put|get|list|ls|remove|rm)\s+(?:file:|@)[^;\n]*")
+    _TRANSFER = any_case(
+        r"(put|get|list|ls|remove|rm)\s+('(?:file:|@)[^']*'|(?:file:|@)[^\s;]*)\s*('[^']*'|[^\s;]*)[^;\n]*"
+    )
+    # Drivers upload their buffers from here, under a new name each time.
+    _TEMP_FOLDER = any_case(r"/(?:tmp|var/folders|appdata/local/temp|windows/temp)/")
 
     hints = ("&", "<%", "file://")
     line_hint = re.compile(r"\n[ \t]*![a-zA-Z]")
@@ -47,7 +51,7 @@ class SnowSql(ScriptReader):
             return None
         if transfer := self._TRANSFER.match(self.script, start):
             self.statement_start = start
-            return self.replace(start, transfer.end(), transfer[1])
+            return self.replace(start, transfer.end(), self._as_copy(*transfer.groups()))
         if not (match := self._COMMAND.match(self.script, start)):
             return None
         if match[1]:
@@ -56,6 +60,16 @@ class SnowSql(ScriptReader):
         if command.lower() in ("!source", "!load"):
             return self.include(start, match.end(), arguments)
         return self.skip_shell(start, match.end()) if command.lower() == "!system" else match.end()
+
+    def _as_copy(self, verb: str, source: str, target: str) -> str:
+        """Return a PUT or a GET as the COPY that has its lineage."""
+        source, target = (self.substitute(unquoted(one), in_name=True).replace("\\", "/") for one in (source, target))
+        if verb.lower() not in ("put", "get") or not target or self._TEMP_FOLDER.search(f"{source} {target}/"):
+            return verb
+        source, target = source.removeprefix("file://"), target.removeprefix("file://")
+        if verb.lower() == "put" and "%" in target:  # The files in a table's stage can be loaded only into that table.
+            return f"COPY INTO {target[1:].partition('/')[0].replace('%', '')} FROM {as_string(source)}"
+        return f"COPY FILES INTO {as_string(target)} FROM {as_string(source)}"
 
 
 class DotCommands(ScriptReader):

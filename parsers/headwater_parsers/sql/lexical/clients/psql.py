@@ -74,6 +74,10 @@ class Psql(ScriptReader):
             end = self.line_end(start)
         if command in ("i", "ir", "include", "include_relative"):
             return self.include(start, end, match[2])
+        if command in ("o", "out"):
+            self.end_statement()
+            self.report_to(self._path(self.script[match.end(1) : end]))
+            return end
         if command == "!":
             return self.skip_shell(start, end)
         if command == "copy":
@@ -96,12 +100,22 @@ class Psql(ScriptReader):
 
     def _send(self, command: str, prefix: str, position: int) -> None:
         query = self.script[position if self.statement_start is None else self.statement_start : position]
+        report_file = self._report_file
+        if command in ("gset", "gexec", "gdesc"):
+            self.report_to("")
+        elif command in ("g", "gx") and (path := self._path(re.sub(r"^\([^)]*\)", "", prefix))):
+            self.report_to(path)
         self.end_statement()
+        self._report_file = report_file
         if command == "gset":
             for word in re.findall(r"\w+", query):
                 self.define(prefix + word, None)
         elif command == "gexec" and (not query or self._MOVES_DATA.search(query)):
             self.replace(position, position, f"EXECUTE IMMEDIATE {as_word('gexec')};")
+
+    def _path(self, arguments: str) -> str:
+        first = self._ARGUMENT.search(arguments)
+        return (self._evaluate(first[0]) or as_word("file")) if first else ""
 
     def _evaluate(self, argument: str) -> str | None:
         """Return the value of a command's argument, or None if it comes from the shell or an unset variable."""

@@ -19,6 +19,8 @@ _DATABASE_CLIENTS = re.compile(
     r"|bteq|fastload|mload|tbuild|sqlite3|duckdb)\s",
     re.IGNORECASE,
 )
+_NO_REPORT = re.compile(r"^(?:\||/dev/|(?:off|out|nul)$)|\.log$", re.IGNORECASE)
+_QUERY = re.compile(r"[\s(]*(?:select|with(?!\s+(?:function|procedure)\b))\b(?!.*\binto\b)", re.IGNORECASE | re.DOTALL)
 _FILE_ARGUMENT = re.compile(r"""\s*(?:'([^'\n]*)'|"([^"\n]*)"|([^\s;]*))""")
 
 
@@ -37,6 +39,8 @@ class ScriptReader:
         self.delimiter = ";"
         self.statement_start: int | None = None  # the offset of the statement that has begun and not ended
         self._dialect = dialect
+        self._report_file = ""  # where the client writes the results of queries
+        self._first_piece = 0  # the index in `_output` at which the current statement starts
         self._output: list[str] = []
         self._substituted_chars = 0
 
@@ -61,11 +65,13 @@ class ScriptReader:
             match = pattern.search(script, position)
             self._copy(position, match.start() if match else len(script))
             position = self._read_mark(match) if match else len(script)
+        self.export_query("\n")
         return "".join(self._output)
 
     def _read_mark(self, match: re.Match[str]) -> int:
         start, end = match.span()
         if match["delimiter"]:
+            self.export_query()
             self._output.append(";")
             return self.after_delimiter(end)
         if match["command"]:
@@ -73,11 +79,11 @@ class ScriptReader:
         if match["line"]:
             self._output.append("\n")
         elif match["variable"]:
-            self._begin_statement(start)
+            self.begin_statement(start)
             value = self.value_of(match[0])
             self._output.append(self.unset_variable(match) if value is None else value)
         elif kind := lexer_for(self._dialect).kind_of(match[0]):
-            self._begin_statement(start)
+            self.begin_statement(start)
             substitutes = self.substitutes_in_quotes or "${" in match[0]
             self._output.append(self.substitute(match[0], in_name=kind == QUOTED) if substitutes else match[0])
         else:
@@ -87,12 +93,24 @@ class ScriptReader:
     def _copy(self, start: int, end: int) -> None:
         code = self.script[start:end]
         if self.statement_start is None and code.strip():
-            self._begin_statement(end - len(code.lstrip()))
+            self.begin_statement(end - len(code.lstrip()))
         self._output.append(code)
 
-    def _begin_statement(self, start: int) -> None:
+    def begin_statement(self, start: int) -> None:
         if self.statement_start is None:
-            self.statement_start = start
+            self.statement_start, self._first_piece = start, len(self._output)
+
+    def report_to(self, path: str) -> None:
+        """Send the results of later queries to a file. An empty path, a log or a program takes them back."""
+        path = unquoted(path.strip().rstrip(";")).replace("\\", "/")
+        self._report_file = "" if _NO_REPORT.search(path) else path
+
+    def export_query(self, separator: str = "") -> None:
+        """If the statement that is ending is a query whose result goes to a file, make it a COPY to that file."""
+        if self._report_file and self.statement_start is not None:
+            sql = "".join(self._output[self._first_piece :])
+            if _QUERY.match(sql):
+                self._output[self._first_piece :] = [f"COPY ({sql}{separator}) TO {as_string(self._report_file)}"]
 
     def read_command(self, start: int) -> int | None:
         """Read the command at the start of a line or statement, if there is one, and return where it ends."""
@@ -157,6 +175,7 @@ class ScriptReader:
     def end_statement(self) -> None:
         """End the statement that has begun, if any."""
         if self.statement_start is not None:
+            self.export_query()
             self._output.append(";")
             self.statement_start = None
 

@@ -51,6 +51,7 @@ class SqlPlus(ScriptReader):
     def read_command(self, start: int) -> int | None:
         if terminator := self._TERMINATOR.match(self.script, start):
             # The slash stays, because it also ends every block that is still open.
+            self.export_query()
             sql, self.statement_start = "" if self.statement_start is None else ";/;", None
             return self.replace(start, terminator.end(), sql)
         if self.statement_start is not None or not (match := self._COMMAND.match(self.script, start)):
@@ -82,6 +83,8 @@ class SqlPlus(ScriptReader):
             )
             for name in names:
                 self.define(name, None)
+        elif command.startswith("SPO") and text:
+            self.report_to(self.substitute(re.sub(r"(?i)\s+(?:cre|rep|app)\w*$", "", text), in_name=True))
         elif command == "SET" and (switch := self._SUBSTITUTION_SWITCH.search(text)):
             self._substitutes = unquoted(switch[1]).lower() in ("on", "&")
         return self.replace(start, end)

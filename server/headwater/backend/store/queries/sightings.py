@@ -1,4 +1,4 @@
-"""Queries for the times at which a list of fields or a routine was seen. Times are in seconds since 1970."""
+"""Queries for the times at which a list of fields, a routine or a view was seen. Times are in seconds since 1970."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class SightingSearch(NamedTuple):
 _SEARCHES = """
     WITH search AS (
         SELECT given.number, t.id AS template, t.origin,
-            given.key NOT IN ('fields:create', 'routine') AS counts_unfinished,
+            given.key NOT IN ('fields:create', 'routine', 'type', 'view_tables') AS counts_unfinished,
             to_timestamp(given.after) AS after, to_timestamp(given.until) AS until
         FROM unnest(
             $searches.number::integer[], $searches.name::bigint[], $searches.key::text[], $searches.fields::bytea[],

@@ -70,8 +70,8 @@ SELECT current_database() AS datname, n.nspname, t.tgname || ' on ' || c.relname
 FROM pg_trigger t JOIN pg_class c ON c.oid = t.tgrelid JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE NOT t.tgisinternal AND t.tgenabled <> 'D' AND {_IS_USER_SCHEMA}
 """
-# These definitions give no lineage. They tell `headwater check` which tables take their columns from another, and which
-# index an ON CONFLICT may need.
+# These definitions connect each partition with its parent. They also tell `headwater check` which tables take their
+# columns from another, and which index an ON CONFLICT may need.
 _PARTITIONS_AND_UNIQUE_INDEXES = f"""
 SELECT current_database() AS datname, n.nspname, 'partition ' || c.relname AS proname,
     format('CREATE TABLE %s PARTITION OF %s DEFAULT', c.oid::regclass, i.inhparent::regclass) AS definition
