@@ -1,7 +1,7 @@
 """The claims about one asset, and the rule that decides between claims that disagree."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -48,7 +48,7 @@ def _decode_field_list_notes(value: str | None) -> FieldListNotes:
 
 def column_names(fields: Iterable[Field]) -> tuple[str, ...]:
     """Return the names of the fields that are not members of a struct."""
-    return tuple(field.name for field in fields if not field.nested)
+    return tuple(one.name for one in fields if not one.nested)
 
 
 class ClaimAggregate(Struct, frozen=True):
@@ -89,6 +89,8 @@ class AssetClaims:
     id: int
     names: list[AssetName]
     claims: list[ClaimAggregate]
+    # The claims that had ceased to tag a column before it was dropped, each with that column in lower case.
+    withdrawn_tags: set[tuple[ClaimAggregate, str]] = field(default_factory=set)
 
     def live_claims(self, *keys: str) -> list[ClaimAggregate]:
         """Return the claims with any of these keys that have not been retired."""

@@ -9,6 +9,7 @@ import msgspec
 from headwater.backend.cache import WeightedCache
 from headwater.backend.compute.asset_claims import AssetClaims, AssetName, ClaimAggregate
 from headwater.backend.compute.asset_state import compute_asset
+from headwater.backend.compute.dropped_tags import load_withdrawn_tags
 from headwater.backend.compute.routine_versions import load_routines
 from headwater.backend.compute.schema_versions import load_schemas
 from headwater.backend.compute.view_versions import AssetViews, load_views
@@ -49,6 +50,7 @@ async def compute_assets(
     hashes = {claim.fields for asset in assets.values() for claim in asset.claims if claim.fields}
     field_lists = await _load_field_lists(db, hashes, cache)
     schemas = await load_schemas(db, (assets[asset] for asset in ids), field_lists, as_of)
+    await load_withdrawn_tags(db, (assets[asset] for asset in ids if assets[asset].names), schemas, field_lists)
     routines = await load_routines(db, (assets[asset] for asset in ids), as_of)
     views = await load_views(db, (assets[asset] for asset in ids), as_of)
     return {

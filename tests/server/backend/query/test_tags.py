@@ -274,6 +274,72 @@ def test_copies_keep_a_sources_tag_once_its_column_or_table_is_dropped(hw, me, s
     }
 
 
+@pytest.mark.parametrize("source", ["facet", "catalog"])
+@pytest.mark.parametrize("drop", ["inventory", "sql"])
+@pytest.mark.parametrize("whole", [False, True], ids=["column", "table"])
+def test_a_tag_that_was_withdrawn_before_a_drop_stays_withdrawn(hw, me, sql, ref, source, drop, whole):
+    def tag(number, *names):
+        if source == "facet":
+            tags = [{"key": "loaded"}, *({"key": me, "field": name} for name in names)]
+            hw.emit(event([], [ref("a") | {"facets": facets(tags={"tags": tags})}], job=me, eventTime=day(number)))
+        else:
+            asset = ref("a") | {"fields": [{"name": name, "tags": [me]} for name in names], "fields_complete": False}
+            hw.write("PUT", f"/publications/catalog/{me}", {"assets": [asset], "time": day(number)})
+
+    def copies(**query):
+        return {name for name in holders(hw, me, **query) if name.startswith("x.")}
+
+    tables = {"d.s.a": "id email phone", "d.s.x": "id email phone"}
+    hw.inventory(me, tables, time=day(0))
+    sql("insert into x select * from a", time=day(0, 5))
+    # The source says the same on the first day as on the third, so its first and last dates alone would not tell.
+    for number, names in ((1, ["phone"]), (2, ["email", "phone"]), (3, ["phone"])):
+        tag(number, *names)
+    assert copies() == {"x.phone"}
+    if drop == "sql":
+        sql("drop table a" if whole else "alter table a drop column email, drop column phone", time=day(5))
+    else:
+        hw.inventory(me, tables, time=day(4))
+        hw.inventory(me, {"d.s.x": tables["d.s.x"]} if whole else tables | {"d.s.a": "id"}, time=day(5))
+    assert copies() == {"x.phone"}
+    if not whole:  # Newer evidence of a table would bring it back.
+        tag(6, "phone")
+        tag(7)
+        assert copies() == copies(as_of=day(5, 5)) == {"x.phone"}
+    assert copies(as_of=day(2, 5)) == {"x.email", "x.phone"}
+
+
+def test_a_later_answer_follows_each_change_to_what_an_earlier_one_read(hw, me, sql, ref, label):
+    def answers():
+        found = hw.get("/fields", tag=me)
+        impact = hw.about(ref("a"), "impact", field="email", values="true")["items"]
+        fields = {f"{short(item['asset'])}.{name}" for item in impact if not item["stale"] for name in item["fields"]}
+        return holders(hw, me) - {"a.email"}, {short(one["asset"]) for one in found["possible"]}, fields
+
+    def load(source, number):
+        sql(f"create or replace table c as select {source}.v as w from {source}", time=day(number))
+
+    hw.inventory(me, {"d.s.a": "id email", "d.s.x": "v"}, time=day(0))
+    sql("create table b as select email as v from a", "create table ids as select id from a", time=day(1))
+    label("a.email", tags=[me])
+    assert answers() == ({"b.v"}, set(), {"b.v"})
+    load("b", 2)
+    assert answers() == ({"b.v", "c.w"}, set(), {"b.v", "c.w"})
+    load("x", 3)
+    assert answers() == ({"b.v"}, set(), {"b.v"})
+    load("b", 4)  # This only repeats a statement, and still makes the connection current again.
+    assert answers() == ({"b.v", "c.w"}, set(), {"b.v", "c.w"})
+    sql("insert into ids select mystery.* from mystery", time=day(5))
+    assert answers() == ({"b.v", "c.w"}, {"ids"}, {"b.v", "c.w", "ids.id"})
+    # Excluding a gap changes no summary.
+    for gap in hw.items("/gaps", asset=hw.asset(ref("ids"))["id"]):
+        hw.write("POST", "/exclusions", {"gap": gap["id"], "reason": "It has no personal data"})
+    assert answers() == ({"b.v", "c.w"}, set(), {"b.v", "c.w"})
+    connection = f"{hw.asset(ref('a'))['id']}-{hw.asset(ref('b'))['id']}"
+    hw.write("POST", "/exclusions", {"connection": connection, "reason": "It is wrong"})
+    assert answers() == (set(), set(), set())
+
+
 def test_a_table_may_hold_a_tag_under_a_new_name_until_someone_settles_it(hw, me, sql, label):
     def possible():
         return {short(one["asset"]) for one in hw.get("/fields", tag=me)["possible"]}

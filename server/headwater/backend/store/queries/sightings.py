@@ -1,8 +1,9 @@
 """Queries for the times at which a list of fields, a routine or a view was seen. Times are in seconds since 1970."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from headwater.backend.store.named_query import Rows, fetch_rows
+from headwater.backend.store.named_query import Rows, fetch_column, fetch_rows
 
 
 class SightingSearch(NamedTuple):
@@ -81,4 +82,31 @@ def latest(*, searches: Rows[SightingSearch], limit: int) -> str:
                 ORDER BY d.time DESC LIMIT $limit
             )
         ) seen
+    """
+
+
+@fetch_column
+def ended(*, searches: Rows[SightingSearch], origins: Sequence[bytes | None]) -> str:
+    """List the searches whose claims, which were last made at `after`, had ended by `until`.
+
+    A declared claim ends when it is retired. That of a job, which is given in `origins`, ends when the job completes a
+    run that makes another claim with the same key.
+    """
+    return """
+        SELECT number FROM unnest(
+            $searches.number::integer[], $searches.name::bigint[], $searches.key::text[], $searches.fields::bytea[],
+            $searches.value::text[], $searches.observed::boolean[], $searches.after::float8[],
+            $searches.until::float8[], $origins::bytea[]
+        ) given (number, name, key, fields, value, observed, after, until, origin)
+        WHERE given.observed = EXISTS (
+            SELECT FROM name n, LATERAL (SELECT * FROM claim WHERE name = n.id AND key = given.key OFFSET 0) c,
+                LATERAL (SELECT t AS whole FROM template t WHERE id = c.template OFFSET 0) t,
+                template_at(t.whole, to_timestamp(given.until)) state
+            WHERE n.asset = (SELECT asset FROM name WHERE id = given.name) AND (t.whole).observed = given.observed
+                AND CASE
+                    WHEN given.observed THEN (t.whole).origin = given.origin AND c.value <> given.value
+                        AND state.effective_at > to_timestamp(given.after)
+                    ELSE (c.fields, c.value) IS NOT DISTINCT FROM (given.fields, given.value) AND state.live
+                END
+        )
     """
