@@ -1,6 +1,6 @@
 """Find what jobs read and write, and which jobs are behind a connection."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -37,7 +37,8 @@ async def dataset_uses(db: DbConnection, jobs: Collection[bytes]) -> list[Datase
 
     An output is stale if another job has taken it over. An input is stale if all the job's connections from it are
     stale, or lead to such an output. A job that writes but gives no connection, as a model in dbt's run_results.json
-    does, has only the inputs of its latest write.
+    does, has only the inputs of its latest write. An input that fed the job only through excluded connections is left
+    out.
     """
     uses = [DatasetUse(*row) for row in await queries.jobs.dataset_uses(db, jobs=jobs)]
     taken_over = await _taken_over(db, [use for use in uses if use.is_write and not use.declared])
@@ -47,6 +48,8 @@ async def dataset_uses(db: DbConnection, jobs: Collection[bytes]) -> list[Datase
         for job, stale in stale_by_job.items():
             stale_inputs[job, up] = stale_inputs.get((job, up), True) and (stale or (job, down) in taken_over)
     connecting = {job for job, _ in stale_inputs}
+    excluded = await _excluded_inputs(db, uses, connecting) - stale_inputs.keys()
+    uses = [use for use in uses if use.is_write or (use.job, use.asset) not in excluded]
     writes = (use for use in uses if use.is_write and use.confirmed and use.job not in connecting)
     last_write = {use.job: use.last_seen for use in sorted(writes, key=lambda use: use.last_seen)}
     for use in uses:
@@ -54,6 +57,25 @@ async def dataset_uses(db: DbConnection, jobs: Collection[bytes]) -> list[Datase
         is_left_out = use.with_write and use.last_seen < last_write.get(use.job, use.last_seen)
         use.stale = key in taken_over if use.is_write else stale_inputs.get(key, is_left_out)
     return uses
+
+
+async def _excluded_inputs(
+    db: DbConnection, uses: Sequence[DatasetUse], connecting: Set[bytes]
+) -> set[tuple[bytes, int]]:
+    """Return the pairs of a job and an asset whose connection to one of the job's outputs is excluded.
+
+    A job that is not `connecting` leaves its lineage to others, so any connection to another output keeps its input.
+    """
+    writers: dict[int, list[bytes]] = {}
+    for use in uses:
+        if use.is_write:
+            writers.setdefault(use.asset, []).append(use.job)
+    pairs = await queries.exclusions.connections_into(db, assets=writers)
+    excluded = {(job, up) for up, down in pairs for job in writers[down]}
+    unconnected = {job for job, _ in excluded} - connecting
+    outputs = [asset for asset, jobs in writers.items() if not unconnected.isdisjoint(jobs)]
+    remaining = await queries.connections.upstream_of(db, assets=outputs, as_of=db.as_of)
+    return excluded - {(job, up) for up, down in remaining for job in unconnected.intersection(writers[down])}
 
 
 async def name_jobs(db: DbConnection, steps: Sequence[Connection | ImpactHop]) -> None:

@@ -300,3 +300,25 @@ def test_a_streaming_run_is_upstream_of_the_runs_that_began_while_it_wrote(hw, r
         answer = hw.get(f"/runs/{job('stream')['last_run']['id']}/downstream", **query)
         assert [item["run"]["run_id"] for item in answer["items"]] == readers
     assert hw.get(f"/runs/{job('before')['last_run']['id']}/upstream")["items"] == []
+
+
+def test_a_dependency_ends_when_its_last_connection_is_excluded(hw, t, run, job, graph):
+    def exclude(up, down):
+        connection = f"{hw.asset(t(up))['id']}-{hw.asset(t(down))['id']}"
+        return hw.write("POST", "/exclusions", {"connection": connection, "reason": "It is wrong"})
+
+    run("first", writes="a")
+    run("other", writes="x")
+    run("second", "a x", "b c", minute=10)
+    both = {"first>second": "a", "other>second": "x"}
+    exclude("a", "b")
+    assert graph("second") == both
+    last = exclude("a", "c")
+    assert graph("second") == graph("second", as_of=day(1)) == {"other>second": "x"}
+    assert (graph("first"), short(job("second")["inputs"])) == ({}, ["x"])
+    exclude("x", "b")
+    assert graph("second") == {"other>second": "x"}
+    exclude("x", "c")
+    assert graph("second") == {}
+    hw.write("DELETE", f"/exclusions/{last['id']}")
+    assert graph("first") == {"first>second": "a"}

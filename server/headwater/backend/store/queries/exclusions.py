@@ -1,6 +1,6 @@
 """Queries on `exclusion`."""
 
-from headwater.backend.store.named_query import execute, fetch_rows, fetch_value
+from headwater.backend.store.named_query import Keys, execute, fetch_rows, fetch_value
 
 
 @fetch_rows
@@ -17,6 +17,12 @@ def list_all() -> str:
 def list_folds() -> str:
     """List the kind, namespace and name of each exclusion that undoes a fold."""
     return "SELECT kind, namespace, name FROM exclusion WHERE kind IN ('fold', 'job_fold') ORDER BY id"
+
+
+@fetch_rows
+def connections_into(*, assets: Keys[int]) -> str:
+    """List the connections into these assets that are excluded as a whole."""
+    return "SELECT upstream, downstream FROM excluded_connection WHERE downstream = ANY ($assets::bigint[])"
 
 
 @fetch_value
