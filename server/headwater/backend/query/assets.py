@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec.structs import astuple, replace
@@ -18,6 +18,7 @@ from headwater.backend.query.search_terms import SearchTerms, like_escape
 from headwater.backend.store import queries
 from headwater.backend.store.asset_details import AssetDetail, decode_asset_detail
 from headwater.backend.store.database import DbConnection
+from headwater.backend.store.queries.search import AssetFilter
 from headwater.backend.store.registry import load_datastores, match_key
 from headwater.backend.store.row_keys import name_key
 from headwater.model.datastores import RegisteredDatastore
@@ -158,19 +159,15 @@ async def list_assets(db: DbConnection, query: AssetQuery, *, in_fields: bool = 
     # A list in id order resumes after an id, which stays correct as assets come and go. A ranked list uses an offset.
     is_ranked = bool(terms.words or query.sort)
     start = decode_cursor(query.cursor, Offset, 0)
-    shared: dict[str, Any] = {
-        "past": past,
-        "ids": named_ids,
-        "namespaces": namespaces,
-        "datastore": datastore,
-        **{name: getattr(query, name) for name in ("external", "tier", "owner", "missing", "feeds_tier_1")},
-        "by_connections": query.sort == "links",
-        "offset": start if is_ranked else 0,
-        "limit": query.limit + 1,
-    }
+    only = AssetFilter(
+        named_ids, namespaces, datastore, query.external, query.tier, query.owner, query.missing, query.feeds_tier_1
+    )
+    by_connections, offset, limit = query.sort == "links", start if is_ranked else 0, query.limit + 1
     if terms.words:
         ids = await queries.search.search_assets(
             db,
+            past=past,
+            only=only,
             text=terms.text,
             pieces=[f"%{like_escape(piece)}%" for piece in terms.pieces],
             words=[f"%{like_escape(word)}%" for word in sorted(terms.words, key=len, reverse=True)],
@@ -178,10 +175,20 @@ async def list_assets(db: DbConnection, query: AssetQuery, *, in_fields: bool = 
             tables=[table for table, _ in terms.table_fields],
             fields=[field for _, field in terms.table_fields],
             in_fields=in_fields,
-            **shared,
+            by_connections=by_connections,
+            offset=offset,
+            limit=limit,
         )
     else:
-        ids = await queries.search.list_assets(db, after_id=0 if is_ranked else start, **shared)
+        ids = await queries.search.list_assets(
+            db,
+            past=past,
+            after_id=0 if is_ranked else start,
+            only=only,
+            by_connections=by_connections,
+            offset=offset,
+            limit=limit,
+        )
     next_cursor = (
         encode_cursor(start + query.limit if is_ranked else ids[query.limit - 1]) if len(ids) > query.limit else None
     )

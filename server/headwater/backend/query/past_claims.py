@@ -62,7 +62,7 @@ async def _facts_by_name(db: DbConnection, refs: set[Ref]) -> dict[Ref, TableFac
     """Fetch what is known of each name. A read cannot store a new name, so it gets a negative asset id of its own."""
     keys = {ref: name_key(ref) for ref in refs}
     known = {
-        key: decode_table_facts(facts) if facts else TableFacts(asset)
+        key: decode_table_facts(facts, asset)
         for key, asset, facts in await queries.versions.assets_and_facts(db, hashes=keys.values())
     }
     return {ref: known.get(key) or TableFacts(-int.from_bytes(key)) for ref, key in keys.items()}

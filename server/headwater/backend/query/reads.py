@@ -51,8 +51,6 @@ async def reads_of(db: DbConnection, asset: int, query: ReadsQuery) -> AssetRead
 
     def columns_on(day: date) -> Collection[str]:
         """A `*` returned the columns that the table had then. On the day of a change, the later list is taken."""
-        if not versions:
-            return spellings
         version = choose_version(versions, datetime.combine(day, time.max, UTC).timestamp()).version
         return {name.lower() for name in version.names} if version.complete else spellings
 

@@ -50,6 +50,6 @@ decode_field_flows = msgspec.msgpack.Decoder(tuple[FieldFlow, ...]).decode
 _decode_facts = msgspec.msgpack.Decoder(TableFacts).decode
 
 
-def decode_table_facts(stored: bytes) -> TableFacts:
+def decode_table_facts(stored: bytes, asset: int = 0) -> TableFacts:
     """Decode `asset_detail.facts`. It is empty from an upgrade until the rebuild reaches the asset."""
-    return _decode_facts(stored) if stored else TableFacts()
+    return _decode_facts(stored) if stored else TableFacts(asset)

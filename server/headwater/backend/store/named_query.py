@@ -8,7 +8,8 @@
 
 `$hashes` stands for the argument of that name, which is sent as a parameter and never becomes part of the text. For an
 argument that holds several rows, `$rows.name` is the array of their `name` attributes and `$rows.0` is the array of
-their first items. The decorated function is called only once, to get its text, so its body cannot use its arguments.
+their first items. For an argument that is one named tuple, `$filter.name` is that attribute. The decorated function is
+called only once, to get its text, so its body cannot use its arguments.
 
 If a query uses `$as_of` and has no such argument, it gets the time that the connection answers for.
 """
@@ -46,7 +47,7 @@ class NamedQuery(Generic[P, R]):
         self._defaults = {name: p.default for name, p in self.parameters.items() if p.default is not p.empty}
         self._skip_if_empty = [name for name, p in self.parameters.items() if get_origin(p.annotation) is Annotated]
         self._follows_connection = "as_of" in self.placeholders and "as_of" not in self.parameters
-        self._sources = [_source_of(placeholder) for placeholder in self.placeholders]
+        self._sources = [self._source_of(placeholder) for placeholder in self.placeholders]
 
     async def __call__(self, db: DbConnection, /, *args: P.args, **kwargs: P.kwargs) -> R:
         arguments: dict[str, Any] = self._defaults | kwargs
@@ -58,11 +59,20 @@ class NamedQuery(Generic[P, R]):
             arguments[name] = list(arguments[name])
             if not arguments[name]:
                 return self._result([])
-        values = [list(map(column, arguments[name])) if column else arguments[name] for name, column in self._sources]
+        values = [pick(arguments[name]) if pick else arguments[name] for name, pick in self._sources]
         if self._result is _nothing:  # unlike `fetch`, `execute` also takes a script of several statements
             await db.raw.execute(self.sql, *values)
             return self._result([])
         return self._result(await db.raw.fetch(self.sql, *values))
+
+    def _source_of(self, placeholder: str) -> tuple[str, Callable[[Any], Any] | None]:
+        """Return the argument that a placeholder names, and the function that picks its part of that, if any."""
+        name, _, part = placeholder.partition(".")
+        if not part:
+            return name, None
+        pick = itemgetter(int(part)) if part.isdigit() else attrgetter(part)
+        is_one_tuple = hasattr(self.parameters[name].annotation, "_fields")
+        return name, pick if is_one_tuple else lambda rows: list(map(pick, rows))
 
 
 def fetch_rows(definition: Callable[P, str]) -> NamedQuery[P, list[Row]]:
@@ -92,9 +102,3 @@ def execute(definition: Callable[P, str]) -> NamedQuery[P, None]:
 
 def _nothing(_: list[Row]) -> None:
     return None
-
-
-def _source_of(placeholder: str) -> tuple[str, Callable[[Any], Any] | None]:
-    """Return the argument that a placeholder names, and the function that picks its column from a row, if any."""
-    name, _, column = placeholder.partition(".")
-    return name, None if not column else itemgetter(int(column)) if column.isdigit() else attrgetter(column)

@@ -47,6 +47,20 @@ def fetch(server, sql):
     return asyncio.run(run())
 
 
+def test_a_star_counts_for_a_table_that_has_no_schema_and_for_its_columns_once_it_has_one(hw, me, ref, sql, connect):
+    def usage():
+        answer = hw.about(ref("a"), "usage")
+        return answer["reads"], answer["fields"], answer["unread_fields"]
+
+    connect("a>b")
+    sql("select * from a", time=ago(3))
+    assert usage() == (1, {}, [])
+    hw.inventory(me, {"d.s.a": "id net"}, time=ago(2))
+    assert usage() == (1, {"id": 1, "net": 1}, [])
+    hw.inventory(me, {"d.s.a": "id net tax"}, time=ago(1))
+    assert usage() == (1, {"id": 1, "net": 1}, ["tax"])
+
+
 def test_totals_do_not_depend_on_how_history_is_cut_repeated_or_ordered(hw, me, pg):
     hw.register(me, pg)
     rng, statements, truth = random.Random(5), [], Counter()

@@ -49,6 +49,8 @@ def declared_type(query, placeholder):
     hint = without_none(query.parameters[name].annotation)
     if typing.get_origin(hint) is typing.Annotated:
         hint = typing.get_args(hint)[0]
+    if path and typing.get_origin(hint) is None:  # It is one named tuple.
+        hint = without_none(typing.get_type_hints(hint)[path.pop()])
     if typing.get_origin(hint) not in (abc.Iterable, abc.Sequence):
         return hint
     (hint,) = typing.get_args(hint)

@@ -47,30 +47,36 @@ def _has_field(name: str) -> str:
     return rf"strpos(E'\n' || fields || E'\n', E'\n' || {name} || E'\n') > 0"
 
 
+class AssetFilter(NamedTuple):
+    """What a listed asset must match. None matches all."""
+
+    ids: Sequence[int] | None
+    namespaces: Sequence[str] | None
+    datastore: int | None
+    external: bool | None
+    tier: int | None
+    owner: str | None
+    missing: bool | None
+    feeds_tier_1: bool | None
+
+
 _PASSES_FILTER = """a.live
-    AND ($ids::bigint[] IS NULL OR a.id = ANY ($ids))
-    AND ($namespaces::text[] IS NULL OR a.namespace = ANY ($namespaces))
-    AND ($datastore::integer IS NULL OR a.datastore = $datastore)
-    AND ($external::boolean IS NULL OR a.external = $external)
-    AND ($tier::integer IS NULL OR a.tier = $tier)
-    AND ($owner::text IS NULL OR $owner = ANY (a.owners))
-    AND ($missing::boolean IS NULL OR a.missing = $missing)
-    AND ($feeds_tier_1::boolean IS NULL OR a.feeds_tier_1 = $feeds_tier_1)"""
+    AND ($only.ids::bigint[] IS NULL OR a.id = ANY ($only.ids))
+    AND ($only.namespaces::text[] IS NULL OR a.namespace = ANY ($only.namespaces))
+    AND ($only.datastore::integer IS NULL OR a.datastore = $only.datastore)
+    AND ($only.external::boolean IS NULL OR a.external = $only.external)
+    AND ($only.tier::integer IS NULL OR a.tier = $only.tier)
+    AND ($only.owner::text IS NULL OR $only.owner = ANY (a.owners))
+    AND ($only.missing::boolean IS NULL OR a.missing = $only.missing)
+    AND ($only.feeds_tier_1::boolean IS NULL OR a.feeds_tier_1 = $only.feeds_tier_1)"""
 
 
 @fetch_column
 def list_assets(
     *,
-    past: str | None = None,
+    past: str | None,
     after_id: int,
-    ids: Sequence[int] | None = None,
-    namespaces: Sequence[str] | None = None,
-    datastore: int | None = None,
-    external: bool | None = None,
-    tier: int | None = None,
-    owner: str | None = None,
-    missing: bool | None = None,
-    feeds_tier_1: bool | None = None,
+    only: AssetFilter,
     by_connections: bool,
     offset: int,
     limit: int,
@@ -86,15 +92,8 @@ def list_assets(
 @fetch_column
 def search_assets(
     *,
-    past: str | None = None,
-    ids: Sequence[int] | None = None,
-    namespaces: Sequence[str] | None = None,
-    datastore: int | None = None,
-    external: bool | None = None,
-    tier: int | None = None,
-    owner: str | None = None,
-    missing: bool | None = None,
-    feeds_tier_1: bool | None = None,
+    past: str | None,
+    only: AssetFilter,
     text: str,
     pieces: Sequence[str],
     words: Sequence[str],
