@@ -21,7 +21,7 @@ CREATE TABLE installation (
     -- An earlier release stored some of the input, and no rebuild has masked it yet. Answers are masked until one has.
     masking_due      boolean NOT NULL DEFAULT false
 );
-INSERT INTO installation (version) VALUES (20);
+INSERT INTO installation (version) VALUES (21);
 
 
 -- What people set up ---------------------------------------------------------------------------------------------
@@ -935,8 +935,9 @@ CREATE INDEX summary_watch_due ON summary_watch (recheck_at) WHERE recheck_at IS
 -- The latest changes to `connection_summary`. Each server reads them to learn which cached summaries are out of date.
 CREATE TABLE summary_revision (
     number         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    previous_state uuid NOT NULL,     -- what `graph_stats.summary_state` was before
-    assets         bigint[] NOT NULL  -- the upstream ends of the summaries that changed
+    previous_state uuid NOT NULL,      -- what `graph_stats.summary_state` was before
+    upstreams      bigint[] NOT NULL,  -- this and `downstreams` are the two ends of the summaries that changed
+    downstreams    bigint[] NOT NULL
 );
 
 -- The SQL analyser's results. The key is a hash of the script, the schemas that it was given and the analyser's version.

@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from headwater.backend.query.assets import details_by_id
 from headwater.backend.query.cache import cached_per_asset
-from headwater.backend.store.asset_details import AssetDetail
 from headwater.backend.store.database import DbConnection
 
 
@@ -32,11 +31,10 @@ async def field_names_by_id(db: DbConnection, ids: Iterable[int]) -> dict[int, F
 
 
 async def _read(db: DbConnection, ids: Iterable[int]) -> dict[int, FieldNames]:
-    return {asset: _names_in(detail) for asset, detail in (await details_by_id(db, ids)).items()}
-
-
-def _names_in(detail: AssetDetail) -> FieldNames:
-    names = tuple([field.name for field in detail.fields])
-    folded = tuple(map(str.lower, names))
-    expressions = {field.name: field.expression for field in detail.fields if field.expression}
-    return FieldNames(names, names if folded == names else folded, expressions, detail.fields_complete)
+    found, spellings = {}, dict[str, str]()  # Tables share most of their fields' names, so each is kept once.
+    for asset, detail in (await details_by_id(db, ids)).items():
+        names = tuple([spellings.setdefault(field.name, field.name) for field in detail.fields])
+        folded = tuple([spellings.setdefault(name, name) for name in map(str.lower, names)])
+        expressions = {field.name: field.expression for field in detail.fields if field.expression}
+        found[asset] = FieldNames(names, names if folded == names else folded, expressions, detail.fields_complete)
+    return found

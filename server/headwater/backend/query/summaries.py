@@ -5,7 +5,6 @@ A summary is made from the `Connection` that the API gives, so the two cannot fo
 
 from collections.abc import Collection, Hashable, Sequence, Set
 from datetime import UTC, datetime, timedelta
-from operator import attrgetter
 from typing import Any, Self
 
 import msgspec
@@ -15,7 +14,6 @@ from headwater.backend.query.connections import connections_by_pair
 from headwater.backend.query.evidence_reader import EvidenceFilter, EvidenceReader
 from headwater.backend.query.incoming_evidence import Pair, incoming_evidence
 from headwater.backend.query.value_edges import Columns, StoredEdges, ValueEdges
-from headwater.backend.query.walk_edges import WalkEdge
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.encoding import encode
@@ -26,7 +24,6 @@ from headwater_parsers.names import replace_nul
 
 _MIN_RECHECK, _MAX_RECHECK = timedelta(minutes=1), timedelta(days=1)
 _PAIR_BATCH_SIZE = 5000
-_downstream = attrgetter("downstream")
 
 
 def summarise(connection: Connection) -> ConnectionSummary:
@@ -115,8 +112,8 @@ class SummaryReader:
         if outdated:
             await self._summarise_outdated(columns.keys())
             for asset, names in columns.items():
-                if self._fresh[asset] or _leads_into(found[asset], names, outdated):
-                    found[asset] = _updated(found[asset], outdated, self._fresh_edges(asset, names))
+                if self._fresh[asset] or found[asset].lead_into(outdated, names):
+                    found[asset] = found[asset].updated(outdated, self._fresh_edges(asset, names))
         return found
 
     async def passing_any_value(self, assets: Set[int], *, stale: bool) -> list[Pair]:
@@ -168,20 +165,3 @@ class SummaryReader:
         readers = {down for _, down in pairs if outdated is None or down in outdated}
         readers = readers if within is None else readers.intersection(within)
         return [pair for pair in pairs if pair[1] in readers]
-
-
-def _leads_into(edges: ValueEdges, columns: Collection[str], assets: Set[int]) -> bool:
-    for listed in (edges.uncertain, *map(edges.by_column.__getitem__, columns)):
-        if listed and not assets.isdisjoint(map(_downstream, listed)):
-            return True
-    return False
-
-
-def _updated(stored: ValueEdges, outdated: Set[int], fresh: ValueEdges) -> ValueEdges:
-    """Return the edges of the columns in `fresh`, with its edges in place of the stored ones into outdated assets."""
-
-    def merged(old: Sequence[WalkEdge], new: Sequence[WalkEdge]) -> list[WalkEdge]:
-        return sorted([*(edge for edge in old if edge.downstream not in outdated), *new], key=_downstream)
-
-    by_column = {column: merged(stored.by_column[column], edges) for column, edges in fresh.by_column.items()}
-    return ValueEdges(by_column, merged(stored.uncertain, fresh.uncertain))

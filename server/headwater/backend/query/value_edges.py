@@ -5,7 +5,7 @@ therefore follows `summary_revision`, and not `revision`.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from uuid import UUID
 
 import msgspec
@@ -19,11 +19,13 @@ from headwater.model.value_flows import ValueFlow
 
 ALL_COLUMNS = ""  # as the name of a column; Postgres finds it in every list of flows
 _MAX_WEIGHT = 400_000  # about 50 MB
+_MAX_UPDATED_READERS = 1000  # If more tables have changed, the edges of their sources are forgotten and not updated.
 
 Columns = Mapping[int, Collection[str]]  # by asset, in lower case
 # A connection's downstream asset, its encoded flows, and then `stale`, `inferred` and `uncertain` as in `WalkEdge`.
 EncodedEdge = tuple[int, bytes | None, bool, bool, bool]
 _decode_flows = msgspec.msgpack.Decoder(tuple[ValueFlow, ...]).decode
+_downstream = attrgetter("downstream")
 
 
 class ValueEdges(Struct, frozen=True, gc=False):
@@ -51,6 +53,22 @@ class ValueEdges(Struct, frozen=True, gc=False):
                 uncertain.append(WalkEdge(downstream, (), stale, inferred, True))
         return cls({column: tuple(edges) for column, edges in by_column.items()}, tuple(uncertain))
 
+    def lead_into(self, assets: Set[int], columns: Iterable[str]) -> bool:
+        """Say whether the values of these columns may go to any of these assets."""
+        for edges in (self.uncertain, *map(self.by_column.__getitem__, columns)):
+            if edges and not assets.isdisjoint(map(_downstream, edges)):
+                return True
+        return False
+
+    def updated(self, readers: Set[int], new: "ValueEdges") -> "ValueEdges":
+        """Return the edges of the columns in `new`, whose edges replace all those into `readers`."""
+
+        def merged(old: Sequence[WalkEdge], added: Sequence[WalkEdge]) -> list[WalkEdge]:
+            return sorted([edge for edge in old if edge.downstream not in readers] + list(added), key=_downstream)
+
+        by_column = {column: merged(self.by_column[column], edges) for column, edges in new.by_column.items()}
+        return ValueEdges(by_column, merged(self.uncertain, new.uncertain))
+
     def weight(self) -> int:
         """Count the objects that this holds."""
         edges = [edge for edges in self.by_column.values() for edge in edges]
@@ -66,11 +84,18 @@ class StoredEdges:
         self.weight = 0
         self._by_asset: dict[int, ValueEdges] = {}
 
-    def advanced(self, state: UUID, with_gaps: Set[int], changed: Iterable[int]) -> "StoredEdges":
-        """Return a copy for another state, without the assets whose edges differ there."""
+    async def advanced(
+        self, db: DbConnection, state: UUID, with_gaps: Set[int], upstreams: Iterable[int], downstreams: Set[int]
+    ) -> "StoredEdges":
+        """Return a copy for the state of a snapshot, in which only the summaries between these assets differ."""
         new = StoredEdges(state, with_gaps)
         new._by_asset = self._by_asset.copy()
-        new.weight = self.weight - sum(new._by_asset.pop(asset).weight() for asset in new._by_asset.keys() & changed)
+        old = {asset: new._by_asset.pop(asset) for asset in new._by_asset.keys() & upstreams}
+        new.weight = self.weight - sum(edges.weight() for edges in old.values())
+        if len(downstreams) <= _MAX_UPDATED_READERS:
+            columns = {asset: edges.by_column for asset, edges in old.items()}
+            for asset, changed in (await StoredEdges(state, with_gaps, downstreams).read(db, columns)).items():
+                new._put(asset, old[asset].updated(downstreams, changed))
         return new
 
     async def read(self, db: DbConnection, columns: Columns) -> dict[int, ValueEdges]:
@@ -97,9 +122,12 @@ class StoredEdges:
             if earlier := known.get(asset):
                 edges = ValueEdges({**earlier.by_column, **edges.by_column}, edges.uncertain)
                 self.weight -= earlier.weight()
-            known[asset] = edges
-            self.weight += edges.weight()
+            self._put(asset, edges)
         return {asset: known[asset] for asset in columns}
+
+    def _put(self, asset: int, edges: ValueEdges) -> None:
+        self._by_asset[asset] = edges
+        self.weight += edges.weight()
 
 
 class ValueEdgeCache:
@@ -111,12 +139,12 @@ class ValueEdgeCache:
     async def for_snapshot(self, db: DbConnection, with_gaps: Set[int]) -> StoredEdges:
         """Return the edges that hold in a snapshot, in which these assets have gaps."""
         kept = self._latest
-        ((state, changed),) = await queries.summaries.changes_since(
-            db, state=kept.state, readers=list(with_gaps ^ kept.with_gaps)
+        ((state, is_known, upstreams, downstreams),) = await queries.summaries.changes_since(
+            db, state=kept.state, readers=list(with_gaps ^ kept.with_gaps) if kept.state else []
         )
-        if changed is None or kept.weight > _MAX_WEIGHT:
+        if not is_known or kept.weight > _MAX_WEIGHT:
             kept = StoredEdges(state, with_gaps)
         elif (state, with_gaps) != (kept.state, kept.with_gaps):
-            kept = kept.advanced(state, with_gaps, changed)
+            kept = await kept.advanced(db, state, with_gaps, upstreams, set(downstreams))
         self._latest = kept
         return kept

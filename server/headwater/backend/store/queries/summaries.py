@@ -113,7 +113,7 @@ def replace(*, tables: Sequence[int], summaries: Sequence[ConnectionSummary]) ->
         ), deleted AS (
             DELETE FROM connection_summary WHERE downstream = ANY ($tables::bigint[])
                 AND (upstream, downstream) NOT IN (SELECT * FROM unnest($summaries.upstream, $summaries.downstream))
-            RETURNING upstream
+            RETURNING upstream, downstream
         ), written AS (
             INSERT INTO connection_summary AS s SELECT * FROM given
             ON CONFLICT (downstream, upstream) DO UPDATE
@@ -121,11 +121,11 @@ def replace(*, tables: Sequence[int], summaries: Sequence[ConnectionSummary]) ->
                 excluded.stale, excluded.inferred, excluded.fields_known, excluded.reads, excluded.lacks_fields,
                 excluded.value_flows, excluded.sources, excluded.fields
             ) WHERE s IS DISTINCT FROM excluded
-            RETURNING upstream
+            RETURNING upstream, downstream
         ), recorded AS (
-            INSERT INTO summary_revision (previous_state, assets)
-            SELECT (SELECT summary_state FROM graph_stats), array_agg(upstream)
-            FROM (SELECT * FROM deleted UNION SELECT * FROM written) changed HAVING count(*) > 0
+            INSERT INTO summary_revision (previous_state, upstreams, downstreams)
+            SELECT (SELECT summary_state FROM graph_stats), array_agg(DISTINCT upstream), array_agg(DISTINCT downstream)
+            FROM (SELECT * FROM deleted UNION ALL SELECT * FROM written) changed HAVING count(*) > 0
             RETURNING number
         ), old AS (DELETE FROM summary_revision WHERE number <= (SELECT number - 1000 FROM recorded))
         UPDATE graph_stats SET summary_state = DEFAULT WHERE EXISTS (SELECT FROM recorded)
@@ -153,16 +153,22 @@ def version() -> str:
 
 @fetch_rows
 def changes_since(*, state: UUID | None, readers: Sequence[int]) -> str:
-    """Return one row with the summaries' state, and the upstream assets of those that changed since an earlier state.
+    """Return one row with the summaries' state, and both ends of those that changed since an earlier state.
 
-    The upstream assets of `readers` are added. All are null if the recorded changes do not lead from that state.
+    The summaries into `readers` count as changed. `known` says whether the recorded changes lead from that state.
     """
     return """
-        SELECT summary_state, CASE WHEN summary_state = $state OR earliest IS NOT NULL THEN ARRAY(
-            SELECT unnest(assets) FROM summary_revision WHERE number >= earliest
-            UNION SELECT upstream FROM connection_summary WHERE downstream = ANY ($readers::bigint[])
-        ) END
-        FROM graph_stats, (SELECT min(number) AS earliest FROM summary_revision WHERE previous_state = $state) since
+        WITH later AS (
+            SELECT * FROM summary_revision
+            WHERE number >= (SELECT min(number) FROM summary_revision WHERE previous_state = $state)
+        )
+        SELECT summary_state, summary_state = $state OR EXISTS (SELECT FROM later) AS known,
+            ARRAY(
+                SELECT unnest(upstreams) FROM later
+                UNION SELECT upstream FROM connection_summary WHERE downstream = ANY ($readers::bigint[])
+            ),
+            ARRAY(SELECT unnest(downstreams) FROM later UNION SELECT unnest($readers))
+        FROM graph_stats
     """
 
 
