@@ -56,7 +56,7 @@ def normalise_namespace(namespace: str) -> str:
     return _parse_namespace(namespace)[0]
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=16_384)
 def normalise(ref: Ref) -> Ref:
     """Return the spelling under which a name is stored. The name keeps its case; `fold_ref` also folds the case."""
     current = ref
@@ -87,7 +87,7 @@ def _normalise_once(ref: Ref) -> Ref:
     return Ref(namespace, name)
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=16_384)
 def fold_ref(ref: Ref) -> Ref:
     """Normalise a name, and lower its case if the platform ignores case.
 

@@ -24,7 +24,7 @@ class Folding:
     unfolded_jobs: tuple[Ref, ...] = ()
     kept_folders: tuple[Ref, ...] = ()  # the paths of registered datastores, which must not lose their own names
 
-    @lru_cache(maxsize=65_536)  # noqa: B019, since equal instances share their entries and there are few
+    @lru_cache(maxsize=16_384)  # noqa: B019, since equal instances share their entries and there are few
     def dataset(self, ref: Ref) -> Ref:
         """Return the name of the dataset that a normalised name stands for. Dates are folded only in paths."""
         if is_staging(ref):  # its name is needed to find the run that loads it

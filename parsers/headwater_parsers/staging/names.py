@@ -30,7 +30,7 @@ def is_staging(ref: Ref) -> bool:
     return staging_of(ref) is not None
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=16_384)
 def staging_of(ref: Ref) -> Ref | None:
     """Return the one spelling of the staging that a name is or lies in, or None for a lasting dataset."""
     if not (match := _match(ref)):

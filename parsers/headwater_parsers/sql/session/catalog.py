@@ -291,7 +291,7 @@ def _has_variable(ref: Ref) -> bool:
     return unset_variables.MARK in ref.name
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=16_384)
 def _last_part(ref: Ref) -> str:
     return names.normalise(ref).name.rpartition(".")[2].lower()
 
