@@ -142,7 +142,7 @@ class FieldConnection(Struct, gc=False, omit_defaults=True):
     counted: bool = False  # its producer says that it only counts the upstream field; left out if false
 
 
-class Connection(Struct, gc=False):
+class Connection(Struct, frozen=True, gc=False):
     """A flow of data from one asset to another, merged from all the evidence for it."""
 
     id: str  # the two asset ids, joined by a hyphen

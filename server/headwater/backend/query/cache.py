@@ -1,7 +1,7 @@
 """Cache query results in memory, for as long as Postgres confirms that the graph has not changed under them.
 
-No cached value contains a date, so a repeated run or statement, which only moves dates, invalidates nothing. Requests
-share the cached values and must not modify them.
+A repeated run or statement, which only moves dates, invalidates nothing, so whoever keeps a date in a cached value must
+check it on each read. Requests share the cached values, and must not change what another may be using.
 
 The cache travels with the connection: `CachingDatabase.snapshot()` hands out a `CachedSnapshot`. Query functions call
 `cached`, `maintained` and `cached_per_asset` with whichever connection they were given, and any other connection

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
-from operator import itemgetter
+from typing import cast
 
-from headwater.backend.query.agreed_connections import AgreedConnections
+from headwater.backend.query.agreed_connections import agreed_connections
 from headwater.backend.query.assets import assets_by_id, datastore_named, resolve_asset_id
 from headwater.backend.query.evidence_reader import EvidenceFilter, EvidenceReader
-from headwater.backend.query.incoming_evidence import Pair, incoming_evidence
+from headwater.backend.query.incoming_evidence import Pair
 from headwater.backend.query.paging import Bigint, decode_cursor, split_page
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
@@ -44,14 +44,14 @@ async def connections_by_pair(
     db: DbConnection, pairs: Iterable[Pair], evidence_filter: EvidenceFilter, *, fields: bool
 ) -> dict[Pair, Connection]:
     """Return a connection for each pair that has evidence which passes the filter, in the order given."""
-    built: dict[Pair, Connection | None] = dict.fromkeys(pairs)
+    built: dict[Pair, Connection | None]
     if evidence_filter.as_of is None:
-        incoming = await incoming_evidence(db, map(itemgetter(1), built), fields=fields)
-        ids = set[int]().union(*[evidence.templates for evidence in incoming.values()])
-        rows = await queries.evidence.template_dates(db, ids=ids, source=evidence_filter.source)
-        built = AgreedConnections(incoming, {row[0]: row for row in rows}, () if fields else None).build(built)
-    if others := [pair for pair, connection in built.items() if connection is None]:
-        built |= await (await EvidenceReader.read(db, others, evidence_filter, fields=fields)).connections(others)
+        built = await agreed_connections(db, list(pairs), evidence_filter.source, fields=fields)
+    else:
+        built = dict.fromkeys(pairs)
+    if not (others := [pair for pair, connection in built.items() if connection is None]):
+        return cast("dict[Pair, Connection]", built)
+    built |= await (await EvidenceReader.read(db, others, evidence_filter, fields=fields)).connections(others)
     return {pair: connection for pair, connection in built.items() if connection is not None}
 
 

@@ -48,7 +48,7 @@ class Evidence(Struct, kw_only=True):
     ran_by: list[RanBy] = []  # what ran its latest few repeats in query history, newest first
 
 
-class ConnectionInFull(Connection, kw_only=True):
+class ConnectionInFull(Connection, frozen=True, kw_only=True):
     """A connection with its evidence."""
 
     evidence: list[Evidence]  # live before retired, and then newest first

@@ -1,13 +1,12 @@
-"""Join cached evidence to its templates' dates, which change with every repeat and so are never cached."""
+"""Join cached evidence to its templates' dates, which change with every repeat and so are read each time."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from operator import itemgetter
 from typing import Self, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from headwater.backend.cooperative import cooperative_iter
 from headwater.backend.query.agreed_connections import AgreedConnections
@@ -143,13 +142,13 @@ class EvidenceReader:
 
     def weigh_evidence(self, pair: Pair) -> Connection | None:
         """Build a connection from the evidence that passes the filter, or return None if none does."""
-        ids, connection, evidence = self._incoming[pair[1]].by_upstream[pair[0]].ids, None, self.evidence(pair)
-        for item in (counted := [item for item in evidence if item.counts]):
-            connection = _add_evidence(connection, ids, item.template, item.inferred, item.stale)
+        evidence = self.evidence(pair)
+        counted = [item for item in evidence if item.counts]
+        connection = _merged(self._incoming[pair[1]].by_upstream[pair[0]].ids, counted) if counted else None
         if connection and self._fields:
             shown = evidence_for_fields(counted)
-            connection.fields, connection.row_fields = split_off_rows(self.field_connections(pair, shown, evidence))
-            connection.fields_known = has_field_lineage(shown)
+            fields, row_fields = split_off_rows(self.field_connections(pair, shown, evidence))
+            return replace(connection, fields=fields, row_fields=row_fields, fields_known=has_field_lineage(shown))
         return connection
 
     async def _read_formula_context(self, pairs: Sequence[Pair]) -> None:
@@ -192,19 +191,15 @@ def _parse_time(template: Row, as_of: datetime) -> datetime:
     return (template["effective_at"] or template["last_seen"]) if template["observed"] else as_of
 
 
-def _add_evidence(
-    connection: Connection | None, ids: ConnectionIds, template: Row, inferred: bool, stale: bool
-) -> Connection:
-    """Update a connection with one more template's evidence, or create the connection if given None."""
-    _, kind, name, first_seen, last_seen, effective_at = template[:6]
-    source, confirmed = Source(kind, name), effective_at is not None
-    if connection is None:
-        return Connection(*ids, [source], first_seen, last_seen, confirmed, inferred, stale)
-    if connection.sources[(index := bisect_left(connection.sources, source)) : index + 1] != [source]:
-        connection.sources.insert(index, source)
-    connection.first_seen = min(connection.first_seen, first_seen)
-    connection.last_seen = max(connection.last_seen, last_seen)
-    connection.confirmed |= confirmed
-    connection.inferred &= inferred
-    connection.stale &= stale
-    return connection
+def _merged(ids: ConnectionIds, evidence: Sequence[DatedEvidence]) -> Connection:
+    """Return the connection that some evidence gives, without its fields."""
+    types, names, first_seen, last_seen, effective_at = zip(*[item.template[1:6] for item in evidence], strict=True)
+    return Connection(
+        *ids,
+        sorted(set(map(Source, types, names))),
+        min(first_seen),
+        max(last_seen),
+        confirmed=any(effective_at),
+        inferred=all(item.inferred for item in evidence),
+        stale=all(item.stale for item in evidence),
+    )

@@ -1,4 +1,4 @@
-"""Read the evidence for the connections into assets. It is read without dates, so that it can be cached."""
+"""Read the evidence for the connections into assets. It is cached until those connections change."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -15,9 +15,9 @@ from headwater.backend.query.assets import assets_by_id, details_by_id
 from headwater.backend.query.cache import cached_per_asset
 from headwater.backend.store import queries
 from headwater.backend.store.asset_details import AssetDetail, decode_field_flows
-from headwater.backend.store.database import DbConnection
+from headwater.backend.store.database import DbConnection, Row
 from headwater.backend.store.registry import load_exclusions
-from headwater.model.documents import Asset, FieldConnection, Source
+from headwater.model.documents import Asset, Connection, FieldConnection, Source
 from headwater.model.exclusions import Exclusions
 from headwater_parsers.claims import DefinitionScope, FieldFlow
 from headwater_parsers.member_paths import MemberPath, listed_paths, moves_members, paths_or_whole
@@ -79,6 +79,14 @@ class ConnectionEvidence(Struct, gc=False):
     built: BuiltFields | None = None
 
 
+class BuiltConnections(Struct, gc=False):
+    """Some connections into one asset, with the dates from which they were last built."""
+
+    dates: dict[int, Row]  # by template, from `queries.evidence.template_dates`
+    versions: list[tuple[int, int | None]]  # each template with its `version` in `dates`, or with None at first
+    connections: dict[int, Connection]  # by upstream asset
+
+
 @dataclass(slots=True)
 class IncomingEvidence:
     """The evidence for all the connections into one asset."""
@@ -91,9 +99,10 @@ class IncomingEvidence:
     # For a SQLMesh model: the templates that build a version, and those that promote one, each with the version.
     builds: list[tuple[int, BuiltVersion]] = field(default_factory=list)
     promotions: list[tuple[int, str]] = field(default_factory=list)
+    built: BuiltConnections = field(init=False)
 
     def estimate_bytes(self) -> int:
-        size = 700
+        size = 1300 + 500 * len(self.templates) + 200 * len(self.by_upstream)
         for evidence in self.by_upstream.values():
             for claim in evidence.claims:
                 size += 600 + 450 * len(claim.fields)
@@ -197,6 +206,7 @@ async def _read_incoming(db: DbConnection, fields: bool, assets: list[int]) -> d
     for asset, template, value in await queries.claims.constant_fields(db, assets=reader.assets & by_asset.keys()):
         by_asset[asset].constant_fields.append((template, [reader.spell(asset, name) for name in orjson.loads(value)]))
     for incoming in by_asset.values():
+        incoming.built = BuiltConnections({}, [(template, None) for template in incoming.templates], {})
         defining_templates = {template for template, _ in incoming.definitions}
         for evidence in incoming.by_upstream.values():
             if len(evidence.claims) > 1:

@@ -3,6 +3,9 @@
 from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from headwater.backend.query.evidence_reader import EvidenceFilter, EvidenceReader
 from headwater.backend.query.incoming_evidence import Pair
@@ -12,6 +15,7 @@ from headwater.backend.store.database import DbConnection
 from headwater.model.answers import ImpactHop
 from headwater.model.documents import Connection, JobName
 
+Step = TypeVar("Step", Connection, ImpactHop)
 _JOB_SOURCES = ("openlineage", "scan", "job")
 # Another job has taken over an output once it has gone on writing it for this long, and for three times as long as the
 # first job ever paused. A job that is merely late must stay in the graph, since that is when people look for it.
@@ -78,15 +82,15 @@ async def _excluded_inputs(
     return excluded - {(job, up) for up, down in remaining for job in unconnected.intersection(writers[down])}
 
 
-async def name_jobs(db: DbConnection, steps: Sequence[Connection | ImpactHop]) -> None:
-    """Set the `jobs` of each step. A job whose evidence is stale is named only if the whole step is stale."""
+async def name_jobs(db: DbConnection, steps: list[Step]) -> None:
+    """Replace each step by a copy that has its `jobs`. A job whose evidence is stale is named only in a stale step."""
     pairs = [(int(step.upstream), int(step.downstream)) for step in steps]
     by_pair = await _staleness_by_job(db, pairs)
     nodes = await job_nodes(db, (job for jobs in by_pair.values() for job in jobs), with_runs=False)
-    for step, pair in zip(steps, pairs, strict=True):
+    for index, (step, pair) in enumerate(zip(steps, pairs, strict=True)):
         named = (nodes[job] for job, stale in by_pair[pair].items() if job in nodes and (step.stale or not stale))
         names = [JobName(node.id, node.namespace, node.name) for node in named]
-        step.jobs = sorted(names, key=lambda job: (job.name, job.namespace))
+        steps[index] = replace(step, jobs=sorted(names, key=lambda job: (job.name, job.namespace)))
 
 
 async def _staleness_by_job(db: DbConnection, pairs: Sequence[Pair]) -> dict[Pair, dict[bytes, bool]]:

@@ -133,8 +133,7 @@ class GraphView:
         self.has_gap |= new | dict.fromkeys(await queries.gaps.assets_with_gaps(self.db, assets=new), True)
 
 
-@dataclass(slots=True, eq=False)
-class WalkPath:
+class WalkPath(Struct, eq=False, gc=False):
     """A path from a start asset to `asset`, as a linked list."""
 
     asset: int
@@ -189,6 +188,7 @@ class Walk:
         self.paths = {start: WalkPath(start) for start in starts}  # a shortest path to each asset, nearest first
         self.pairs: dict[Pair, None] = {}  # the connections crossed between different assets, as an ordered set
         self.truncated = False
+        self._near, self._far = (0, 1) if direction == "downstream" else (1, 0)  # the places of the ends in a pair
         # Only for a walk by field. `reached` has the fields reached in each asset, each with a bitmask of the start
         # fields that lead to it, and `members` has the same for just the parts of them that were reached.
         start_fields: dict[FollowedField, int] = {} if fields else {None: 1}
@@ -218,37 +218,45 @@ class Walk:
         if self.rules.keep:
             pairs = list(await self.rules.keep(pairs))
         check_size(min(len(seen) + len(pairs), limit))
-        near, far = (0, 1) if self.direction == "downstream" else (1, 0)
         if self.truncated and len(seen) >= limit:
-            pairs = [pair for pair in pairs if pair[far] in seen]
-        edges: dict[Pair, WalkEdge] = {}
-        if pairs and self._by_field:
-            pairs = list(edges := await self.graph_view.edges(pairs, self._field_frontier))
-        if pairs and not (self.rules.stale and self.rules.uncertain):
-            await self.graph_view.describe(() if self._by_field else pairs)
-            described: Mapping[Pair, Connection | WalkEdge] = edges or self.graph_view.connections
-            pairs = [pair for pair in pairs if self._may_cross(described.get(pair))]
-        previous_frontier, self._field_frontier, self._frontier = self._field_frontier, {}, []
-        paths, crossed, crossings = self.paths, self.pairs, None
+            pairs = [pair for pair in pairs if pair[self._far] in seen]
+        self._frontier = []
+        if self._by_field:
+            await self._cross_by_field(pairs, seen, limit)
+        else:
+            await self._cross_by_table(pairs, seen, limit)
+        return bool(self._frontier)
+
+    async def _cross_by_table(self, pairs: list[Pair], seen: dict[int, None], limit: int) -> None:
+        if not (self.rules.stale and self.rules.uncertain):
+            await self.graph_view.describe(pairs)
+            pairs = [pair for pair in pairs if self._may_cross(self.graph_view.connections.get(pair))]
+        paths, crossed, near, far = self.paths, self.pairs, self._near, self._far
         for pair in pairs:
-            asset = pair[far]
-            if asset not in seen and len(seen) >= limit and self.truncated:
-                continue
-            if self._by_field and not (crossings := self._crossings(pair, edges[pair], previous_frontier[pair[near]])):
-                continue
-            if asset not in seen and len(seen) >= limit:
-                self.truncated = True
-                continue
-            seen[asset] = crossed[pair] = None
-            if crossings:
-                self._record_fields(pair, asset, edges[pair], crossings)
-            elif asset not in paths:
-                previous = paths[pair[near]]
+            if (asset := pair[far]) not in paths:
+                if len(seen) >= limit and asset not in seen:
+                    self.truncated = True
+                    continue
+                previous, seen[asset] = paths[pair[near]], None
                 paths[asset] = WalkPath(asset, previous, previous.distance + 1)
                 self._frontier.append(asset)
+            crossed[pair] = None
+
+    async def _cross_by_field(self, pairs: list[Pair], seen: dict[int, None], limit: int) -> None:
+        followed, self._field_frontier = self._field_frontier, {}
+        for pair, edge in (await self.graph_view.edges(pairs, followed) if pairs else {}).items():
+            is_over_limit = (asset := pair[self._far]) not in seen and len(seen) >= limit
+            if (is_over_limit and self.truncated) or not self._may_cross(edge):
+                continue
+            if not (crossings := self._crossings(pair, edge, followed[pair[self._near]])):
+                continue
+            if is_over_limit:
+                self.truncated = True
+            else:
+                seen[asset] = self.pairs[pair] = None
+                self._record_fields(pair, asset, edge, crossings)
         self._frontier += self._field_frontier
         await self.follow_own_fields()
-        return bool(self._frontier)
 
     async def follow_own_fields(self) -> None:
         """Add the fields that the newly reached fields lead to within their own tables, through any number of steps."""

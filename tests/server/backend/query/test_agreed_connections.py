@@ -48,3 +48,20 @@ async def test_agreed_connections_equal_weighed_ones_under_every_filter(hw, t, m
                         bool(one and len(incoming[pair[1]].templates) > 1) for pair, one in agreed.items()
                     )
     assert short_ways > 20
+
+
+def test_a_repeat_moves_the_dates_of_every_table_that_its_job_writes(hw, t, me):
+    """One table is read after each run and the other is not, so what was built for the two is of different ages."""
+
+    def last_seen(table, **query):
+        (connection,) = hw.about(t(table), "graph", **query, direction="upstream")["connections"]
+        assert ("jobs" in connection) == ("jobs" in query)
+        return connection["last_seen"]
+
+    for minute in range(4):
+        hw.emit(event([t("a")], [t("often"), t("seldom")], job=me, minute=minute))
+        assert last_seen("often", jobs="true") == last_seen("often") == at(minute)
+        if minute in (0, 3):
+            graph = hw.about(t("a"), "graph")
+            assert [connection["last_seen"] for connection in graph["connections"]] == [at(minute)] * 2
+            assert last_seen("seldom") == at(minute)

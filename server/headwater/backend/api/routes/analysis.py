@@ -71,7 +71,7 @@ async def get_impact(context: RequestContext, id: str, query: ImpactQuery) -> Im
     )
     async with context.snapshot() as db:
         answer = await impact.impact_of(db, [await resolve_asset_id(db, id)], question)
-        await name_jobs(db, answer.hops if query.jobs else ())
+        await name_jobs(db, answer.hops if query.jobs else [])
         await add_readers(db, answer)
         return filter_impact(answer, query.q, query.only)
 
@@ -93,7 +93,7 @@ async def get_run_impact(context: RequestContext, id: str, query: RunImpactQuery
     """List everything downstream of a run's outputs, which is what a failure of the run puts at risk."""
     async with context.snapshot() as db:
         answer = await impact.impact_of_run(db, id, query.as_of, query.limit)
-        await name_jobs(db, answer.hops if query.jobs else ())
+        await name_jobs(db, answer.hops if query.jobs else [])
         await add_readers(db, answer)
         return filter_impact(answer, query.q, query.only)
 
@@ -103,7 +103,7 @@ async def get_trace(context: RequestContext, id: str, query: TraceWithJobsQuery)
     """Trace an asset or a field upstream to its roots, with the run that last wrote each table."""
     async with context.snapshot() as db:
         answer = await trace.trace_of(db, await resolve_asset_id(db, id), query)
-        await name_jobs(db, answer.connections if query.jobs else ())
+        await name_jobs(db, answer.connections if query.jobs else [])
         return answer
 
 

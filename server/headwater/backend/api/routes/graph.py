@@ -46,7 +46,7 @@ async def get_graph(context: RequestContext, id: str, query: GraphWithJobsQuery)
     """Get the graph upstream, downstream or on both sides of an asset or of one of its fields."""
     async with context.snapshot() as db:
         graph = await walk.graph_around(db, await assets.resolve_asset_id(db, id), query)
-        await name_jobs(db, graph.connections if query.jobs else ())
+        await name_jobs(db, graph.connections if query.jobs else [])
         return graph
 
 

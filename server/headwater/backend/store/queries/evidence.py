@@ -15,18 +15,30 @@ def templates_now(*, ids: Keys[int], source: str | None = None) -> str:
     """
 
 
+_DATES = """
+    source, name, first_seen, last_seen, nullif(effective_at IS NOT NULL, false),
+    live AND source = coalesce($source, source),
+    constants_vary AND namespace IS NOT NULL AND has_sibling_versions(id, constants)
+"""
+
+
 @fetch_rows
 def template_dates(*, ids: Keys[int], source: str | None = None) -> str:
-    """Fetch just the columns of `templates_now` that `AgreedConnections` reads, since each takes time to decode.
+    """Fetch just the columns of `templates_now` that `AgreedConnections` reads, and their hash as `version`.
 
     Here `effective_at` is only true or null, and `claims_differ` says that a job's last cycle had several formulas.
     """
-    return """
-        SELECT id, source, name, first_seen, last_seen, nullif(effective_at IS NOT NULL, false) AS effective_at,
-            live AND source = coalesce($source, source) AS counts,
-            constants_vary AND namespace IS NOT NULL AND has_sibling_versions(id, constants) AS claims_differ
-        FROM template WHERE id = ANY ($ids::bigint[])
+    return f"""
+        SELECT * FROM (
+            SELECT id, {_DATES}, hash_record_extended(ROW({_DATES}), 0) FROM template WHERE id = ANY ($ids::bigint[])
+        ) t (id, source, name, first_seen, last_seen, effective_at, counts, claims_differ, version)
     """
+
+
+@fetch_rows
+def date_versions(*, ids: Keys[int], source: str | None = None) -> str:
+    """Fetch only the id and `version` of each row of `template_dates`, since dates take time to decode."""
+    return f"SELECT id, hash_record_extended(ROW({_DATES}), 0) FROM template WHERE id = ANY ($ids::bigint[])"
 
 
 @fetch_rows
