@@ -270,7 +270,8 @@ def _scan_text(tokens: LexedText, parts: list[str], pieces: list[str]) -> _Scann
 def _adapt(scanned: _ScannedText, suffixes: Sequence[str]) -> StatementSummary | None:
     """Adapt a scanned text's summary to other numeric suffixes. Return None unless only table names have changed."""
     texts: dict[str, str] = {}
-    old_names, new_names = set[str](), set[str]()
+    old_names: set[str] = set()
+    new_names: set[str] = set()
     for stem, old_suffix, new_suffix in set(zip(scanned.stems, scanned.suffixes, suffixes, strict=True)):
         old, new = stem + old_suffix, stem + new_suffix
         old_name, new_name = old.lower(), new.lower()

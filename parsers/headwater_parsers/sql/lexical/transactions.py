@@ -99,6 +99,7 @@ def steps_of_failure(steps: Sequence[TransactionStep], dialect: str | None) -> t
 
 
 @lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)
 def transaction_role(
     steps: tuple[TransactionStep, ...], dialect: str | None, *, failed: bool
 ) -> TransactionRole | None:

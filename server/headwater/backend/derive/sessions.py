@@ -140,7 +140,9 @@ def _read_tail(
 
 
 def _group_occurrence(batch: Batch, group: Sequence[SessionStatement]) -> Occurrence | None:
-    kept, states, previous = list[SessionStatement](), list[object](), None
+    kept: list[SessionStatement] = []
+    states: list[object] = []
+    previous = None
     for statement in group:
         # A statement that only repeats the one before it, as the INSERTs of a dbt seed do, adds no lineage.
         identity = statement.summary.fingerprint, statement.identity, statement.row["metadata"]

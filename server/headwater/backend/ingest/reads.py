@@ -55,13 +55,17 @@ async def count_reads(db: DbConnection, source: HistorySource, reads: Sequence[P
 
     The caller holds the namespace's lock, and has stored the request's other statements.
     """
+    if not reads:
+        return 0
+    await queries.work_queue.prefer_index_plans(db)
     sender, by_key = _sender_id(source), {read.key: read for read in reversed(reads)}
     originals: dict[int, int] = {}
-    for key, other, original in await queries.reads.get_receipts(db, keys=by_key):
+    # In order of key, the receipts are found and added in one pass over their index.
+    for key, other, original in await queries.reads.get_receipts(db, keys=sorted(by_key)):
         originals[key] = original or other
         if other == sender:
             del by_key[key]
-    new = await _with_session_defaults(db, source.namespace, list(by_key.values()))
+    new = await _with_session_defaults(db, source.namespace, [by_key[key] for key in sorted(by_key)])
     ids = _pattern_ids(source, new)
     receipts = [
         ReadReceiptRow(r.key, ids[r.pattern], originals.get(r.key, 0), r.day, r.reads, r.session, r.time, r.position)

@@ -83,7 +83,7 @@ class StatementMerger:
         are_dated = bool(rows) and all(row.time_stated for row in rows)
         for found in await self._get_as_sent(
             self._db,
-            keys={row.key for row in rows},
+            keys=sorted({row.key for row in rows}),  # Postgres would otherwise sort them for each index of each month
             api_key=self._api_key,
             since=min(times) - 2 * MAX_DURATION if are_dated else None,
             until=max(times) + 2 * MAX_DURATION if are_dated else None,

@@ -52,8 +52,12 @@ def later_statement_key(first_key: bytes, time: datetime, number: int) -> bytes:
 
 def read_key(day: date | None, identity: int) -> int:
     """Return `read_receipt.key` from a hash of a read. The keys of one day lie together, after those that have none."""
-    number = min(max(day.toordinal() - _FIRST_DAY, 1), 2**16 - 1) if day else 0
-    return number << 47 | identity & (2**47 - 1)
+    return _first_read_key(day) | identity & (2**47 - 1)
+
+
+@lru_cache(maxsize=1024)
+def _first_read_key(day: date | None) -> int:
+    return min(max(day.toordinal() - _FIRST_DAY, 1), 2**16 - 1) << 47 if day else 0
 
 
 def history_key(datastore: str) -> bytes:

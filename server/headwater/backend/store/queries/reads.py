@@ -76,8 +76,8 @@ async def add(
 def get_receipts(*, keys: Keys[int]) -> str:
     """Fetch the key, the sender and the `original` of the receipts that have these keys."""
     return """
-        SELECT r.key, (SELECT sender FROM read_pattern WHERE id = r.pattern), r.original
-        FROM unnest($keys::bigint[]) given (key), LATERAL (SELECT * FROM read_receipt WHERE key = given.key OFFSET 0) r
+        SELECT key, (SELECT sender FROM read_pattern WHERE id = r.pattern), original
+        FROM read_receipt r WHERE key = ANY ($keys::bigint[])
     """
 
 
