@@ -1061,12 +1061,16 @@ CREATE FUNCTION versions_of(template_id bigint) RETURNS TABLE (key bytea, versio
 $$;
 
 -- The input that shows a template with given constants: that of its last such occurrence up to a time.
+-- The CASE hides how rare the constants are. Postgres would otherwise read every occurrence, and not start at the last.
 CREATE FUNCTION input_of(t template, wanted_constants bigint, until timestamptz) RETURNS bytea LANGUAGE sql STABLE AS $$
     SELECT coalesce((
         SELECT coalesce(nullif(o.input_ref, ''), (SELECT input_ref FROM occurrence WHERE key = o.exemplar))
         FROM occurrence o
-        WHERE t.constants_vary AND o.template = t.id AND o.constants = wanted_constants AND o.last_at <= until
-        ORDER BY o.last_at DESC, o.key DESC LIMIT 1
+        WHERE t.constants_vary AND o.template = t.id AND o.constants = wanted_constants AND o.last_at = (
+            SELECT max(last_at) FROM occurrence
+            WHERE template = t.id AND last_at <= until AND CASE WHEN constants = wanted_constants THEN true END
+        )
+        ORDER BY o.key DESC LIMIT 1
     ), t.input_ref)
 $$;
 

@@ -101,8 +101,11 @@ CREATE FUNCTION input_of(t template, wanted_constants bigint, until timestamptz)
     SELECT coalesce((
         SELECT coalesce(nullif(o.input_ref, ''), (SELECT input_ref FROM occurrence WHERE key = o.exemplar))
         FROM occurrence o
-        WHERE t.constants_vary AND o.template = t.id AND o.constants = wanted_constants AND o.last_at <= until
-        ORDER BY o.last_at DESC, o.key DESC LIMIT 1
+        WHERE t.constants_vary AND o.template = t.id AND o.constants = wanted_constants AND o.last_at = (
+            SELECT max(last_at) FROM occurrence
+            WHERE template = t.id AND last_at <= until AND CASE WHEN constants = wanted_constants THEN true END
+        )
+        ORDER BY o.key DESC LIMIT 1
     ), t.input_ref)
 $$;
 
