@@ -206,11 +206,16 @@ class ParseContext:
     def _has_star_cycle(self, start: TableFacts) -> bool:
         """Whether the table's `*` leads back to the table itself."""
         seen: set[int] = set()
-        level = [start]
-        while level:
-            via = {ref for facts in level for version in facts.versions for ref in version.via}
-            level = [facts for facts in self.facts_about(via).values() if facts.asset not in seen]
-            seen.update(facts.asset for facts in level)
+        reached = [start]
+        for facts in reached:
+            for version in facts.versions:
+                for name in map(normalise, version.via):
+                    if (behind := self._tables.get(name)) is None:
+                        raise MissingContext(map(normalise, version.via))
+                    self.consulted.add(name)
+                    if behind.asset not in seen:
+                        seen.add(behind.asset)
+                        reached.append(behind)
         return start.asset in seen
 
 
