@@ -21,7 +21,7 @@ CREATE TABLE installation (
     -- An earlier release stored some of the input, and no rebuild has masked it yet. Answers are masked until one has.
     masking_due      boolean NOT NULL DEFAULT false
 );
-INSERT INTO installation (version) VALUES (21);
+INSERT INTO installation (version) VALUES (20);
 
 
 -- What people set up ---------------------------------------------------------------------------------------------

@@ -1,5 +1,8 @@
+-- Record whose summaries each step changed, so that a server can keep the others in memory.
+
 CREATE TABLE summary_revision (
     number         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    previous_state uuid NOT NULL,     -- what `graph_stats.summary_state` was before
-    assets         bigint[] NOT NULL  -- the upstream ends of the summaries that changed
+    previous_state uuid NOT NULL,
+    upstreams      bigint[] NOT NULL,
+    downstreams    bigint[] NOT NULL
 );
