@@ -8,8 +8,9 @@ from msgspec import Struct
 from headwater.backend.query.assets import assets_by_id, details_by_id, resolve_asset_id
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.gaps import MAX_GAPS, gaps_of_assets
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.lookup import check_field
-from headwater.backend.query.walk import AssetLimit, GraphView, Walk, followed_connections, followed_field_names
+from headwater.backend.query.walk import AssetLimit, Walk, followed_connections, followed_field_names
 from headwater.backend.store.database import DbConnection
 from headwater.model.answers import AssetFieldRef, Comparison, ComparisonSide, Divergence, LineageStep
 from headwater.model.documents import Connection, FieldConnection

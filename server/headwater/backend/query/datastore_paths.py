@@ -9,8 +9,9 @@ from headwater.backend.query.asset_sets import Links, far_ends
 from headwater.backend.query.assets import assets_by_id, datastore_named
 from headwater.backend.query.cache import cached
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.incoming_evidence import Pair
-from headwater.backend.query.walk import AssetLimit, GraphView
+from headwater.backend.query.walk import AssetLimit
 from headwater.backend.query.whole_graph import Location, WholeGraph, whole_graph
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.registry import load_datastores

@@ -16,8 +16,8 @@ from headwater.backend.query.card_badges import resolve_asset_ids
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.field_connections import comparable_formula
 from headwater.backend.query.formula_changes import formula_changes
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.incoming_evidence import Pair, connection_id
-from headwater.backend.query.walk import GraphView
 from headwater.backend.store.database import DbConnection
 from headwater.model.changes import FieldChange
 from headwater.model.differences import AssetDifference, Change, ConnectionDifference, FieldDifference

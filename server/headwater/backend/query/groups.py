@@ -10,8 +10,8 @@ from headwater.backend.query.asset_sets import closure, far_ends
 from headwater.backend.query.assets import assets_by_id, datastore_named, resolve_asset_id
 from headwater.backend.query.cache import cached
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.paging import Offset, decode_cursor, encode_cursor
-from headwater.backend.query.walk import GraphView
 from headwater.backend.query.whole_graph import WholeGraph, whole_graph
 from headwater.backend.store.database import DbConnection
 from headwater.model.answers import Group, Groups

@@ -13,10 +13,11 @@ from msgspec.structs import astuple
 from headwater.backend.query.assets import assets_by_id
 from headwater.backend.query.field_names import FieldNames, field_names_by_id
 from headwater.backend.query.gaps import MAX_GAPS, gaps_hiding_readers, gaps_of_assets
+from headwater.backend.query.graph_view import FollowedField
 from headwater.backend.query.impact_walks import ImpactWalks, WalksByCertainty, impact_walks
 from headwater.backend.query.lookup import field_not_found, is_known_field
 from headwater.backend.query.runs import parse_run_id, run_not_found, runs_by_key
-from headwater.backend.query.walk import AssetLimit, FollowedField, Walk, followed_field_names
+from headwater.backend.query.walk import AssetLimit, Walk, followed_field_names
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.model.answers import AffectedAsset, Impact, ImpactHop, RunImpact

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from headwater.backend.query.asset_sets import closure
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.incoming_evidence import Pair, incoming_evidence
 from headwater.backend.query.summaries import SummaryReader
 from headwater.backend.query.value_view import ValueView
-from headwater.backend.query.walk import GraphView, Walk, WalkRules
+from headwater.backend.query.walk import Walk, WalkRules
 from headwater.backend.store.database import DbConnection
 
 

@@ -8,11 +8,11 @@ from msgspec import Meta, Struct
 
 from headwater.backend.query.assets import assets_by_id
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import Direction, GraphView
 from headwater.backend.query.job_datasets import DatasetUse, dataset_uses
 from headwater.backend.query.job_hierarchy import Chain, JobHierarchy
 from headwater.backend.query.job_nodes import job_nodes
 from headwater.backend.query.views import through_views
-from headwater.backend.query.walk import Direction, GraphView
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.registry import load_datastores

@@ -6,10 +6,10 @@ from heapq import nsmallest
 from msgspec import Struct
 
 from headwater.backend.query.assets import assets_by_id, details_by_id
+from headwater.backend.query.graph_view import Direction
 from headwater.backend.query.incoming_evidence import connection_id
 from headwater.backend.query.maps import Depth, MapContents, MapQuery
 from headwater.backend.query.paging import Offset, decode_cursor, slice_page
-from headwater.backend.query.walk import Direction
 from headwater.backend.store.database import DbConnection
 from headwater.model.documents import Page
 from headwater.model.map_details import AnomalousAsset, MapConnection, MapRoutes

@@ -9,8 +9,8 @@ from typing import Self, TypeVar
 
 from headwater.backend.query.asset_sets import closure, far_ends
 from headwater.backend.query.cache import cached
+from headwater.backend.query.graph_view import Direction
 from headwater.backend.query.incoming_evidence import Pair
-from headwater.backend.query.walk import Direction
 from headwater.backend.query.whole_graph import Location, WholeGraph, whole_graph
 from headwater.backend.store.database import DbConnection
 

@@ -2,8 +2,9 @@
 
 from headwater.backend.query.assets import assets_by_id
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.long_reads import MAX_SHORT_READ_ASSETS
-from headwater.backend.query.walk import GraphView, Walk, advance
+from headwater.backend.query.walk import Walk, advance
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 

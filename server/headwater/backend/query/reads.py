@@ -11,8 +11,8 @@ from msgspec import Struct
 from headwater.backend.cooperative import cooperative_iter
 from headwater.backend.query.assets import assets_by_id, details_by_id
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.views import through_views
-from headwater.backend.query.walk import GraphView
 from headwater.backend.store import queries
 from headwater.backend.store.asset_details import decode_table_facts
 from headwater.backend.store.database import DbConnection

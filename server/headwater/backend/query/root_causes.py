@@ -7,10 +7,11 @@ from datetime import UTC, datetime, timedelta
 from headwater.backend.compute.lateness import RECENT_RUN_COUNT, format_duration, missed_interval
 from headwater.backend.query.assets import assets_by_id, assets_with_anomalies, details_by_id
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.paging import slice_page
 from headwater.backend.query.runs import runs_by_key, writes_under_way
 from headwater.backend.query.upstream_changes import FieldEdit, recent_changes
-from headwater.backend.query.walk import GraphView, Walk, WalkRules
+from headwater.backend.query.walk import Walk, WalkRules
 from headwater.backend.store import queries
 from headwater.backend.store.asset_details import AssetDetail
 from headwater.backend.store.database import DbConnection

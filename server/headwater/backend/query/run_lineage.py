@@ -7,11 +7,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from headwater.backend.query.assets import assets_by_id
+from headwater.backend.query.graph_view import Direction
 from headwater.backend.query.job_hierarchy import MAX_DEPTH
 from headwater.backend.query.run_links import RunLinks
 from headwater.backend.query.run_readers import links_to_readers
 from headwater.backend.query.runs import parse_run_id, run_from_row, run_not_found
-from headwater.backend.query.walk import Direction
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.model.documents import Run

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from headwater.backend.compute.run_reports import RunReport, reported_versions
 from headwater.backend.query.assets import assets_by_id
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import Direction, GraphView
 from headwater.backend.query.past_runs import RunColumns
 from headwater.backend.query.runs import run_rows
 from headwater.backend.query.views import through_views
-from headwater.backend.query.walk import Direction, GraphView
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.queries.run_lineage import AssetAt

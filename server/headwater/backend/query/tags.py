@@ -9,12 +9,13 @@ from headwater.backend.query.assets import assets_by_id, resolve_asset_id
 from headwater.backend.query.cache import cached, check_graph_size
 from headwater.backend.query.dropped_columns import dropped_columns
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.paging import slice_page
 from headwater.backend.query.past_assets import past_assets
 from headwater.backend.query.summaries import SummaryReader
 from headwater.backend.query.tag_stops import formula_change_times
 from headwater.backend.query.tag_walk import TagKey, TagPath, TagWalk
-from headwater.backend.query.walk import GraphView, Walk
+from headwater.backend.query.walk import Walk
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 from headwater.backend.store.queries.field_tags import FieldTagRow, field_tag_rows

@@ -8,17 +8,11 @@ from headwater.backend.query.assets import assets_by_id, details_by_id
 from headwater.backend.query.evidence import connection_in_full
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.gaps import MAX_GAPS, gaps_of_assets
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.incoming_evidence import Pair, connection_id
 from headwater.backend.query.lookup import check_field
 from headwater.backend.query.runs import last_writes
-from headwater.backend.query.walk import (
-    AssetLimit,
-    GraphView,
-    Walk,
-    WalkRules,
-    followed_connections,
-    followed_field_names,
-)
+from headwater.backend.query.walk import AssetLimit, Walk, WalkRules, followed_connections, followed_field_names
 from headwater.backend.store.database import DbConnection
 from headwater.model.answers import Trace, TraceEvidence
 

@@ -16,9 +16,9 @@ from headwater.backend.query.asset_sets import AssetGroups, Links, far_ends
 from headwater.backend.query.assets import assets_by_id, datastore_named
 from headwater.backend.query.cache import maintained
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import GraphView
 from headwater.backend.query.incoming_evidence import Pair
 from headwater.backend.query.paging import Bigint, decode_cursor, split_page
-from headwater.backend.query.walk import GraphView
 from headwater.backend.query.whole_graph import whole_graph
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection

@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable, Mapping
 from msgspec.structs import replace
 
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import FollowedField, GraphView
 from headwater.backend.query.incoming_evidence import Pair
 from headwater.backend.query.summaries import SummaryReader
 from headwater.backend.query.value_edges import ALL_COLUMNS
-from headwater.backend.query.walk import FollowedField, GraphView
 from headwater.backend.query.walk_edges import WalkEdge
 from headwater.backend.store.database import DbConnection
 from headwater.model.value_flows import value_flows

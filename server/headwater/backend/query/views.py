@@ -4,8 +4,9 @@ from collections.abc import Collection, Container, Iterable
 
 from headwater.backend.query.assets import assets_by_id
 from headwater.backend.query.evidence_reader import EvidenceFilter
+from headwater.backend.query.graph_view import Direction, GraphView
 from headwater.backend.query.incoming_evidence import Pair
-from headwater.backend.query.walk import Direction, GraphView, Walk, WalkRules
+from headwater.backend.query.walk import Walk, WalkRules
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 

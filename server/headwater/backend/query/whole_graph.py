@@ -12,8 +12,8 @@ from msgspec import Struct
 from headwater.backend.cooperative import cooperative_iter
 from headwater.backend.query.asset_sets import AssetGroups
 from headwater.backend.query.cache import maintained
+from headwater.backend.query.graph_view import Direction
 from headwater.backend.query.past_assets import past_columns
-from headwater.backend.query.walk import Direction
 from headwater.backend.store import queries
 from headwater.backend.store.database import DbConnection
 

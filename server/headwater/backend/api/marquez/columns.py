@@ -16,7 +16,7 @@ from headwater.backend.api.marquez.documents import (
 )
 from headwater.backend.query.assets import assets_by_id, details_by_id
 from headwater.backend.query.evidence_reader import EvidenceFilter
-from headwater.backend.query.walk import Direction, GraphView
+from headwater.backend.query.graph_view import Direction, GraphView
 from headwater.backend.store.database import DbConnection
 from headwater.model.documents import Asset, FieldConnection
 

@@ -2,7 +2,17 @@
 
 from headwater.backend.api.exports import exportable
 from headwater.backend.api.routing import AsOfQuery, RequestContext, Routes
-from headwater.backend.query import assets, changes, connections, differences, evidence, gaps, search, usages, walk
+from headwater.backend.query import (
+    asset_graph,
+    assets,
+    changes,
+    connections,
+    differences,
+    evidence,
+    gaps,
+    search,
+    usages,
+)
 from headwater.backend.query.evidence_reader import EvidenceFilter
 from headwater.backend.query.job_datasets import name_jobs
 from headwater.model.actors import READERS
@@ -16,7 +26,7 @@ from headwater.model.usages import Usage
 routes = Routes()
 
 
-class GraphWithJobsQuery(walk.GraphQuery, frozen=True):
+class GraphWithJobsQuery(asset_graph.GraphQuery, frozen=True):
     jobs: bool = False  # name the jobs on each connection
 
 
@@ -45,7 +55,7 @@ async def get_asset(context: RequestContext, id: str, query: AsOfQuery) -> Asset
 async def get_graph(context: RequestContext, id: str, query: GraphWithJobsQuery) -> Graph:
     """Get the graph upstream, downstream or on both sides of an asset or of one of its fields."""
     async with context.snapshot() as db:
-        graph = await walk.graph_around(db, await assets.resolve_asset_id(db, id), query)
+        graph = await asset_graph.graph_around(db, await assets.resolve_asset_id(db, id), query)
         await name_jobs(db, graph.connections if query.jobs else [])
         return graph
 
