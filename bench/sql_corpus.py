@@ -2,7 +2,7 @@
 
 Each folder directly inside a corpus is one repository. A file is read as it is once the whole repository has been
 loaded, so the routines and tables that the other files define are known. Jinja templates are not SQL yet, and are left
-out.
+out. So are the files that `sql_scan.is_other_language` finds.
 """
 
 import argparse
@@ -11,14 +11,16 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from bench.report import show
-from bench.sql_scan import doubtful_names, last_part, scan_writes
+from bench.sql_scan import doubtful_names, is_other_language, last_part, scan_writes
 from headwater_parsers.claims import FIELD_ONLY_GAP_CAUSES, Ref
 from headwater_parsers.names import fold_ref
+from headwater_parsers.routine_history import LEVELS_BEFORE_GUESSING, likely_callees
 from headwater_parsers.sql.analyser import analyse
 from headwater_parsers.sql.replay import ScriptReplay
 from headwater_parsers.sql.routines.registry import CALLABLE_KINDS, Routine
@@ -97,10 +99,15 @@ class Repository:
         script, analysis = self._scripts[path], self._alone[path]
         routines: dict[Ref, None] = {}
         tables: dict[Ref, None] = {}
-        while True:
-            routines |= dict.fromkeys(map(fold_ref, analysis.asked_routines))
-            for ref in routines:
-                self._read_definitions(ref)
+        for level in count(1):
+            new = sorted(set(map(fold_ref, analysis.asked_routines)) - routines.keys())
+            while new:
+                routines |= dict.fromkeys(new)
+                for ref in new:
+                    self._read_definitions(ref)
+                found = (routine for ref in new for _, routine in self._routines[ref].values())
+                guessed = likely_callees(found) if level >= LEVELS_BEFORE_GUESSING else ()
+                new = sorted(set(map(fold_ref, guessed)) - routines.keys())
             tables |= dict.fromkeys(ref for ref in map(fold_ref, analysis.asked) if ref in self._tables)
             definitions = (one for ref in routines for one in self._routines.get(ref, {}).values())
             supplied = replace(
@@ -110,8 +117,9 @@ class Repository:
                 triggered=tuple(ref for ref in routines if ref in self._triggered),
             )
             if supplied == script:
-                return analysis
+                break
             script, analysis = supplied, analyse(supplied)
+        return analysis
 
 
 @dataclass
@@ -126,11 +134,17 @@ class Findings:
     lost: list[str] = field(default_factory=list)
     invented: list[str] = field(default_factory=list)
     writes: int = 0
+    foreign: int = 0  # files that are not SQL of the dialect, which count towards nothing else
+    foreign_unread: int = 0
 
-    def add(self, path: Path, sql: str, analysis: Analysis) -> None:
+    def add(self, path: Path, sql: str, dialect: str, analysis: Analysis) -> None:
         """Count one file, whose path starts with its repository."""
         repository, lines = path.parts[0], sql.split("\n")
         gaps = [gap for gap in analysis.gaps if gap.cause not in FIELD_ONLY_GAP_CAUSES]
+        if is_other_language(sql, dialect):
+            self.foreign += 1
+            self.foreign_unread += any(gap.cause in UNREAD_CAUSES for gap in gaps)
+            return
         self.files[repository] += 1
         self.unread[repository] += any(gap.cause in UNREAD_CAUSES for gap in gaps)
         self.may_hide_table[repository] += bool(gaps)
@@ -214,16 +228,20 @@ def main(arguments: list[str]) -> None:
         scripts = {path: _script_of(sql, options.dialect) for path, sql in texts.items()}
         repository = Repository(scripts, whole.get(name, {}), options.dialect)
         for path, sql in texts.items():
-            findings.add(path, sql, repository.analysis_of(path))
+            findings.add(path, sql, options.dialect, repository.analysis_of(path))
     if not (total := findings.files.total()):
         parser.error("no folder inside the corpus holds a SQL file")
 
     figures = {
         "files": total,
         "files left out, as templates or for their size": left_out,
+        "files left out, as not SQL of this dialect": findings.foreign,
         "% of files that could not be read in full": 100 * findings.unread.total() / total,
+        "  with those that are not SQL of this dialect": 100
+        * (findings.unread.total() + findings.foreign_unread)
+        / (total + findings.foreign),
         "% of files with a gap that may hide a table": 100 * findings.may_hide_table.total() / total,
-        **{f"  {cause}": 100 * count / total for cause, count in findings.files_by_cause.most_common()},
+        **{f"  {cause}": 100 * number / total for cause, number in findings.files_by_cause.most_common()},
         "writes that the scan found": findings.writes,
         "writes with neither a connection nor a gap": len(findings.lost),
         "tables that look invented": len(findings.invented),
@@ -231,8 +249,8 @@ def main(arguments: list[str]) -> None:
     }
     show(f"Files read as {options.dialect}", figures)
     print("\nFiles, those that could not be read, and those with a gap that may hide a table")
-    for name, count in findings.files.items():
-        print(f"  {name[:58]:<60}{count:>6}{findings.unread[name]:>6}{findings.may_hide_table[name]:>6}")
+    for name, number in findings.files.items():
+        print(f"  {name[:58]:<60}{number:>6}{findings.unread[name]:>6}{findings.may_hide_table[name]:>6}")
     for cause, examples in sorted(findings.causes.items(), key=lambda item: -len(item[1]))[: options.causes]:
         print(f"\n{len(examples)} files: {cause}", *list(examples.values())[: options.examples], sep="\n    ")
     for title, found in (("Neither a connection nor a gap", findings.lost), ("Looks invented", findings.invented)):

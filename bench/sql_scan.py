@@ -12,7 +12,7 @@ _COMMENT_OR_STRING = re.compile(
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
 _END = re.compile(r";|^[ \t]*(?:go|/)[ \t]*\r?$|^-- COMMAND -+", re.IGNORECASE | re.MULTILINE)
-_PART = r'(?:`[^`]+`|"[^"]+"|\[[^\]]+\]|[\w#@$](?:[\w#$*]|-(?=\w))*)'
+_PART = r'(?:`[^`]+`|"[^"]+"|\[[^\]]+\]|\$\{[\w:]+\}\w*|[\w#@$](?:[\w#$*]|-(?=\w))*)'
 _NAME = rf"{_PART}(?:\.+{_PART})*"
 _TARGET = re.compile(
     rf"""\b(?: (?:insert|replace|merge|copy|changes|cdc) \s+ (?:into|overwrite) (?:\s+ (?:into|table|once)\b)*
@@ -38,6 +38,20 @@ _CONNECTOR = re.compile(
 _NOT_TABLES = frozenset(
     {"dual", "values", "lateral", "unnest", "select", "table", "stdin", "set", "directory", "local"}
 )
+_FIRST_WORD = re.compile(
+    r"""[\s;]*(?:\Z|[-(.!:\\@*$&%<{/\#]|package\s+(?!\w+\.\w+\.)|(?:accept|add|alter|analyze|apply|begin|bt|cache|call
+    |clear|col|collect|column|comment|commit|conn|connect|copy|create|ct|database|declare|def|define|del|delete|delimiter
+    |desc|describe|dfs|diagnostic|do|drop|et|exec|execute|explain|export|from|function|go|grant|help|if|ins|insert|list
+    |load|lock|locking|merge|msck|optimize|print|procedure|prompt|put|refresh|rem|rename|replace|reset|revoke|rollback|sel
+    |select|set|show|source|spool|start|trigger|truncate|type|undefine|upd|update|use|using|vacuum|values|var|variable
+    |whenever|with)(?!\w))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Each of these is valid only on other platforms.
+_OTHER_PLATFORMS = {
+    "teradata": r"\bcreate\s+(?:or\s+replace\s+)?temp(?:orary)?\s+view\b|\binsert\s+overwrite\b",
+    "databricks": r"\blanguage\s+plpgsql\b",
+}
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,13 @@ def _blank(match: re.Match[str]) -> str:
 
 def _code_of(sql: str) -> str:
     return _FROM_IN_EXPRESSION.sub(_blank, _COMMENT_OR_STRING.sub(_blank, sql))
+
+
+def is_other_language(sql: str, dialect: str) -> bool:
+    """Say whether a file starts as no statement or client's command does, or has another platform's syntax."""
+    code = _COMMENT_OR_STRING.sub(_blank, sql)
+    marks = _OTHER_PLATFORMS.get(dialect)
+    return not _FIRST_WORD.match(code) or bool(marks and re.search(marks, code, re.IGNORECASE))
 
 
 def scan_writes(sql: str) -> Iterator[ScannedWrite]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from headwater_parsers.claims import FIELD_ONLY_GAP_CAUSES, ROWS, Ref
 from headwater_parsers.names import fold_ref, normalise
-from headwater_parsers.routine_history import RoutineHistory, definitions_at
+from headwater_parsers.routine_history import LEVELS_BEFORE_GUESSING, RoutineHistory, definitions_at, likely_callees
 from headwater_parsers.schema_history import SchemaChoice, SchemaVersion, choose_version, without_self_support
 from headwater_parsers.sql.script import VERSION, Analysis, KnownTable, KnownView, Script
 from headwater_parsers.view_history import ViewChange, view_at, view_name
@@ -136,14 +136,15 @@ class ParseContext:
                     known.append(alternative if alternative and ref in swapped else table)
             return known
 
-        asked, histories = set(expected), dict[Ref, list[ViewChange]]()
+        asked, histories, levels = set(expected), dict[Ref, list[ViewChange]](), 0
         if asked and (known := known_tables(self.facts_about(sorted(asked)))):
             script = msgspec.structs.replace(script, tables=(*script.tables, *known))
         while True:
             key = script_key(script)
             if (analysis := self._analyses.get(key)) is None:
                 raise MissingContext(scripts={key: script})
-            new, written = {*analysis.asked, *analysis.asked_routines} - asked, analysis.asked_views - histories.keys()
+            new = {*analysis.asked, *(ref for ref in analysis.asked_routines if fold_ref(ref) not in asked)} - asked
+            written = analysis.asked_views - histories.keys()
             fetched = self.facts_about(sorted(new | written))
             facts = {ref: table_facts for ref, table_facts in fetched.items() if ref in new}
             histories |= {ref: [c for c in fetched[ref].views if c.name == view_name(ref)] for ref in written}
@@ -152,10 +153,23 @@ class ParseContext:
             known = known_tables(facts)
             routines = {ref: table_facts.routine for ref, table_facts in facts.items() if table_facts.routine}
             supplied = self._with_routines(script, routines, analysis) if routines else script
+            levels += bool(routines)
+            if routines and levels >= LEVELS_BEFORE_GUESSING:
+                supplied = self._with_likely_callees(supplied, asked, analysis)
             if not (known or views) and supplied == script:
                 written_views = tuple(sorted(ref for ref, changes in histories.items() if changes))
                 return msgspec.structs.replace(analysis, written_views=written_views), tables
             script = msgspec.structs.replace(supplied, tables=(*script.tables, *known), views=(*script.views, *views))
+
+    def _with_likely_callees(self, script: Script, asked: set[Ref], analysis: Analysis) -> Script:
+        """Add the routines that the script's routines seem to call, at any depth, and add their names to `asked`."""
+        seen, searched = set(map(fold_ref, asked)), 0
+        while guessed := set(map(fold_ref, likely_callees(script.routines[searched:]))) - seen:
+            seen, searched = seen | guessed, len(script.routines)
+            found = {ref: facts.routine for ref, facts in self.facts_about(sorted(guessed)).items() if facts.routine}
+            script = self._with_routines(script, found, analysis)
+            asked.update(found)
+        return script
 
     def _view(self, ref: Ref, changes: Sequence[ViewChange], analysis: Analysis) -> KnownView | None:
         """Return the view that a name was at `at`. A routine writes long after it is created, and gets the newest."""

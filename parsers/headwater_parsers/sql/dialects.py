@@ -325,6 +325,7 @@ _RULES_BY_DIALECT = {
         has_structs=False,
         target_in_from=True,
         system_schemas=("dbc",),
+        function_namespaces=("td_sysfnlib", "syslib", "sysspatial", "td_mldb"),
         execute_calls=True,
     ),
     "exasol": DialectRules(

@@ -389,6 +389,13 @@ class ScriptReplay:
             variables.get_diagnostics(statement, session)
         elif keyword in _LEAVES_BRANCHES:
             session.may_leave_branches()
+        elif keyword == "SYNC" and "FROM" in statement.words and "DRY" not in statement.words:
+            gap = PendingGap("unsupported_sql", "SYNC gives tables of the Hive metastore a second name")
+            session.unattached_gaps.append(gap._replace(location=session.location))
+        elif keyword == "SEND" and statement.words[-1] == ")":
+            executions.keep_values(
+                statement.part(statement.indexes_from_last(("(",))[0] + 1, len(statement) - 1), session
+            )
         elif keyword == "ASYNC":
             inner = TokenCursor(statement, 1).read_parenthesised()
         elif keyword == "FORALL":

@@ -9,6 +9,7 @@ import re
 import pytest
 
 from bench.sql_corpus import lost_writes
+from bench.sql_scan import is_other_language
 from headwater_parsers.sql.analyser import analyse
 from headwater_parsers.sql.script import Analysis
 from headwater_parsers.sql.standalone import SqlQuestion, build_script
@@ -108,3 +109,19 @@ def test_after_a_parse_failure_the_tables_that_can_be_seen_are_connected(dialect
             }
             assert found == expected, sql
             assert {"parse_failure", "truncated_sql"} & {gap.cause for gap in analysis.gaps}, sql
+
+
+@pytest.mark.parametrize(
+    ("text", "dialect", "is_other"),
+    [
+        ("package com.acme.jobs\nimport java.util", "hive", True),
+        ("-- notes\nRun these on Monday: select 1", "hive", True),
+        ("create temporary view v as select 1", "teradata", True),
+        ("create temporary view v as select 1", "spark", False),
+        ("/* header */ package body loads is end;", "oracle", False),
+        ("insert into t selct broken (", "hive", False),
+        (".LOGON host/etl\nSEL 1;", "teradata", False),
+    ],
+)
+def test_the_benchmark_leaves_out_other_languages_but_not_broken_sql(text: str, dialect: str, is_other: bool) -> None:
+    assert is_other_language(text, dialect) == is_other

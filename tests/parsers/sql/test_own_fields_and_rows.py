@@ -34,6 +34,8 @@ def answer_to(sql: str, dialect: str = "postgres") -> SqlAnswer:
         ("delete from t where flag", ""),
         ("create table r (n int generated always as identity, m int generated always as (n * 2) stored)", "n>m"),
         ("alter table t add k int generated always as (m + n) stored", "m>k n>k"),
+        ("alter table t alter column m type bigint using n::bigint", "n>m"),
+        ("alter table t alter m set data type text using m::text", ""),
     ],
 )
 def test_a_field_depends_on_the_fields_of_its_own_table_that_compute_or_choose_it(sql: str, pairs: str) -> None:
@@ -48,6 +50,12 @@ def test_other_dialects_spell_generated_columns_and_row_numbers_in_their_own_way
     assert (computed.upstream_field, computed.downstream_field) == ("n", "m")
     [numbered] = answer_to("create table r as select rownum n from a", "oracle").row_columns
     assert numbered.downstream_field == "N"
+
+
+def test_the_join_of_an_updated_cte_chooses_the_rows() -> None:
+    sql = "with e as (select t.m, a.x from t join a on a.id = t.id) update e set m = x"
+    [chosen] = answer_to(sql, "tsql").own_table_columns
+    assert (chosen.upstream_field, chosen.downstream_field, chosen.kind) == ("id", "m", "indirect")
 
 
 def test_a_merge_that_compares_every_field_does_not_pair_each_with_each() -> None:

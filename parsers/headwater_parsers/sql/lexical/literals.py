@@ -32,6 +32,7 @@ _FUNCTIONS_THAT_TAKE_NAMES = re.compile(
     r"|object_id|external_query|dblink\w*|open(?:query|rowset|datasource|json)|read_\w+|system\$\w+|sp_\w+"
     r"|json_tuple|stack|get|get_path"
 )
+_XML_METHODS = frozenset({"value", "query", "exist", "modify"})
 # The keys that these functions take name the members of a JSON value. The first kind takes keys and values in turn.
 _TAKES_KEYS_AND_VALUES = re.compile(r"jsonb?_build_object|json_object|object_construct\w*")
 _TAKES_PATHS = re.compile(
@@ -219,6 +220,8 @@ def _takes_names(tokens: LexedText, bracket: int, clause: str) -> bool:
     """Return whether a bracket opens the arguments of a table function, or of a function that takes names or SQL."""
     function = tokens.key(bracket - 1)
     if _FUNCTIONS_THAT_TAKE_NAMES.fullmatch(function):
+        return True
+    if function in _XML_METHODS and tokens.key(bracket - 2) == ".":  # Their XQuery can name columns and variables.
         return True
     if clause != "from" or function in _VALUE_SOURCES or not tokens.is_name(bracket - 1):
         return False

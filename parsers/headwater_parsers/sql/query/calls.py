@@ -23,13 +23,14 @@ from headwater_parsers.sql.relations import (
     ValueLineage,
     needed_tables_of,
 )
-from headwater_parsers.sql.session.calls import Argument, CallResult, RoutineUse
+from headwater_parsers.sql.session.calls import KEPT_VALUE_GAP, Argument, CallResult, RoutineUse
 from headwater_parsers.sql.session.naming import QualifiedName
 from headwater_parsers.sql.text.parameters import type_name
 
 _Evaluate = Callable[[exp.Expr, QueryScope], ValueLineage]
 # Built-in functions that run the SQL, or read the table, that a string gives them.
 _RUN_SQL = word_set("dblink_exec dblink_send_query query_to_xml table_to_xml dbms_xmlgen.getxml dbms_xmlgen.getxmltype")
+_READ_FILES = word_set("pg_read_file pg_read_binary_file lo_import load_file bfilename")
 
 
 def called_name(call: exp.Expr, scope: QueryScope) -> QualifiedName | None:
@@ -75,6 +76,10 @@ def add_call(
         return False
     callee = session.calls.finder.callee(name, "function")
     if callee is None:
+        if name[-1].lower() in _READ_FILES:
+            into.add_gap(PendingGap("unsupported_sql", f"a file is read with {name[-1]}"))
+        elif name[-1] == "set_config" and any(evaluate(node, scope).inputs for node in call.expressions[1:2]):
+            session.calls.unknown_effects.append(KEPT_VALUE_GAP._replace(location=session.location))
         is_method = session.rules.has_method_calls or (len(name) > 1 and scope.source(name[:1]))
         if name[-1].lower() in _RUN_SQL or ".".join(name[-2:]).lower() in _RUN_SQL:
             gap = PendingGap("dynamic_sql", f"the SQL that {name[-1]} runs is not followed")

@@ -5,6 +5,8 @@
 An aggregate or a window function that uses no column, such as COUNT(*), depends on the rows of its query's tables.
 """
 
+import re
+
 from sqlglot import exp
 
 from headwater_parsers.member_paths import COMPUTED, COPIED, MemberPath
@@ -39,6 +41,10 @@ from headwater_parsers.sql.session.naming import QualifiedName
 
 _NODES_WITHOUT_LINEAGE = frozenset(
     {exp.Literal, exp.Null, exp.Boolean, exp.Identifier, exp.DataType, exp.Var, exp.JSONPath}
+)
+_COLUMN_PATTERN = re.compile(r"\.[+*]")
+_SUGGESTS_COLUMN = re.compile(
+    rf"[{MARK}_](?:col(?:umn)?|field|expr(?:ession)?|measure|formula)s?(?:_?(?:name|list))?\d*{MARK}", re.IGNORECASE
 )
 _WRAPPERS = frozenset({exp.Alias, exp.Paren})
 _CLAUSES = frozenset({exp.Where, exp.Having, exp.Qualify})
@@ -207,7 +213,9 @@ def _resolve_reference(node: exp.Expr, scope: QueryScope) -> tuple[ValueLineage,
         if path := column_path(node, scope):
             if len(path) == 1 and path[0].lower() == "default" and not node.this.args.get("quoted"):
                 return NO_LINEAGE, ()
-            if MARK in path[0] and _stands_for_sql(node):
+            if scope.session.rules.overwrites_partitions and _COLUMN_PATTERN.search(path[-1]):
+                return value_with_gap("unsupported_sql", "the columns are chosen by a regular expression"), ()
+            if MARK in path[0] and (_stands_for_sql(node) or _SUGGESTS_COLUMN.search(path[0])):
                 return value_with_gap("dynamic_sql", f"{path[0]} has no value, and may stand for any SQL"), ()
             if scope.session.rules.plsql and (packaged := package_reference(path, scope)):
                 return packaged

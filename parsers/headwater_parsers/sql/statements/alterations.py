@@ -145,6 +145,8 @@ def alter(statement: TokenSpan, session: SqlSession) -> None:
             _transfer_schema(statement, session)
         elif statement.word(1) in ("SCHEMA", "DATABASE") and (index := statement.find(("RENAME", "SWAP"), 3)):
             _rename_container(statement, index, session)
+        elif statement.find(("INTO",)) is not None and "SELECT" in statement.words:
+            raise SqlAnalysisError("unsupported_sql", "the object that it alters writes to a table")
         return
     is_view = "VIEW" in statement.words[: cursor.index]
     name = session.read_table_name(cursor)

@@ -72,6 +72,8 @@ def _change_column(table: SessionTable, verb: str, definition: TokenSpan, sessio
     if verb == "ADD":
         _add_columns(table, parse_column_definitions(definition, session), session)
         write_generated_columns(table, [definition], session)
+    elif verb == "ALTER" and definition.find(("USING", "EXPRESSION")) is not None:
+        write_generated_columns(table, [definition], session)
     elif verb == "DROP":
         rename_column(table, name, None, session)
     elif length > 2 and (verb == "CHANGE" or (verb == "RENAME" and definition.word(1) == "TO")):

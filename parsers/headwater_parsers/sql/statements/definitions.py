@@ -23,7 +23,7 @@ from headwater_parsers.sql.statements.create_header import CreateHeader, query_s
 from headwater_parsers.sql.statements.dml import apply_tree
 from headwater_parsers.sql.statements.generated_columns import write_generated_columns
 from headwater_parsers.sql.statements.metric_views import create_metric_view
-from headwater_parsers.sql.statements.storage import create_stage, external_files, own_location
+from headwater_parsers.sql.statements.storage import create_stage, external_files, other_system_gap, own_location
 from headwater_parsers.sql.text.completeness import check_complete
 from headwater_parsers.sql.text.pipeline_order import PIPELINE_MODIFIERS
 from headwater_parsers.sql.text.repairs import parse
@@ -47,7 +47,7 @@ def create(statement: TokenSpan, session: SqlSession) -> None:
         return
     header = read_create_header(statement, session)
     if header is None:
-        if statement.word(1) in ("DATABASE", "SCHEMA", "OR", "TRANSIENT") and statement.find(("CLONE",)):
+        if statement.word(1) in ("DATABASE", "SCHEMA", "OR", "TRANSIENT") and _copies_container(statement):
             session.unattached_gaps.append(
                 PendingGap("unsupported_sql", "a whole schema or database is cloned", location=session.location)
             )
@@ -82,6 +82,15 @@ def create(statement: TokenSpan, session: SqlSession) -> None:
             table.ends_at_commit = ("ON", "COMMIT", "DROP") in zip(
                 *(statement.words[n:] for n in range(3)), strict=False
             )
+
+
+def _copies_container(statement: TokenSpan) -> bool:
+    """Return whether a CREATE DATABASE or a CREATE SCHEMA starts with the tables of another."""
+    if statement.word(1) == "DATABASE" and (index := statement.find(("TEMPLATE",), 3)):
+        template = statement.part(index + 1 + (statement.word(index + 1) == "=")).part(0, 1)
+        return "template" not in template.text().lower()
+    is_copy = "DATABASE" in statement.words[1:4] and statement.word((statement.find(("OF",)) or 2) - 2) == "AS"
+    return is_copy or bool(statement.find(("CLONE",)))
 
 
 def _holds_query(statement: TokenSpan) -> bool:
@@ -191,6 +200,8 @@ def _create_table_or_view(statement: TokenSpan, header: CreateHeader, session: S
             TableField("", gap=PendingGap("unknown_schema", f"the columns of {table.display_name} are not declared"))
         ]
     files = [session.read(file).rows for file in external_files(options, header, session)]
+    if not files and (elsewhere := other_system_gap(options, header)).gaps:
+        files = [elsewhere]
     if own_location(statement, header, session) or header.modifiers & PIPELINE_MODIFIERS:
         session.write(table)  # its rows are the files that are there, or come from flows, so nothing is replaced
     elif files or not header.if_not_exists:

@@ -15,7 +15,7 @@ from headwater_parsers.sql.relations import (
     ValueLineage,
     value_with_gap,
 )
-from headwater_parsers.sql.session.calls import STATUS
+from headwater_parsers.sql.session.calls import KEPT_VALUE_GAP, STATUS
 from headwater_parsers.sql.session.naming import QualifiedName
 from headwater_parsers.sql.session.state import SqlSession
 from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
@@ -45,6 +45,24 @@ _RUN_OTHER_CODE = word_set(
     dbms_job.submit dbms_parallel_execute.run_task dbms_redefinition.start_redef_table dbms_datapump.start_job
     dbms_cloud.copy_data dbms_cloud.export_data"""
 )
+# These keep a value where a later call finds it.
+_KEEP_VALUES = word_set(
+    """sp_set_session_context system$set_return_value dbms_session.set_context dbms_aq.enqueue dbms_pipe.pack_message
+    apex_json.parse apex_json.write apex_collection.add_member apex_util.set_session_state dbms_xmlparser.parseclob
+    dbms_xmlparser.parsebuffer"""
+)
+# These add one argument to another. Each has the position of the one that is read, and of the one that is set.
+_MOVE_VALUES = {
+    **dict.fromkeys(("dbms_lob.append", "dbms_lob.copy", "dbms_lob.converttoblob", "dbms_lob.converttoclob"), (1, 0)),
+    **dict.fromkeys(("dbms_lob.loadfromfile", "dbms_lob.loadblobfromfile", "dbms_lob.loadclobfromfile"), (1, 0)),
+    **dict.fromkeys(("dbms_utility.comma_to_table", "dbms_utility.table_to_comma"), (0, 2)),
+    "dbms_lob.writeappend": (2, 0),
+    "dbms_lob.write": (3, 0),
+    "dbms_lob.read": (0, 3),
+    "apex_string.push": (1, 0),
+}
+# Drivers send their statements through these. Each has the position of the statement.
+_PREPARE_SQL = {"sp_prepare": 2, "sp_prepexec": 2, "sp_cursorprepare": 2, "sp_cursorprepexec": 3, "sp_cursoropen": 1}
 # Dynamic SQL that starts like this moves no data, whatever its unknown parts are.
 _MOVES_NO_DATA = re.compile(
     r"\s*(?:DROP|TRUNCATE|USE|SET|CREATE\s+(?:UNIQUE\s+|(?:NON)?CLUSTERED\s+|COLUMNSTORE\s+|BITMAP\s+)*"
@@ -147,19 +165,28 @@ def _call_built_in(name: QualifiedName, group: TokenSpan | None, session: SqlSes
     """Most built-in procedures move no data. Some move it between variables, and a few run or schedule other code."""
     arguments = group.split(",") if group else []
     full_name = ".".join(name[-2:]).lower()
-    if full_name in ("dbms_lob.append", "dbms_lob.writeappend", "dbms_lob.write", "dbms_lob.copy") and arguments[1:]:
-        _add_to_variable(arguments[0], arguments[1 if full_name.endswith("copy") else -1], session)
+    if (positions := _MOVE_VALUES.get(full_name)) and len(arguments) > max(positions):
+        source, target = (arguments[n].part(2 * (arguments[n].word(1) == "=>")) for n in positions)
+        _add_to_variable(target, source, session)
     elif name[-1].lower() == "sp_xml_preparedocument" and arguments[1:]:
         (_, handle), (_, document), *_ = read_arguments(group, session)
         variables.assign([handle], document, session)
     elif full_name.startswith("utl_file.") and arguments[1:]:
         _use_file(name[-1].lower(), arguments[1:], session)
+    elif not _KEEP_VALUES.isdisjoint((full_name, name[-1].lower())):
+        keep_values(group, session)
     elif full_name in _RUN_OTHER_CODE or name[-1].lower() in _RUN_OTHER_CODE:
         raise SqlAnalysisError("dynamic_sql", f"what {'.'.join(name[-2:]).lstrip('.')} runs is not followed")
     elif full_name in ("dbms_sql.parse", "dbms_utility.exec_ddl_statement") and arguments:
         text = evaluate_string(arguments[min(full_name == "dbms_sql.parse", len(arguments) - 1)], session)
         if not _MOVES_NO_DATA.match(text):
             raise SqlAnalysisError("dynamic_sql", f"the SQL is run through {name[-2]}")
+
+
+def keep_values(values: TokenSpan | None, session: SqlSession) -> None:
+    """Record a gap if any of these values, which are put where they cannot be followed, comes from a table."""
+    if any(argument.value.inputs for argument, _ in read_arguments(values, session)):
+        session.unattached_gaps.append(KEPT_VALUE_GAP._replace(location=session.location))
 
 
 def _use_file(procedure: str, arguments: list[TokenSpan], session: SqlSession) -> None:
@@ -201,11 +228,21 @@ def _execute_tsql(cursor: TokenCursor, session: SqlSession, replay_text: ReplayT
             raise SqlAnalysisError("dynamic_sql", "the SQL runs in another database")
         bindings = _executesql_bindings(rest, texts[1:2], session)
         _run_one_of(texts[0], lambda sql: _run_text(sql, bindings, session, replay_text), session)
+    elif (position := _PREPARE_SQL.get(procedure)) and len(texts) > position:
+        _run_prepared(texts[position], rest, session, replay_text)
     elif procedure == "sp_rename" and len(texts) > 1:
         session.calls.text_uses += 1
         alterations.sp_rename([evaluate_string(argument, session) for argument in texts], session)
     else:
         _call_procedure(name, rest, session, status)
+
+
+def _run_prepared(text: TokenSpan, arguments: TokenSpan, session: SqlSession, replay_text: ReplayText) -> None:
+    """Only a string that looks like SQL is in the call's fingerprint, so no other may give lineage."""
+    has_sources = any(argument.value.inputs for argument, _ in read_arguments(arguments, session))
+    if has_sources or not may_be_name(evaluate_string(text, session), ""):
+        raise SqlAnalysisError("dynamic_sql", "a prepared statement or its values are not followed")
+    _run_one_of(text, lambda sql: _run_text(sql, {}, session, replay_text), session)
 
 
 def _executesql_bindings(arguments: TokenSpan, declared: list[TokenSpan], session: SqlSession) -> Bindings:

@@ -26,12 +26,15 @@ def write_generated_columns(table: SessionTable, definitions: Iterable[TokenSpan
             except SqlAnalysisError:
                 value = value_with_gap("parse_failure", "cannot read the expression of a generated column")
             name = session.resolver.normalise(definition.tokens[0].text, definition.words[0] == QUOTED)
-            columns.append(RelationColumn(name, value))
+            if {source for _, source in value.inputs} != {name}:  # Converting a column's own values moves no data.
+                columns.append(RelationColumn(name, value))
     if columns:
         session.write(table, columns)
 
 
 def _expression_of(definition: TokenSpan) -> TokenSpan | None:
+    if "TYPE" in definition.words[1:4] and (index := definition.find(("USING",), 2)):  # Postgres converts a column.
+        return definition.part(index + 1)
     index = definition.find(("AS",), 1)
     if index == 1:  # T-SQL gives no type, and needs no brackets.
         return definition.part(2, definition.find(_AFTER_EXPRESSION, 2))

@@ -1,14 +1,25 @@
 """Connect stages and tables to the files that they are stored in, or that they read."""
 
+import re
+
 from headwater_parsers.claims import Ref
 from headwater_parsers.names import url_ref
 from headwater_parsers.sql.query.tables import file_or_stage
-from headwater_parsers.sql.relations import SessionTable
+from headwater_parsers.sql.relations import NO_LINEAGE, SessionTable, ValueLineage, value_with_gap
 from headwater_parsers.sql.session.state import SqlSession
 from headwater_parsers.sql.statements.create_header import CreateHeader, query_start
+from headwater_parsers.sql.text.spellings import object_store_url
 from headwater_parsers.sql.text.table_options import table_options
 from headwater_parsers.sql.text.tokens import STRING, TokenCursor, TokenSpan
 from headwater_parsers.staging.names import is_staging
+
+_NAME_SYSTEMS = frozenset({"USING", "ENGINE", "STORED"})
+# Hive's storage handlers, Spark's data sources, and the engines of ClickHouse and MySQL.
+_OTHER_SYSTEM = re.compile(
+    r"""(?:=|BY)?\s*['"`]?[\w.]*?(?:hbase|jdbc|odbc|kafka|kudu|druid|elasticsearch|mongo|cassandra|dynamodb|bigquery"""
+    r"|snowflake|redshift|sqlserver|postgresql|mysql|rabbitmq|federated|distributed|s3|hdfs|mrg_|merge\b)",
+    re.IGNORECASE,
+)
 
 
 def create_stage(statement: TokenSpan, header: CreateHeader, session: SqlSession) -> None:
@@ -50,6 +61,9 @@ def external_files(options: TokenSpan, header: CreateHeader, session: SqlSession
     """Return the files that an external table reads. An ordinary table that is stored at a location reads none."""
     if "FOREIGN" in header.modifiers and (path := table_options(options, header.end).get("filename")):
         return [file_or_stage(path, session)]
+    if "FOREIGN" in header.modifiers and session.rules.client == "bteq":
+        found = (n + 2 for n in options.indexes_from_last(("LOCATION",)) if options.word(n + 2) == STRING)
+        return [file_or_stage(object_store_url(options.tokens[n].text), session) for n in found]
     if session.rules.plsql and "ORGANIZATION" in options.words and "LOCATION" in options.words:
         group = TokenCursor(options, options.words.index("LOCATION") + 1).read_parenthesised()
         return [file_or_stage(part.tokens[-1].text, session) for part in group.split(",")] if group else []
@@ -66,6 +80,21 @@ def external_files(options: TokenSpan, header: CreateHeader, session: SqlSession
             if options.word(index) == "@":
                 urls.append(options.part(index).text().split()[0])
     return [file_or_stage(url, session) for url in urls if _is_whole_path(url, session)]
+
+
+def other_system_gap(options: TokenSpan, header: CreateHeader) -> ValueLineage:
+    """Return a gap if a table only shows rows that are kept elsewhere, for a table that names no files."""
+    words = options.words
+    systems = (
+        options.part(index + 1, index + 12).text()
+        for index in options.top_level_indexes(header.end)
+        if words[index] in ("USING", "ENGINE") or words[index : index + 2] == ["STORED", "BY"]
+    )
+    is_external = "FOREIGN" in header.modifiers or ("EXTERNAL" in header.modifiers and "DATA_SOURCE" in words)
+    is_external |= "CATALOG_TABLE_NAME" in words or "METADATA_FILE_PATH" in words
+    if is_external or (not _NAME_SYSTEMS.isdisjoint(words) and any(map(_OTHER_SYSTEM.match, systems))):
+        return value_with_gap("unsupported_sql", "the table shows rows that are kept elsewhere")
+    return NO_LINEAGE
 
 
 def partition_files(actions: TokenSpan, session: SqlSession) -> list[SessionTable]:

@@ -59,7 +59,7 @@ def _check_nesting(statement: TokenSpan) -> None:
 
 def _ends_mid_clause(statement: TokenSpan) -> bool:
     before, last = statement.word(len(statement) - 2), statement.word(len(statement) - 1)
-    if last == "/" and "@" in statement.words:  # the path of a folder in a stage can end with a slash
+    if "/" in (before, last) and "@" in statement.words:  # a path in a stage can end with a slash or with any word
         return False
     return last == "." or (last in _CANNOT_END_STATEMENT and before not in (".", ":", "@", "AS"))
 

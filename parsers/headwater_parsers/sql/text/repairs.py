@@ -173,16 +173,17 @@ def _has_two_froms(statement: TokenSpan, index: int) -> bool:
 
 def _rewrite_xml_method(statement: TokenSpan, index: int, grammar: Grammar) -> TokenSpan:
     """Rewrite `x.value(...)` as a function of `x`, because sqlglot loses the column that a method is called on."""
-    start = index - 2
+    start, end = index - 2, statement.closing_bracket(index + 1)
+    arguments = statement.part(index + 2, end)
+    # `spellings` has appended the columns and variables that the XQuery uses.
+    used = arguments.part(1, arguments.find((",",))) if arguments.word(1) == "+" else arguments.part(0, 0)
     if statement.word(start) == ")":
-        return statement.splice(index - 1, statement.closing_bracket(index + 1) + 1, tokenise_sql("+ ''", grammar))
+        return statement.splice(index - 1, end + 1, tokenise_sql("+ ''", grammar).splice(2, 2, used))
     while statement.word(start - 1) == ".":
         start -= 2
     start -= statement.word(start - 1) == "@"
     call = tokenise_sql(f"{'nodes' if statement.words[index] == 'NODES' else 'xml_value'}()", grammar)
-    return statement.splice(
-        start, statement.closing_bracket(index + 1) + 1, call.splice(2, 2, statement.part(start, index - 1))
-    )
+    return statement.splice(start, end + 1, call.splice(2, 2, used).splice(2, 2, statement.part(start, index - 1)))
 
 
 def _is_insert_table_hint(statement: TokenSpan, index: int) -> bool:

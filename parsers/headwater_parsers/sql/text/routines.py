@@ -114,7 +114,7 @@ def _kind_index(text: TokenSpan, start: int, end: int, rules: DialectRules) -> i
     kind = text.word(index)
     if kind not in _ROUTINE_KINDS or text.word(index + 1) == "TABLE" or (kind == "PACKAGE" and not rules.plsql):
         return None
-    return None if first == "ALTER" and not rules.tsql_batches and kind != "TASK" else index
+    return None if first == "ALTER" and not rules.tsql_batches and kind not in ("TASK", "EVENT") else index
 
 
 def _is_macro(kind: str, rules: DialectRules) -> bool:

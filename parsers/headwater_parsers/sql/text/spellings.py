@@ -1,4 +1,4 @@
-"""Respell the forms of Teradata, MySQL and Hive that sqlglot rejects, as forms that have the same lineage.
+"""Respell the forms of Teradata, MySQL, Hive and T-SQL that sqlglot misses, as forms that have the same lineage.
 
     SELECT amount (INTEGER, FORMAT '99') (NAMED total) FROM a
     -> SELECT amount :: INTEGER AS total FROM a
@@ -21,6 +21,9 @@ _TYPES = word_set(
     TIMESTAMP"""
 )
 _BUCKET = re.compile(r"^/s3/([^/]+?)\.s3[\w.-]*\.amazonaws\.com|^/gs/storage\.googleapis\.com/", re.IGNORECASE)
+_ALL_COLUMNS_BUT = re.compile(r"\((\w+(?:\|\w+)*)\)\?\+\.\+")
+_XQUERY_VALUE = re.compile(r'sql:(?:column|variable)\(\s*"([@\w.\[\]]+)"')
+_OPPOSITES = {"=": "<>", "<": ">=", ">": "<=", "<=": ">", ">=": "<"}
 _CASE_ATTRIBUTES = word_set("CASESPECIFIC CS UPPERCASE UC")
 _TIME_UNITS = word_set("YEAR MONTH DAY HOUR MINUTE SECOND")
 _AFTER_SCRIPT = frozenset({"FROM", ";", "CLUSTER BY", "DISTRIBUTE BY", "SORT BY", "INSERT", "WHERE"})
@@ -187,6 +190,12 @@ def _bare_values(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edi
             yield _Edit(cursor.index, cursor.index, "VALUES")
 
 
+def _negated_comparison(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
+    """Respell `amount NOT < 0` as `amount >= 0`."""
+    if opposite := _OPPOSITES.get(text.word(index + 1)):
+        yield _Edit(index, index + 2, opposite)
+
+
 def _merged_values(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
     """Put the row of `MERGE ... USING VALUES (1, 'a') AS s (id, name)` in parentheses."""
     if text.words[index + 1 : index + 3] == ["VALUES", "("]:
@@ -195,11 +204,16 @@ def _merged_values(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_E
         yield _Edit(end, end, ")")
 
 
+def object_store_url(location: str) -> str:
+    """Return the URL of a Teradata LOCATION, such as `s3://bucket/orders` for `/s3/bucket.s3.amazonaws.com/orders`."""
+    return _BUCKET.sub(lambda match: f"s3://{match[1]}" if match[1] else "gs://", location)
+
+
 def _object_store(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
     """Respell `FROM (LOCATION = '/s3/bucket.s3.amazonaws.com/orders' ...)` as Spark names a file."""
     follows_from = text.word(index - 1) == "(" and text.word(index - 2) in ("FROM", "JOIN")
     if follows_from and text.words[index + 1 : index + 3] == ["=", STRING]:
-        url = _BUCKET.sub(lambda match: f"s3://{match[1]}" if match[1] else "gs://", text.tokens[index + 2].text)
+        url = object_store_url(text.tokens[index + 2].text)
         yield _Edit(index - 1, text.closing_bracket(index - 1) + 1, 'text."{}"'.format(url.replace('"', '""')))
 
 
@@ -247,6 +261,19 @@ def _script(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
     yield _Edit(index, end, items if is_transform else f"SELECT {items}")
 
 
+def _all_columns_but(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
+    """Respell the regular expression with which Hive selects all the columns but some."""
+    if match := _ALL_COLUMNS_BUT.fullmatch(text.tokens[index].text):
+        yield _Edit(index, index + 1, f"* EXCEPT (`{match[1].replace('|', '`, `')}`)")
+
+
+def _xquery_values(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
+    """Append to the XQuery of an XML method each column and variable that it takes from the SQL around it."""
+    is_method = text.word(index - 1) == "." and text.words[index + 1 : index + 3] == ["(", STRING]
+    if is_method and (names := _XQUERY_VALUE.findall(text.tokens[index + 2].text)):
+        yield _Edit(index + 3, index + 3, "".join(f" + {name}" for name in names))
+
+
 def _language_then_security(text: TokenSpan, index: int, grammar: Grammar) -> Iterable[_Edit]:
     """sqlglot makes one token of the middle of `LANGUAGE sql SECURITY DEFINER`."""
     if text.word(index - 1) == "LANGUAGE":
@@ -285,6 +312,7 @@ _RESPELLINGS: Mapping[str, Mapping[str, _Respelling]] = {
         "TABLE": _table_options,
         "INSERT": _bare_values,
         "INDEX": _join_index,
+        "NOT": _negated_comparison,
         "USING": _merged_values,
         "LOCATION": _object_store,
         **dict.fromkeys(("CHARACTER", "CHARACTER SET"), _character_set),
@@ -295,7 +323,8 @@ _RESPELLINGS: Mapping[str, Mapping[str, _Respelling]] = {
         **dict.fromkeys(("DELETE", "UPDATE"), _all_rows),
         **dict.fromkeys(_TIME_UNITS, _interval_qualifier),
     },
-    "beeline": dict.fromkeys(("TRANSFORM", "MAP", "REDUCE"), _script),
+    "beeline": {QUOTED: _all_columns_but, **dict.fromkeys(("TRANSFORM", "MAP", "REDUCE"), _script)},
+    "sqlcmd": dict.fromkeys(("VALUE", "QUERY", "EXIST", "MODIFY"), _xquery_values),
     "psql": {"SQL SECURITY": _language_then_security},
     "mysql": {
         ":=": _assignment_in_case,

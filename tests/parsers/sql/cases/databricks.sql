@@ -337,3 +337,11 @@ INSERT INTO {schema}.w SELECT x, y FROM a;
 -- # a view over a view that is replaced
 CREATE TEMP VIEW e AS SELECT x FROM a; CREATE TEMP VIEW f AS SELECT x FROM e; CREATE OR REPLACE TEMP VIEW e AS SELECT p AS x FROM b; CREATE TABLE r AS SELECT x FROM f;
 --> r: x=b.p
+
+-- # a table of another system
+CREATE TABLE e USING snowflake OPTIONS (dbtable 'orders'); CREATE TABLE g (f INT) USING delta
+--> gap unsupported_sql e
+
+-- # a table synced from hive
+SYNC TABLE main.sales.u FROM hive_metastore.sales.a;
+--> gap unsupported_sql -

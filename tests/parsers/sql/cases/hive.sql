@@ -58,6 +58,7 @@ CREATE TABLE r AS SELECT `(id)?+.+` FROM a;
 -- # a table that is kept in HBase
 CREATE EXTERNAL TABLE e (k STRING) STORED BY 'org.apache.hadoop.hive.hbase.HBaseStorageHandler' TBLPROPERTIES ('hbase.table.name' = 'people'); INSERT INTO e SELECT x FROM a;
 --> e: k=a.x
+--> gap unsupported_sql e
 
 -- # a zipper table
 INSERT OVERWRITE TABLE t SELECT t.id, t.m, IF(a.id IS NULL, t.n, a.y) FROM t LEFT JOIN a ON t.id = a.id UNION ALL SELECT id, x, '9999' FROM a;
@@ -67,3 +68,32 @@ INSERT OVERWRITE TABLE t SELECT t.id, t.m, IF(a.id IS NULL, t.n, a.y) FROM t LEF
 INSERT OVERWRITE TABLE t ${partition} SELECT x FROM a
 --> t: a
 --> gap dynamic_sql t
+
+-- # dfs copies files
+dfs -mkdir /e;
+dfs -cp /f /e;
+--> gap unsupported_language -
+
+-- # a storage handler for another system, and one for a format
+CREATE EXTERNAL TABLE e (f string) STORED BY 'org.apache.hadoop.hive.hbase.HBaseStorageHandler';
+CREATE TABLE g (f string) STORED BY 'org.apache.iceberg.mr.hive.HiveIcebergStorageHandler'
+--> gap unsupported_sql e
+
+-- # all the columns but some, by a regular expression
+INSERT INTO w SELECT `(id|dt)?+.+` FROM a; CREATE TABLE e AS SELECT f.`(id|q)?+.+` FROM b f
+--> w: m=a.x; n=a.y
+--> e: p=b.p
+
+-- # columns by any other regular expression
+INSERT INTO w (m) SELECT `x.*` FROM a
+--> w: a
+--> gap unsupported_sql w
+
+-- # a variable that is named like a column is no value
+INSERT INTO w (m, n) SELECT SUM(${amount_col}), ${batch} FROM a
+--> w: a
+--> gap dynamic_sql w
+
+-- # quotes that are escaped for a shell
+INSERT INTO w (m) SELECT \`x\` FROM \`a\`
+--> w: m=a.x

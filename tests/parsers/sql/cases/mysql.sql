@@ -116,3 +116,15 @@ SELECT z INTO @e FROM c; INSERT INTO t (m, n) SELECT e, @e FROM u
 -- # a declared variable wins over a column
 CREATE PROCEDURE e() BEGIN DECLARE x INT; SELECT z INTO x FROM c; INSERT INTO t (m, n) SELECT x, a.x FROM a; END
 --> t: m=c.z; n=a.x
+
+-- # an event is given another statement
+ALTER EVENT e ENABLE; ALTER EVENT e DO INSERT INTO w (m) SELECT x FROM a
+--> w: m=a.x
+
+-- # only a federated table keeps its rows elsewhere
+CREATE TABLE e (f INT) ENGINE=FEDERATED CONNECTION='crm/orders'; CREATE TABLE g (f INT) ENGINE=InnoDB COMMENT='mysql'
+--> gap unsupported_sql e
+
+-- # a merge table
+CREATE TABLE u (id INT) ENGINE=MERGE UNION=(a, b);
+--> gap unsupported_sql u

@@ -375,3 +375,29 @@ SELECT z FROM c;
 CREATE SYNONYM e FOR w; INSERT INTO e (m) SELECT x FROM a
 --> e: m=w.m; n=w.n
 --> w: m=a.x
+
+-- # NEW_VALUE carries a column into later statements
+COLUMN high NEW_VALUE v_high NOPRINT
+COLUMN today NEW_VALUE v_today
+SELECT MAX(z) high FROM c;
+SELECT SYSDATE today FROM dual;
+INSERT INTO t (id, m, n) SELECT '&v_today', x + &v_high, TO_DATE('&v_high.01', 'YYYYMMDD') FROM a;
+--> t: m=a.x c.z; n=c.z
+
+-- # a row is put on a queue
+BEGIN FOR r IN (SELECT x FROM a) LOOP DBMS_AQ.ENQUEUE(queue_name => 'q', payload => r.x); END LOOP; END;
+--> gap unsupported_sql -
+
+-- # a LOB read into a buffer
+DECLARE l CLOB; buf VARCHAR2(100); amt INT := 100;
+BEGIN SELECT doc INTO l FROM j; DBMS_LOB.READ(l, amt, 1, buf); INSERT INTO w (m) VALUES (buf); END;
+--> w: m=j.doc
+
+-- # a list split by a system procedure
+DECLARE l VARCHAR2(100); arr DBMS_UTILITY.UNCL_ARRAY; n INT;
+BEGIN SELECT x INTO l FROM a; DBMS_UTILITY.COMMA_TO_TABLE(l, n, arr); INSERT INTO w (m) VALUES (arr(1)); END;
+--> w: m=a.x
+
+-- # JSON parsed by APEX
+DECLARE l CLOB; BEGIN SELECT doc INTO l FROM j; APEX_JSON.PARSE(l); INSERT INTO w (m) VALUES (APEX_JSON.GET_VARCHAR2('f')); END;
+--> gap unsupported_sql -

@@ -672,6 +672,7 @@ ALTER TABLE t ALTER COLUMN m TYPE numeric USING n * 2; INSERT INTO w (m) SELECT 
 -- # a foreign table
 CREATE FOREIGN TABLE e (f int) SERVER crm OPTIONS (schema_name 'public', table_name 'people'); INSERT INTO w (m) SELECT f FROM e;
 --> w: m=e.f
+--> gap unsupported_sql e
 
 -- # a foreign table over a file
 CREATE FOREIGN TABLE e (f int) SERVER files OPTIONS (filename '/data/e.csv', format 'csv');
@@ -816,3 +817,37 @@ INSERT INTO t (m) SELECT safe_divide(x, y) FROM a
 -- # functions of text search and of extensions
 INSERT INTO t (m, n) SELECT plainto_tsquery(x), public.unaccent(cube_dim(y)) FROM a
 --> t: m=a.x; n=a.y
+
+-- # gset carries values into later statements
+SELECT max(z) AS high, min(k) low FROM c \gset
+SELECT max(q) FROM b \gset b_
+INSERT INTO t (id, m, n) SELECT :b_max, x + :high, :'low' FROM a;
+--> t: id=b.q; m=a.x c.z; n=c.k
+
+-- # a name from gset is not a value, and set replaces what gset gave
+SELECT max(z) AS high FROM c \gset
+INSERT INTO t (m) SELECT x FROM :high;
+\set high 5
+INSERT INTO w (m) SELECT x + :high FROM a;
+--> gap dynamic_sql t
+--> w: m=a.x
+
+-- # a value from a table is kept in a setting
+SELECT set_config('etl.high', (SELECT max(z)::text FROM c), false);
+--> gap unsupported_sql -
+
+-- # a constant is kept in a setting
+SELECT set_config('etl.high', '5', false);
+--> nothing
+
+-- # a function reads a file
+INSERT INTO w (m) SELECT pg_read_file('/e/f.json')::jsonb
+--> gap unsupported_sql w
+
+-- # a database from a template
+CREATE DATABASE rep TEMPLATE prod;
+--> gap unsupported_sql -
+
+-- # a database from an empty template
+CREATE DATABASE e WITH TEMPLATE = template0
+--> nothing

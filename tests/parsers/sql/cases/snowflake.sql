@@ -791,3 +791,22 @@ PUT 'file:///tmp/tmpk3j2/file0.txt' @st PARALLEL = 4
 -- # rows that go through the user's stage
 COPY INTO @~/e FROM a; COPY INTO t FROM @~/e
 --> gap unsupported_sql -
+
+-- # a file in the temp folder is a dataset unless its name is generated
+PUT file:///tmp/data/orders.csv @e;
+PUT 'file:///tmp/tmpk_xqwzab/file0.txt' @f;
+PUT file:///tmp/0b5e8c1a-77aa-4c1e-9d3b-0123456789ab.csv.gz @f;
+--> e: /tmp/data/orders.csv
+
+-- # a value passed between tasks
+CREATE TASK t1 AS BEGIN LET v := (SELECT MAX(z) FROM c); CALL SYSTEM$SET_RETURN_VALUE(:v); END;
+CREATE TASK t2 AFTER t1 AS INSERT INTO w (m) VALUES (SYSTEM$GET_PREDECESSOR_RETURN_VALUE());
+--> gap unsupported_sql -
+
+-- # an iceberg table of an outside catalog
+CREATE ICEBERG TABLE u EXTERNAL_VOLUME = 'v' CATALOG = 'glue' CATALOG_TABLE_NAME = 'orders';
+--> gap unsupported_sql u
+
+-- # a copy with a transformation
+COPY INTO w (m, n) FROM (SELECT $1:f::int, METADATA$FILENAME FROM @stg/in) FILE_FORMAT = (TYPE = JSON);
+--> w: stg

@@ -130,3 +130,20 @@ INSERT INTO w (m) SELECT f FROM (LOCATION = '/s3/e.s3.amazonaws.com/g/' AUTHORIZ
 IF ERRORCODE <> 0 THEN .QUIT 8;
 INSERT INTO w (m) SELECT x FROM a;
 --> w: m=a.x
+
+-- # a file that logs on, and a function of the system
+.RUN FILE = /e/td_logon.txt
+INSERT INTO w (m) SELECT TD_SYSFNLIB.LPAD(x, 3) FROM a;
+--> w: m=a.x
+
+-- # a file that loads logons
+.RUN FILE = /e/logon_history.bteq
+--> gap dynamic_sql -
+
+-- # a foreign table in an object store
+CREATE FOREIGN TABLE e, EXTERNAL SECURITY f USING (LOCATION('/gs/storage.googleapis.com/g/h/'))
+--> e: gs://g/h/
+
+-- # a comparison with NOT
+INSERT INTO w (m) SELECT CASE WHEN y NOT < 0 THEN x END FROM a
+--> w: m=a.x ~a.y

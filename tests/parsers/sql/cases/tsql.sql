@@ -411,3 +411,36 @@ GO
 INSERT INTO v (e) SELECT z FROM c
 --> v: id=a.id; x=a.x; e=b.p
 --> b: p=c.z
+
+-- # an external table in a data source
+CREATE EXTERNAL TABLE e (f INT) WITH (LOCATION = '/orders/', DATA_SOURCE = lake, FILE_FORMAT = parquet)
+--> gap unsupported_sql e
+
+-- # a value from a table is kept in the session's context
+DECLARE @v INT = (SELECT MAX(z) FROM c); EXEC sp_set_session_context N'high', @v
+--> gap unsupported_sql -
+
+-- # an XML column modified from a variable
+DECLARE @v INT = (SELECT MAX(z) FROM c);
+UPDATE j SET doc.modify('replace value of (/r/@f)[1] with sql:variable("@v")');
+--> j: doc=c.z
+
+-- # a column passed to XQuery
+INSERT w (m) SELECT j.doc.value('(/r/i[@id=sql:column("a.x")])[1]', 'int') FROM j CROSS JOIN a;
+--> w: m=j.doc a.x
+
+-- # a message sent to a queue
+DECLARE @b XML = (SELECT doc FROM j); SEND ON CONVERSATION @h MESSAGE TYPE mt (@b);
+--> gap unsupported_sql -
+
+-- # a prepared call from a driver
+DECLARE @p1 INT; EXEC sp_prepexec @p1 OUTPUT, N'@v int', N'INSERT INTO w (m) SELECT x FROM a WHERE y = @v', 5;
+--> w: m=a.x
+
+-- # a prepare from a driver
+DECLARE @p1 INT; EXEC sp_prepare @p1 OUTPUT, N'@v int', N'INSERT INTO w (m) SELECT x FROM a WHERE y = @v';
+--> w: m=a.x
+
+-- # a copy of a database
+CREATE DATABASE rep AS COPY OF prod;
+--> gap unsupported_sql -

@@ -31,7 +31,10 @@ def lineage(script: str, dialect: str) -> set[str]:
         ("oracle", f"begin\nloop\nnull;\nexit;\nend loop;\nexecute immediate '{LOAD}';\nend;\n/\nSHOW ERRORS"),
         ("oracle", "SET DEFINE OFF\nEXEC dbms_output.put_line('a&b')\ninsert into t (m) select x\n/ 2 from a;"),
         ("tsql", ':on error exit\n:setvar N "a"\n!!dir\ninsert into t (m) select x + $(K) from [$(n)]\nGO'),
-        ("snowflake", "!define n=a\n!print it's\nPUT file:///tmp/*.csv @s;\ninsert into t (m) select x from &{n};"),
+        (
+            "snowflake",
+            "!define n=a\n!print it's\nPUT file:///tmp/tmpk3j2x9ab/*.csv @s;\ninsert into t (m) select x from &{n};",
+        ),
         ("teradata", f".LOGON h/u,it's\n.IF ERRORCODE <> 0 THEN .QUIT 8\n.IF ACTIVITYCOUNT = 0 THEN {LOAD};\n.QUIT"),
         ("hive", "set hivevar:n=a;\nset hive.x=it's;\ndfs -rm /d/*;\ninsert into t (m) select x + ${k} from ${n};"),
         ("mysql", f"DELIMITER $$\ncreate procedure p() begin select '$$'; {LOAD}; end$$\nDELIMITER ;\nsystem date"),

@@ -83,3 +83,17 @@ def test_each_call_names_its_own_tables(hw, dw):
     hw.history(dw, "call load('x')", "call load('y')", time=at(2), **HERE)
     hw.history(dw, procedure, time=at(1), **HERE)
     assert upstreams(hw, dw) == {"x", "y"}
+
+
+def test_a_long_chain_of_calls_is_followed_to_its_end_and_read_again_when_that_changes(hw, dw):
+    def define(number, result, minute):
+        sql = f"create or replace function step_{number}() returns int return {result}"
+        hw.history(dw, sql, time=at(minute), **HERE)
+
+    for number in range(7):
+        define(number, f"step_{number + 1}()", 1)
+    define(7, "(select n from first)", 1)
+    hw.history(dw, "insert into b (n) select step_0()", time=at(5), **HERE)
+    assert (upstreams(hw, dw), causes(hw, dw)) == ({"first"}, [])
+    define(7, "(select n from second)", 2)
+    assert upstreams(hw, dw) == {"second"}

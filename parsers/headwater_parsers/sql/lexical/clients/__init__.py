@@ -20,6 +20,8 @@ def sent_sql(script: str, dialect: str | None, variables: dict[str, str] | None 
     reader = READERS[dialect_rules(lexer_for(dialect).dialect).client]
     if reader is Beeline:
         script = notebook_sql(script)
+        if "\\`" in script and script.count("\\`") == script.count("`"):  # It was written to pass through a shell.
+            script = script.replace("\\`", "`")
     if not variables and not reader.may_apply(script):
         return script
     return reader(script, dialect, {} if variables is None else variables).read()

@@ -19,6 +19,8 @@ class Bteq(ScriptReader):
     _USING_IN_CALL = any_case(r"using\s*\(((?:[^()]|\([^()]*\))*)\)\s*(?=(?:call|exec|execute)\b)")
     _JUMP_WITHOUT_DOT = any_case(r"if\s+(?:errorcode|errorlevel|activitycount)\b[^\n;]*\.(?:goto|quit|exit)\b[^\n;]*;")
     _RUN = any_case(r"\.[ \t]?run\b")
+    # Scripts keep their .LOGON in a file of its own, because it has the password.
+    _LOGON_FILE = any_case(r"(?:log_?on|login)(?:_?(?:script|file|string|info))?(?:\.\w+)?[%}'\"]*$")
     _USING_IN_CONDITION = any_case(r"using\b[^;]*?(?=\b(?:sel(?:ect)?|del(?:ete)?)\b)")
     _USING = any_case(r"using\b[^;]*?(?=\b(?:ins(?:ert)?(?:\s+into)?|merge\s+into|upd(?:ate)?)\s+([^\s(;]+))")
 
@@ -87,7 +89,8 @@ class Bteq(ScriptReader):
             self._block_ends = " END IF;"
             return self.replace(start, condition.end(), "IF TRUE THEN ")
         if self._RUN.search(match[0]) and (file := self._FILE.search(match[2])):
-            return self.include(start, match.end(), file[1])
+            is_logon = self._LOGON_FILE.search(file[1])
+            return self.replace(start, match.end()) if is_logon else self.include(start, match.end(), file[1])
         if command == "os":
             return self.skip_shell(start, match.end())
         if command in ("import", "export"):

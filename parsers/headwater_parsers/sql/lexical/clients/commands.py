@@ -39,8 +39,11 @@ class SnowSql(ScriptReader):
     _TRANSFER = any_case(
         r"(put|get|list|ls|remove|rm)\s+('(?:file:|@)[^']*'|(?:file:|@)[^\s;]*)\s*('[^']*'|[^\s;]*)[^;\n]*"
     )
-    # Drivers upload their buffers from here, under a new name each time.
-    _TEMP_FOLDER = any_case(r"/(?:tmp|var/folders|appdata/local/temp|windows/temp)/")
+    # Drivers upload their buffers from the system's temp folder, under a new name each time.
+    _BUFFER = any_case(
+        r"/var/folders/|/(?:tmp|appdata/local/temp|windows/temp)/(?:\S*?[/_.-])??"
+        r"(?:tmp[\w.]{4}|placeholder|\d{9}|[0-9a-f]{8}-[0-9a-f]{4}-|[a-z]*\d+[a-z][a-z\d]{3}|[a-z]+\d{9})"
+    )
 
     hints = ("&", "<%", "file://")
     line_hint = re.compile(r"\n[ \t]*![a-zA-Z]")
@@ -64,7 +67,7 @@ class SnowSql(ScriptReader):
     def _as_copy(self, verb: str, source: str, target: str) -> str:
         """Return a PUT or a GET as the COPY that has its lineage."""
         source, target = (self.substitute(unquoted(one), in_name=True).replace("\\", "/") for one in (source, target))
-        if verb.lower() not in ("put", "get") or not target or self._TEMP_FOLDER.search(f"{source} {target}/"):
+        if verb.lower() not in ("put", "get") or not target or self._BUFFER.search(f"{source} {target}"):
             return verb
         source, target = source.removeprefix("file://"), target.removeprefix("file://")
         if verb.lower() == "put" and "%" in target:  # The files in a table's stage can be loaded only into that table.
@@ -113,7 +116,9 @@ class Beeline(ScriptReader):
         if command := self._COMMAND.match(self.script, start):
             if command[0].lower().startswith(("source", "!run ")):
                 return self.include(start, command.end(), command[0].split(maxsplit=1)[-1])
-            return self.skip_shell(start, command.end()) if command[0][0] == "!" else self.replace(start, command.end())
+            return (
+                self.skip_shell(start, command.end()) if command[0][0] in "!dD" else self.replace(start, command.end())
+            )
         match = self._SET.match(self.script, start)
         if not match or (self._declares_variables and match[1].isidentifier()):
             return None

@@ -1,8 +1,10 @@
 """The commands and variables of psql."""
 
 import re
+from functools import cached_property
 
 from headwater_parsers.sql.dialects import word_set
+from headwater_parsers.sql.lexical.clients.query_values import result_names
 from headwater_parsers.sql.lexical.clients.reader import BRACED_VARIABLE, ScriptReader, any_case, unquoted
 from headwater_parsers.sql.lexical.clients.unset_variables import as_word
 
@@ -33,6 +35,10 @@ class Psql(ScriptReader):
     @classmethod
     def may_apply(cls, script: str) -> bool:
         return super().may_apply(script) or cls._VARIABLE_HINT.search(script) is not None
+
+    @cached_property
+    def _used(self) -> set[str]:
+        return set(map(self.name_of, re.findall(self.variable, self.script)))
 
     def name_of(self, reference: str) -> str:
         return reference.strip("${}:'\"")
@@ -105,12 +111,13 @@ class Psql(ScriptReader):
             self.report_to("")
         elif command in ("g", "gx") and (path := self._path(re.sub(r"^\([^)]*\)", "", prefix))):
             self.report_to(path)
-        self.end_statement()
-        self._report_file = report_file
         if command == "gset":
-            for word in re.findall(r"\w+", query):
+            for word in re.findall(r"(?<![\w:])(?<!:['\"])\w+", query):
                 self.define(prefix + word, None)
-        elif command == "gexec" and (not query or self._MOVES_DATA.search(query)):
+            self.column_variables = {name: prefix + name for name in result_names(query) if prefix + name in self._used}
+        self.end_statement()
+        self._report_file, self.column_variables = report_file, {}
+        if command == "gexec" and (not query or self._MOVES_DATA.search(query)):
             self.replace(position, position, f"EXECUTE IMMEDIATE {as_word('gexec')};")
 
     def _path(self, arguments: str) -> str:

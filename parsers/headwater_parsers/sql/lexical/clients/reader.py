@@ -4,19 +4,21 @@ import re
 from functools import lru_cache
 from typing import ClassVar
 
+from headwater_parsers.sql.lexical.clients.query_values import QueryValues, result_names
 from headwater_parsers.sql.lexical.clients.unset_variables import as_word
-from headwater_parsers.sql.lexical.tokens import QUOTED, lexer_for
+from headwater_parsers.sql.lexical.tokens import QUOTED, STRING, lexer_for
 
 # Shells, Flyway and many schedulers fill in `${name}`, whatever the client.
 BRACED_VARIABLE = r"\$\{[\w.:-]{1,200}\}"
 _VARIABLE_NAME = re.compile(r"\w(?:[\w.:-]*\w)?")
+_NAME_GOES_ON = re.compile(r"[\w.]")
 _INDENT = re.compile(r"[ \t]*")
 _MAX_SUBSTITUTED_CHARS = 4 * 2**20  # variables that are defined by each other can double in length on every line
 
 
 _DATABASE_CLIENTS = re.compile(
     r"\b(?:psql|pg_restore|sqlplus|sqlldr|impdp|expdp|bcp|sqlcmd|mysql|mysqlimport|hive|beeline|spark-sql|sqoop|snowsql"
-    r"|bteq|fastload|mload|tbuild|sqlite3|duckdb)\s",
+    r"|bteq|fastload|mload|tbuild|sqlite3|duckdb|distcp)\s|\bd?fs\s+-(?:cp|mv|put|(?:copy|move)FromLocal|appendToFile)\s",
     re.IGNORECASE,
 )
 _NO_REPORT = re.compile(r"^(?:\||/dev/|(?:off|out|nul)$)|\.log$", re.IGNORECASE)
@@ -38,8 +40,10 @@ class ScriptReader:
         self.script, self.variables = script.removeprefix("\ufeff"), variables
         self.delimiter = ";"
         self.statement_start: int | None = None  # the offset of the statement that has begun and not ended
+        self.column_variables: dict[str, str] = {}  # the variable that each column of a query's result is put in
         self._dialect = dialect
         self._report_file = ""  # where the client writes the results of queries
+        self._query_values = QueryValues()
         self._first_piece = 0  # the index in `_output` at which the current statement starts
         self._output: list[str] = []
         self._substituted_chars = 0
@@ -81,14 +85,27 @@ class ScriptReader:
         elif match["variable"]:
             self.begin_statement(start)
             value = self.value_of(match[0])
+            value = self._value_from_query(match[0], match) if value is None else value
             self._output.append(self.unset_variable(match) if value is None else value)
         elif kind := lexer_for(self._dialect).kind_of(match[0]):
             self.begin_statement(start)
             substitutes = self.substitutes_in_quotes or "${" in match[0]
-            self._output.append(self.substitute(match[0], in_name=kind == QUOTED) if substitutes else match[0])
+            text = self.substitute(match[0], in_name=kind == QUOTED) if substitutes else match[0]
+            if substitutes and kind == STRING and self._query_values.subqueries:
+                values = [self._value_from_query(one[0], match) for one in re.finditer(self.variable, text)]
+                text = f"({' || '.join([text, *filter(None, values)])})" if any(values) else text
+            self._output.append(text)
         else:
             self._output.append(match[0])
         return end
+
+    def _value_from_query(self, reference: str, place: re.Match[str]) -> str | None:
+        if not self._query_values.subqueries or _NAME_GOES_ON.match(self.script, place.end()):
+            return None
+        start = self.statement_start or 0
+        return self._query_values.value(
+            self.name_of(reference), self.script[start : start + 2000], self.preceding_sql()
+        )
 
     def _copy(self, start: int, end: int) -> None:
         code = self.script[start:end]
@@ -106,11 +123,22 @@ class ScriptReader:
         self._report_file = "" if _NO_REPORT.search(path) else path
 
     def export_query(self, separator: str = "") -> None:
-        """If the statement that is ending is a query whose result goes to a file, make it a COPY to that file."""
-        if self._report_file and self.statement_start is not None:
-            sql = "".join(self._output[self._first_piece :])
-            if _QUERY.match(sql):
-                self._output[self._first_piece :] = [f"COPY ({sql}{separator}) TO {as_string(self._report_file)}"]
+        """If the statement that is ending is a query whose result goes to variables or a file, make it write there."""
+        if self.statement_start is None or not (self._report_file or self.column_variables):
+            return
+        query = "".join(self._output[self._first_piece :])
+        if not _QUERY.match(query):
+            return
+        statements, names = [], result_names(query) if self.column_variables else set()
+        if columns := {variable: column for column, variable in self.column_variables.items() if column in names}:
+            for variable in columns:
+                self.define(variable, None)
+            table = self._query_values.keep(columns)
+            statements, query = [f"CREATE TEMP TABLE {table} AS {query}{separator}"], f"SELECT * FROM {table}"
+        if self._report_file:
+            statements.append(f"COPY ({query}{separator}) TO {as_string(self._report_file)}")
+        if statements:
+            self._output[self._first_piece :] = ["; ".join(statements)]
 
     def read_command(self, start: int) -> int | None:
         """Read the command at the start of a line or statement, if there is one, and return where it ends."""
@@ -151,6 +179,7 @@ class ScriptReader:
 
     def define(self, name: str, value: str | None) -> None:
         """Set a variable, or with None, forget its value."""
+        self._query_values.subqueries.pop(self.name_of(name), None)
         if value is None:
             self.variables.pop(self.name_of(name), None)
         else:

@@ -83,6 +83,8 @@ class SqlPlus(ScriptReader):
             )
             for name in names:
                 self.define(name, None)
+                if command[0] == "C":
+                    self.column_variables[unquoted(text.split()[0]).lower()] = self.name_of(name)
         elif command.startswith("SPO") and text:
             self.report_to(self.substitute(re.sub(r"(?i)\s+(?:cre|rep|app)\w*$", "", text), in_name=True))
         elif command == "SET" and (switch := self._SUBSTITUTION_SWITCH.search(text)):
