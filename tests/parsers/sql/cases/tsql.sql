@@ -426,8 +426,8 @@ UPDATE j SET doc.modify('replace value of (/r/@f)[1] with sql:variable("@v")');
 --> j: doc=c.z
 
 -- # a column passed to XQuery
-INSERT w (m) SELECT j.doc.value('(/r/i[@id=sql:column("a.x")])[1]', 'int') FROM j CROSS JOIN a;
---> w: m=j.doc a.x
+SELECT j.doc.value('(/r/i[@id=sql:column("c.k")])[1]', 'int') AS f INTO e FROM j CROSS JOIN c;
+--> e: f=j.doc c.k
 
 -- # a message sent to a queue
 DECLARE @b XML = (SELECT doc FROM j); SEND ON CONVERSATION @h MESSAGE TYPE mt (@b);
