@@ -23,12 +23,20 @@ def fuzz_parser(name, check, seeds, seconds):
         rng = random.Random(seed)
         return atheris.Mutate(data, max_size) if rng.random() < 0.3 else mutated(data, rng, seeds)[:max_size]
 
+    def check_and_keep(data):
+        try:
+            check(data)
+        except Exception:
+            (FOLDER / f"{name}-failure").write_bytes(data)
+            print(f"{name} failed on {data!r}", flush=True)
+            raise
+
     (FOLDER / name).mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
         (FOLDER / name / f"seed-{number}").write_bytes(seed)
     flags = [f"-max_total_time={seconds}", "-timeout=20", f"-max_len={max(map(len, seeds)) + 2048}"]
     flags += [f"-artifact_prefix={FOLDER}/{name}-", "-verbosity=0", "-print_final_stats=1"]
-    atheris.Setup([sys.argv[0], str(FOLDER / name), *flags], check, custom_mutator=mutate)
+    atheris.Setup([sys.argv[0], str(FOLDER / name), *flags], check_and_keep, custom_mutator=mutate)
     atheris.Fuzz()
 
 
