@@ -33,6 +33,8 @@ expected-statuses = ["2xx", "3xx", "4xx", "501", "503"]
 [phases.coverage]  # each stage omits methods that another stage tests
 unexpected-methods = []
 """
+# No request can make work fail, so this operation finds nothing to retry.
+NEEDS_FAILED_WORK = ("post", "/failed-work/{id}/retry")
 SQL = ["select * from raw.orders", "insert into raw.x select id from raw.orders", "drop table raw.x", "call p()"]
 
 
@@ -108,6 +110,9 @@ def real_values(server):
     graph = server.get("/connections", fields="true", limit=3)
     manual = server.write("POST", "/connections", {"upstream": ref | {"name": "by hand"}, "downstream": ref})
     excluded = server.write("POST", "/exclusions", {"reason": "spare", "jobs": ref | {"namespace": "other"}})
+    alias = server.write(
+        "POST", "/aliases", {"name": ref | {"namespace": "other"}, "same_as": source, "reason": "spare"}
+    )
     server.write("POST", "/keys", {"name": spare, "role": "viewer"})
     server.register(spare, f"postgres://{spare}")
     server.write("PUT", f"/datastores/{spare}/computed/shop.raw.c", {"sql": SQL[0]})
@@ -115,6 +120,9 @@ def real_values(server):
     versions = server.send("GET", f"/namespaces/spare/datasets/{spare}/versions", prefix=marquez.PREFIX)[1]["versions"]
     assets = [manual["downstream"], *(item["id"] for item in graph["assets"][:3])]
     fields = ["id", *(field["upstream"] for item in graph["connections"] for field in item["fields"][:1])]
+    server.history(spare, "insert into raw.x select from where (", database="shop")
+    gaps = [item["id"] for item in server.items("/gaps")]
+    gap_with_sql = next(id for id in gaps if server.send("GET", f"/gaps/{id}/sql")[0] == 200)
     return {
         **dict.fromkeys(("assets/", "id", "asset", "assets"), assets),
         **dict.fromkeys(("datastores/", "datastore"), (spare, "shop", "silver")),
@@ -122,16 +130,18 @@ def real_values(server):
         **dict.fromkeys(("field", "upstream_field", "downstream_field"), fields),
         **dict.fromkeys(("sql", "definition"), SQL),
         **dict.fromkeys(("time", "eventTime", "since", "until", "as_of", "before", "started_at"), (at(0), at(90))),
-        **dict.fromkeys(("keys/", "datasets/", "jobs/", "job"), (spare,)),
+        **dict.fromkeys(("keys/", "datasets/", "job"), (spare,)),
         **dict.fromkeys(("{type}/", "namespaces/", "sources/"), ("spare",)),
         "runs/": [server.items("/runs", run_id=run_id)[0]["id"], run_id],
+        "jobs/": [spare, server.items("/jobs", name=spare)[0]["id"]],
+        "aliases/": [alias["id"]],
         "exclusions/": [excluded["id"]],
         "publications/": ["catalog"],
         "other": ["silver", "shop"],
         "count": ["unowned", "with_lineage"],
         "container": ["shop.raw.c"],
         "dialect": ["postgres", "snowflake"],
-        "gap": [item["id"] for item in server.get("/gaps", limit=2)["items"]],
+        **dict.fromkeys(("gaps/", "gap"), (gap_with_sql, gaps[0])),
         "namespace": ["spare", graph["assets"][0]["namespace"]],
         "name": [spare, *(item["name"] for item in graph["assets"][:2])],
         "run_id": [run_id],
@@ -196,7 +206,7 @@ def every_operation_succeeded(server, document):
     }
     operations = {
         (method, path.removeprefix("/api/v1")) for path, methods in document["paths"].items() for method in methods
-    }
+    } - {NEEDS_FAILED_WORK}
     failures = sum(sample.value for sample in counts if sample.labels["status"] == "500")
     requests = sum(sample.value for sample in counts)
     print(f"\n{requests:,.0f} requests to {len(operations)} operations; 500s: {failures:.0f}")

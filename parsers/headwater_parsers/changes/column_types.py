@@ -9,7 +9,6 @@ from math import inf
 from typing import Literal
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from headwater_parsers.sql.dialects import DIALECTS
 from headwater_parsers.sql.text.grammar import silence_sqlglot
@@ -57,16 +56,15 @@ def parse_type(text: str | None, dialect: str | None) -> ColumnType | None:
         return None
     try:
         with silence_sqlglot():
-            node = exp.DataType.build(text, dialect=dialect if dialect in DIALECTS else None)
-    except (SqlglotError, ValueError, TypeError):  # Compiled sqlglot raises TypeError for several statements.
+            return type_of_node(exp.DataType.build(text, dialect=dialect if dialect in DIALECTS else None), text)
+    except Exception:  # For a malformed type, sqlglot raises IndexError and TypeError as well as its own errors.
         return ColumnType(text.lower(), text=text)
-    return type_of_node(node, text)
 
 
 def type_of_node(node: exp.DataType, text: str = "") -> ColumnType:
     """Return the type that a parsed type, such as that of a CAST, stands for."""
     name, text = getattr(node.this, "name", ""), text or node.sql().lower()
-    sizes = [int(parameter.name) for parameter in node.expressions if parameter.name.isdigit()]
+    sizes = [int(size) for parameter in node.expressions if (size := parameter.text("this")).isdecimal()]
     if name in _INTEGER_DIGITS:
         return ColumnType("integer", _INTEGER_DIGITS[name], text, scale=0)
     if name in _FLOAT_DIGITS:

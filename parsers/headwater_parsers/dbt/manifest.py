@@ -219,16 +219,16 @@ def read_manifest(content: bytes | str) -> Manifest:
         )
     groups = {group.name: _owners(group.owner) for group in artifact.members("groups", _RawGroup).values()}
     nodes: dict[str, DbtNode] = {}
-    for section in ("nodes", "sources", "exposures", *SEMANTIC_SECTIONS.values()):
-        for key, raw_node in artifact.members(section, _RawNode).items():
-            if (raw_node.config or {}).get("enabled") is not False:
-                nodes[key] = _read_node(key, raw_node, groups, section)
-    semantics: dict[str, SemanticNode] = {
-        **artifact.members("semantic_models", SemanticModel),
-        **artifact.members("metrics", Metric),
-        **artifact.members("saved_queries", SavedQuery),
+    for section in ("nodes", "sources", "exposures"):
+        nodes |= _read_section(artifact, section, groups)
+    semantics: dict[str, Mapping[str, SemanticNode]] = {
+        "semantic_model": artifact.members("semantic_models", SemanticModel),
+        "metric": artifact.members("metrics", Metric),
+        "saved_query": artifact.members("saved_queries", SavedQuery),
     }
-    nodes |= {key: replace(nodes[key], semantics=semantics[key]) for key in semantics if key in nodes}
+    for kind, section in SEMANTIC_SECTIONS.items():
+        for key, node in _read_section(artifact, section, groups).items():
+            nodes[key] = replace(node, resource_type=kind, semantics=semantics[kind][key])
     for key, function in artifact.members("functions", _RawFunction).items():
         depends_on = _dependency_ids(function.depends_on)
         nodes[key] = DbtNode(unique_id=key, resource_type="function", name=function.name, depends_on=depends_on)
@@ -255,6 +255,15 @@ def _project_name(artifact: Artifact, nodes: Iterable[DbtNode]) -> str:
     if len(packages) == 1 and not artifact.metadata.project_id:
         return packages.pop()
     raise BadArtifact("metadata.project_name is absent, and project_id is that of no package; add project_name")
+
+
+def _read_section(artifact: Artifact, section: str, groups: Mapping[str, tuple[str, ...]]) -> dict[str, DbtNode]:
+    """Return the nodes of a section that are not disabled."""
+    return {
+        key: _read_node(key, raw_node, groups, section)
+        for key, raw_node in artifact.members(section, _RawNode).items()
+        if (raw_node.config or {}).get("enabled") is not False
+    }
 
 
 def _read_node(key: str, raw_node: _RawNode, groups: Mapping[str, tuple[str, ...]], section: str) -> DbtNode:

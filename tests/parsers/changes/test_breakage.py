@@ -75,3 +75,8 @@ def test_a_migration_breaks_only_the_sql_that_would_fail_or_go_wrong(dialect, sq
     assert (before.misfits, before.unreadable, applied.misfits, applied.unreadable) == ([], [], [], [])
     after = reader.bind(lambda ref: applied.altered.get(fold_ref(ref)) or production(ref))
     assert next((breakage.reason for breakage in breakages(before, after)), None) == reason
+
+
+@pytest.mark.parametrize("text", ['array<struct<"decimal(10" 2), b ""()  time zone>>', "int; int"])
+def test_a_malformed_type_is_a_family_of_its_own(text):
+    assert parse_type(text, "postgres").family == text

@@ -153,6 +153,12 @@ def test_an_external_source_that_names_no_file_is_a_gap():
     assert [(gap.cause, gap.asset.name) for gap in published(document).gaps] == [("unsupported_source", "d.raw.a")]
 
 
+def test_the_section_that_lists_a_semantic_model_decides_its_type():
+    document = manifest(model("a"), semantic_models={"s": {"name": "s", "depends_on": {"nodes": ["model.p.a"]}}})
+    publication = publication_of(read_manifest(json.dumps(document)), "postgres://h:5432")
+    assert ("semantic_models/s", "semantic_model") in {(asset.name, asset.type) for asset in publication.assets}
+
+
 def test_metrics_follow_their_own_aggregations_and_filters_through_joins():
     def semantic_model(name, *entities, dimensions=()):
         keys = [{"name": key, "type": "foreign" if index else "primary"} for index, key in enumerate(entities)]

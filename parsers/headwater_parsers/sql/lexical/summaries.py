@@ -70,7 +70,7 @@ def with_tables_renamed(summary: StatementSummary, texts: dict[str, str]) -> Sta
     names = {old.lower(): new.lower() for old, new in texts.items()}
     references = tuple(
         [
-            TableReference(names[reference.name], reference.role, _replace_last_part(reference.spelling, names))
+            TableReference(names[reference.name], reference.role, _with_last_word(reference, names[reference.name]))
             if reference.name in names
             else reference
             for reference in summary.references
@@ -88,9 +88,8 @@ def with_tables_renamed(summary: StatementSummary, texts: dict[str, str]) -> Sta
     )
 
 
-def _replace_last_part(name: str, names: dict[str, str]) -> str:
-    scope, dot, last = name.rpartition(".")
-    return scope + dot + names.get(last, last)
+def _with_last_word(reference: TableReference, word: str) -> str:
+    return reference.spelling and reference.spelling.removesuffix(reference.name) + word
 
 
 def _encode(text: str) -> bytes:

@@ -245,12 +245,12 @@ def _hash_literals(get_literals: _LiteralGetter, parts: list[str]) -> bytes:
 
 def _scan_text(tokens: LexedText, parts: list[str], pieces: list[str]) -> _ScannedText:
     plain_literals = find_plain_literals(tokens)
-    arguments = find_call_arguments(tokens, plain_literals)
-    kept = tuple(
-        part for index, part in tokens.part_indexes.items() if index not in plain_literals or index in arguments
-    )
-    get_literals = itemgetter(*(part + half for part in kept for half in (0, 1))) if kept else None
     summary = summarise_tokens(tokens, plain_literals)
+    ignored = plain_literals.difference(find_call_arguments(tokens, plain_literals))
+    if any(text[0] in "0123456789." for _, text in summary.table_tokens):  # such as the end of BigQuery's `events-2`
+        ignored = {index for index in ignored if tokens.key(index - 1) not in ("-", ".")}
+    kept = tuple(part for index, part in tokens.part_indexes.items() if index not in ignored)
+    get_literals = itemgetter(*(part + half for part in kept for half in (0, 1))) if kept else None
     quoted = "".join(get_literals(parts)).lower() if get_literals else ""
     stems = [_STEM.match(before[::-1])[0][::-1] for before in pieces[:-1:2]]  # type: ignore[index]
     tables = {name for name, _ in summary.table_tokens} - summary.ambiguous_names

@@ -27,6 +27,7 @@ TEMPLATES = (
     "select x + {0}, y into u from a",
     "create table u as with q as (select coalesce(x, {0}) from a) select * from q",
     "create table u as select x, y from a order by ({0}), {1}",
+    "insert into d.s.events-{0} select x from d.s.raw-{1}",
 )
 
 
