@@ -98,8 +98,10 @@ def _load(starting: AbstractContextManager[RunningServer], project: GeneratedPro
     path.write_text(json.dumps(project.manifest()))
     with starting as server, Client(server.url) as client:
         client.post("/datastores", {"name": "bench", "namespaces": ["postgres://bench:5432"]})
-        # Start the SQL worker before timing begins.
-        client.post("/sql/analyze", {"sql": "select 1", "dialect": "postgres"})
+        # Start the writer's SQL worker before timing begins, with a model that has no lineage.
+        constant = {"namespace": "postgres://bench:5432", "name": "other.public.one", "definition": "select 1 as one"}
+        client.put("/publications/dbt/other", {"assets": [constant]})
+        client.wait_until_settled()
         started = time.perf_counter()
         outcome = load_files(client, [path])
         seconds = time.perf_counter() - started
