@@ -178,7 +178,7 @@ def options_of(command: click.Command) -> list[click.Option]:
 
 
 def argument_usage(argument: click.Argument) -> str:
-    name = (argument.metavar or str(argument.name).upper()).removesuffix("...")
+    name = (argument.metavar or str(argument.name).upper()).removesuffix("...").strip("[]")
     usage = f"{name}..." if argument.nargs == -1 else name
     return usage if argument.required else f"[{usage}]"
 
@@ -190,7 +190,7 @@ def flag_row(command_name: str, option: click.Option) -> tuple[str, ...]:
         sentences.append(f"The value is {alternatives([code(choice) for choice in option.type.choices])}.")
     elif isinstance(option.type, click.IntRange | click.FloatRange):
         sentences.append(f"The value is {describe_range(option.type.min, option.type.max, option.type.min_open)}.")
-    if option.multiple:
+    if option.multiple and not re.search(r"\brepeat\b", sentences[0]):
         sentences.append("You can repeat this flag.")
     return usage, flag_default(option), code(option.envvar) if option.envvar else "", " ".join(sentences)
 

@@ -18,6 +18,8 @@ from tests.web.browser import chromium, new_page
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 READABLE_CARD_WIDTH = 170
+# Playwright does not always report an idle network on a page with a drawing, so each page gets this long to load.
+SETTLING_MILLISECONDS = 4000
 
 
 class Picture(NamedTuple):
@@ -69,7 +71,8 @@ def main(url: str) -> None:
         for picture in pictures(client):
             page.set_viewport_size({"width": 1440, "height": picture.height})
             page.emulate_media(color_scheme=picture.theme)
-            page.goto(url + picture.path, wait_until="networkidle")
+            page.goto(url + picture.path)
+            page.wait_for_timeout(SETTLING_MILLISECONDS)
             expect(page.locator('.loading, [aria-busy="true"]')).to_have_count(0)
             if picture.prepare:
                 picture.prepare(page)

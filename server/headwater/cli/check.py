@@ -49,7 +49,7 @@ from headwater.render.text import printable
     multiple=True,
     help="With `breaking`, exit with 1 if anything breaks or may break. With `tier1`, exit with 1 if a tier 1 asset "
     "breaks, may break or changes. With `tagged`, exit with 1 if a tagged value reaches a table that has none with "
-    "that tag today. You can give several.",
+    "that tag today. You can repeat it.",
 )
 @click.option(
     "--tag",

@@ -10,7 +10,7 @@ from headwater.model.jobs import JobGraph, JobInFull, JobPage
 from headwater.render.text import printable
 
 _MAX_CHOICES = 10
-namespace_option = click.option("--namespace", help="Consider only the jobs in this namespace.")
+namespace_option = click.option("--namespace", metavar="NAMESPACE", help="Consider only the jobs in this namespace.")
 jobs_option = click.option("--jobs", is_flag=True, default=None, help="Name the jobs on each step.")
 
 

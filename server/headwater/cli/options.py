@@ -32,9 +32,7 @@ key_option = click.option(
     help="The API key to send, if the server requires one.",
 )
 datastore_option = click.option("--datastore", metavar="NAME", help="Look for assets only in this datastore.")
-field_option = click.option(
-    "--field", metavar="FIELD", help="Start from this field of the asset. You can also write NAME.FIELD."
-)
+field_option = click.option("--field", metavar="FIELD", help="The field of the asset. You can also write NAME.FIELD.")
 
 
 def with_client(command: CommandFunction) -> CommandFunction:

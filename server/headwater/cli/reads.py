@@ -27,7 +27,12 @@ def usage(runner: QueryRunner, name: str, datastore: str | None, since: str | No
 @click.command()
 @click.option("--datastore", metavar="NAME", help="List only the tables of this datastore.")
 @click.option(
-    "--days", type=click.IntRange(1, 3650), default=90, show_default=True, help="For how long a table must be unread."
+    "--days",
+    metavar="DAYS",
+    type=click.IntRange(1, 3650),
+    default=90,
+    show_default=True,
+    help="For how long a table must be unread.",
 )
 @limit_option(1000, "tables")
 @with_query_runner(UnusedTables)

@@ -91,7 +91,12 @@ def remove(client: Client, label: str, **options: Any) -> None:
 
 
 @tag.command()
-@click.option("--reason", required=True, help="Why the fields do not hold the tagged value, such as `salted hash`.")
+@click.option(
+    "--reason",
+    metavar="TEXT",
+    required=True,
+    help="Why the fields do not hold the tagged value, such as `salted hash`.",
+)
 @_edit_options
 def stop(client: Client, label: str, reason: str, **options: Any) -> None:
     """Stop a TAG at each FIELD, so that neither the field nor anything made from it inherits the tag."""
