@@ -354,7 +354,10 @@ class ScriptReplay:
         """Replay a statement that has no handler: a wrapper such as EXPLAIN, a bare call, or one that moves no data."""
         session, keyword = self.session, statement.word(0)
         inner = None
-        if keyword == "DO" and STRING in statement.words:
+        evaluates = keyword == "DO" and session.rules.client == "mysql" and statement.word(1) != "LANGUAGE"
+        if evaluates or (keyword == "PERFORM" and session.in_block):  # Each is a SELECT whose result goes nowhere.
+            self._results_of(statement.splice(0, 1, tokenise_sql("SELECT", session.grammar)))
+        elif keyword == "DO" and STRING in statement.words:
             body = statement.words.index(STRING)
             index = statement.find(("LANGUAGE",))
             if index is not None and statement.tokens[index + 1].text.upper() not in SQL_LANGUAGES:
@@ -383,8 +386,6 @@ class ScriptReplay:
             session.calls.frame.returned += self._results_of(statement.part(2))
         elif keyword == "RETURN" or statement.words[:2] == ["PIPE", "ROW"]:
             returns.return_result(statement, session)
-        elif keyword == "PERFORM" and session.in_block:
-            self._results_of(statement.splice(0, 1, tokenise_sql("SELECT", session.grammar)))
         elif keyword == "GET" and "DIAGNOSTICS" in statement.words[1:3]:
             variables.get_diagnostics(statement, session)
         elif keyword in _LEAVES_BRANCHES:

@@ -128,3 +128,7 @@ CREATE TABLE e (f INT) ENGINE=FEDERATED CONNECTION='crm/orders'; CREATE TABLE g 
 -- # a merge table
 CREATE TABLE u (id INT) ENGINE=MERGE UNION=(a, b);
 --> gap unsupported_sql u
+
+-- # DO evaluates expressions
+DO RELEASE_LOCK('e'), SLEEP(1); DO @v := (SELECT MAX(z) FROM c); INSERT INTO w (m) VALUES (@v)
+--> w: m=c.z
