@@ -67,7 +67,7 @@ class SnowSql(ScriptReader):
     def _as_copy(self, verb: str, source: str, target: str) -> str:
         """Return a PUT or a GET as the COPY that has its lineage."""
         source, target = (self.substitute(unquoted(one), in_name=True).replace("\\", "/") for one in (source, target))
-        if verb.lower() not in ("put", "get") or not target or self._BUFFER.search(f"{source} {target}"):
+        if verb.lower() not in ("put", "get") or not target or self._BUFFER.search(f"{source[:300]} {target[:300]}"):
             return verb
         source, target = source.removeprefix("file://"), target.removeprefix("file://")
         if verb.lower() == "put" and "%" in target:  # The files in a table's stage can be loaded only into that table.
