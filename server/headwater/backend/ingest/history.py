@@ -142,35 +142,28 @@ def _prepare(datastore: RegisteredDatastore, statements: Sequence[Statement], li
             if with_values != text:
                 unmasked_keys[index] = _key_of_text(namespace, text, statement, session, time)
         database, schema = reported_defaults(statement, datastore)
-        exact_constants, undated_constants, dates = constants_of(sql, dialect, summary)
-        position = index if statement.position is None else statement.position
-        writes = summary.writes or metadata is not None
-        has_session_ddl = bool(session and (summary.ddl_tables or summary.sets_context))
-        session_key = digest_of(namespace, session) if session else key
-        node, _ = dbt_node(sql)
-        stored_sql = compress(sql.encode(), MIN_COMPRESSED_SQL_BYTES) if sql else b""
-        first_key, time_stated = None, time is not None
-        row = rows[index] = StatementRow(  # With more keywords than these, Python would build a dict for each call.
-            key,
-            time or now,
-            position,
-            failed,
-            writes,
-            has_session_ddl,
-            session_key,
-            summary.fingerprint,
-            query_id,
-            database,
-            schema,
-            statement.user,
-            node,
-            stored_sql,
-            metadata,
-            exact_constants,
-            undated_constants,
-            dates,
-            first_key,
-            time_stated,
+        constants = constants_of(sql, dialect, summary)
+        row = rows[index] = StatementRow(
+            key=key,
+            time=time or now,
+            position=index if statement.position is None else statement.position,
+            failed=failed,
+            writes=summary.writes or metadata is not None,
+            has_session_ddl=bool(session and (summary.ddl_tables or summary.sets_context)),
+            session=digest_of(namespace, session) if session else key,
+            fingerprint=summary.fingerprint,
+            query_id=query_id,
+            database=database,
+            schema=schema,
+            username=statement.user,
+            dbt_node=dbt_node(sql)[0],
+            sql=compress(sql.encode(), MIN_COMPRESSED_SQL_BYTES) if sql else b"",
+            metadata=metadata,
+            constants=constants.exact,
+            undated_constants=constants.undated,
+            dates=constants.dates,
+            first_key=None,
+            time_stated=time is not None,
             position_stated=statement.position is not None,
             transaction_role=role,
             sets_autocommit=role is not None and sets_autocommit(summary.steps),
