@@ -55,7 +55,7 @@ test: .venv/.everything web $(CHROMIUM)
 	$(WEB) test
 	$(BIN)/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-test-install: .venv/.everything $(CHROMIUM)
+test-install: .venv/.everything web $(CHROMIUM)
 	$(BIN)/python -m pytest tests/install -v -rP $(ARGS)
 
 e2e: .venv/.everything web $(CHROMIUM)
