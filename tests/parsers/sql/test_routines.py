@@ -174,7 +174,7 @@ def test_a_call_that_is_rolled_back_has_no_lineage():
     assert analyse(replace(script, steps=script_of("begin; call p(); commit").steps)).flows
 
 
-def test_calls_that_fan_out_are_followed_as_far_as_a_limit_and_then_are_a_gap():
+def test_calls_that_fan_out_or_nest_deeply_are_followed():
     def chain(depth, calls):
         definitions = ["create function f0(x int) returns int return x"]
         for n in range(1, depth):
@@ -182,7 +182,7 @@ def test_calls_that_fan_out_are_followed_as_far_as_a_limit_and_then_are_a_gap():
         return analyse(script_of(*definitions, f"insert into b (v) select f{depth - 1}(x) from a"))
 
     assert (field_sources(shallow := chain(6, 4)), shallow.gaps) == ({("a", "x", "b")}, ())
-    assert [gap.cause for gap in chain(20, 1).gaps] == ["unsupported_sql"]
+    assert (field_sources(deep := chain(200, 1)), deep.gaps) == ({("a", "x", "b")}, ())
 
 
 @pytest.mark.parametrize(

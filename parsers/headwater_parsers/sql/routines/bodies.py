@@ -1,24 +1,25 @@
 """Replay the body of a routine, where it is defined or for a call."""
 
 from collections import ChainMap
-from collections.abc import Collection, Iterator, MutableMapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from headwater_parsers.sql.gaps import PendingGap, SqlAnalysisError
-from headwater_parsers.sql.relations import SessionTable
+from headwater_parsers.sql.relations import Relation, SessionTable
 from headwater_parsers.sql.rollbacks import StatementPath
 from headwater_parsers.sql.routines.embedded_sql import SCRIPT_LANGUAGES, find_embedded_sql
 from headwater_parsers.sql.routines.registry import Routine, RoutineScope
-from headwater_parsers.sql.routines.results import result_names
+from headwater_parsers.sql.routines.results import any_argument, result_names, routine_result
 from headwater_parsers.sql.script import Defaults
-from headwater_parsers.sql.session.calls import Argument, Frame
+from headwater_parsers.sql.session.calls import STATUS, Argument, Frame
 from headwater_parsers.sql.session.declarations import NestedScope, has_lineage, innermost
 from headwater_parsers.sql.session.state import SessionVariable, SqlSession
 from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
 from headwater_parsers.sql.statements import executions, returns, selects, settings, variables
 from headwater_parsers.sql.statements.column_mapping import create_table_as
 from headwater_parsers.sql.statements.columns import parse_column_definitions
+from headwater_parsers.sql.statements.evaluation import single_value
 from headwater_parsers.sql.text.blocks import ScriptBlock
 from headwater_parsers.sql.text.parameters import Parameter
 from headwater_parsers.sql.text.routines import PACKAGE_KINDS, SQL_LANGUAGES
@@ -40,6 +41,14 @@ class Replay(Protocol):
         """Replay the statements in a string."""
 
 
+class BodyResult(NamedTuple):
+    """What a body passes back to a call."""
+
+    result: Relation | None
+    outputs: dict[int, Argument]  # by the position of the parameter
+    gap: PendingGap | None
+
+
 class BodyReplay:
     """Enters and replays the bodies of one session's routines."""
 
@@ -48,6 +57,9 @@ class BodyReplay:
         self.local_routines: ChainMap[str, list[Routine]] = ChainMap()  # of the enclosing packages and blocks
         self._temp_tables: list[SessionTable] = []
         self._tables_seen = 0
+        self.in_progress: list[Routine] = []  # those that are being replayed for a call, the outermost first
+        self.opened_packages = 0
+        self.replayed_chars = 0  # a measure of the work that calls have taken
 
     def temp_tables(self) -> list[SessionTable]:
         """Return the temp tables that exist now."""
@@ -56,6 +68,62 @@ class BodyReplay:
         self._temp_tables = [table for table in tables if table.temp and catalog.table_at_key(table.key) is table]
         self._tables_seen = len(catalog.tables)
         return self._temp_tables
+
+    def shared_temp_tables(self) -> list[SessionTable]:
+        """Return the temp tables that a called body can see, which T-SQL's table variables are not."""
+        return [table for table in self.temp_tables() if table.display_name[0] != "@"]
+
+    @contextmanager
+    def only_temp_tables(self, tables: Iterable[SessionTable]) -> Iterator[None]:
+        """Put these temp tables in place of the session's own. Afterwards its own are back as they were."""
+        catalog, outer = self._session.catalog, list(self.temp_tables())
+        for table in outer:
+            catalog.unregister(table)
+        for table in tables:
+            catalog.add(table, table.key)
+        try:
+            yield
+        finally:
+            for table in self.temp_tables():
+                catalog.unregister(table)
+            for table in outer:
+                catalog.register(table, table.key)
+            self._temp_tables = outer
+
+    def call(
+        self,
+        routine: Routine,
+        parameters: Sequence[Parameter],
+        arguments: Sequence[Argument],
+        *,
+        skips_body: bool = False,
+    ) -> BodyResult:
+        """Replay a body with one argument for each parameter. With `skips_body`, the result has only its columns."""
+        session, header, gap = self._session, routine.header, None
+        self.in_progress.append(routine)
+        try:
+            with self.entered(routine, is_call=True) as frame:
+                self.bind(parameters, arguments, routine)
+                if not skips_body:
+                    self.replayed_chars += 200 + len(
+                        routine.block.definition.text() if routine.block.definition else ""
+                    )
+                    session.calls.replayed.add(routine.label)
+                    gap = self.run(routine, arguments)
+                is_sql = header.language in SQL_LANGUAGES and header.has_body
+                result = routine_result(header, frame, session) if is_sql else None
+        except SqlAnalysisError as error:
+            return BodyResult(None, {}, error.gap)
+        finally:
+            self.in_progress.pop()
+        outputs = {
+            index: any_argument(values)
+            for index, parameter in enumerate(parameters)
+            if (values := frame.outputs.get(parameter.name.lower()))
+        }
+        if session.rules.tsql_batches and frame.returned:
+            outputs[STATUS] = any_argument([Argument(single_value(one), one.rows) for one in frame.returned])
+        return BodyResult(result, outputs, gap)
 
     @contextmanager
     def entered(self, routine: Routine, *, is_call: bool, scope: RoutineScope | None = None) -> Iterator[Frame]:
@@ -72,6 +140,7 @@ class BodyReplay:
             )
             session.calls.frame, outer = frame, routine.scope
             if scope:
+                self.opened_packages += 1
                 session.variables, self.local_routines = scope.variables, scope.routines
             else:
                 session.variables = NestedScope({}, *_maps(outer)) if outer else {}

@@ -1,10 +1,14 @@
-"""Apply a call to the session, from a summary if there is one, and otherwise by replaying the routine's body."""
+"""Apply a call to the session, from a summary if there is one, and otherwise by replaying the routine's body.
 
+A body is replayed for the very arguments of a call while that is cheap. Otherwise the call uses a general summary.
+"""
+
+from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from msgspec.structs import replace
 
-from headwater_parsers.sql.gaps import IN_ROUTINE, PendingGap, SqlAnalysisError
+from headwater_parsers.sql.gaps import IN_ROUTINE, PendingGap
 from headwater_parsers.sql.relations import (
     TRANSFORMATION,
     Relation,
@@ -13,10 +17,11 @@ from headwater_parsers.sql.relations import (
     ValueLineage,
     merge_values,
 )
-from headwater_parsers.sql.routines.bodies import BodyReplay, is_local_table
+from headwater_parsers.sql.routines.bodies import BodyReplay, BodyResult, is_local_table
+from headwater_parsers.sql.routines.general_summaries import GeneralSummaries
 from headwater_parsers.sql.routines.overloads import BoundParameter, choose_overloads
 from headwater_parsers.sql.routines.registry import Routine
-from headwater_parsers.sql.routines.results import any_argument, any_of, routine_result
+from headwater_parsers.sql.routines.results import any_argument, any_of
 from headwater_parsers.sql.routines.summaries import (
     ArgumentSources,
     RoutineSummary,
@@ -25,19 +30,19 @@ from headwater_parsers.sql.routines.summaries import (
     argument_table,
     record_writes,
 )
-from headwater_parsers.sql.session.calls import STATUS, Argument, CallResult
+from headwater_parsers.sql.session.calls import STATUS, TOO_MANY_CALLS, Argument, CallResult
 from headwater_parsers.sql.session.declarations import has_lineage
 from headwater_parsers.sql.session.state import SessionVariable, SqlSession
-from headwater_parsers.sql.statements.evaluation import single_value, unknown_rows
-from headwater_parsers.sql.text.routines import SQL_LANGUAGES
+from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
+from headwater_parsers.sql.statements.evaluation import unknown_rows
 from headwater_parsers.sql.text.tokens import STRING
 
-# These bound the work of one script, however its routines call each other.
-MAX_CALL_DEPTH = 16
-_MAX_RECURSION = 2  # replays of one routine that may be under way at once
+# Beyond these limits, calls use general summaries.
+_MAX_CALL_DEPTH = 10
+_MAX_REPLAYS = 8  # of one routine, unless the texts of its arguments matter
 _MAX_REPLAYED_CHARS = 500_000  # besides twice the length of the script
-_MAX_WRITES = 200_000
-_TOO_MANY_CALLS = PendingGap("unsupported_sql", "routines call each other too deeply or too often to be followed")
+_MAX_REPEATED_WRITES = 1000  # by one summary, which holds a copy of the writes of each call in the body
+_MAX_WRITES = 200_000  # of a session; beyond this, a call is a gap
 
 
 class Invocations:
@@ -46,13 +51,17 @@ class Invocations:
     def __init__(self, session: SqlSession, bodies: BodyReplay) -> None:
         self._session, self._bodies = session, bodies
         self._summaries: dict[Hashable, tuple[RoutineSummary, PendingGap | None]] = {}
-        self._in_progress: list[Routine] = []
-        self._chars_left = _MAX_REPLAYED_CHARS + 2 * sum(len(step.sql) for step in session.catalog.script.steps)
+        self._general = GeneralSummaries(session, bodies)
+        self._general_routines: set[Routine] = set()  # those whose calls should use general summaries
+        self._general_calls = 0
+        self._replays: Counter[Routine] = Counter()
+        self._max_chars = _MAX_REPLAYED_CHARS + 2 * sum(len(step.sql) for step in session.catalog.script.steps)
         self.in_definition = False  # the calls are in a body that is being defined, and so do not run now
 
     def forget_summaries(self) -> None:
         """Drop every summary, because a routine that any of them may have called was redefined."""
         self._summaries.clear()
+        self._general.forget()
 
     def call(self, routines: Sequence[Routine], arguments: Sequence[Argument]) -> CallResult | None:
         """Call the overload that fits. If several fit and they use different tables, the result is a gap."""
@@ -82,42 +91,83 @@ class Invocations:
         arguments = [_argument_for(one, given) for one in bound]
         if routine.header.kind == "TYPE":
             return CallResult(_constructed(bound, given, session)), None
-        temp_tables = tuple(table for table in self._bodies.temp_tables() if table.display_name[0] != "@")
+        temp_tables = tuple(self._bodies.shared_temp_tables())
         if self._adds_nothing(routine, bound, arguments, temp_tables):
             calls.relied_on.setdefault(routine.label, set()).add(self._caller())
             calls.text_uses += bool(arguments) and routine.uses_text is not False
             return CallResult(), None
+        if len(session.write_log) > _MAX_WRITES:
+            return CallResult(gap=TOO_MANY_CALLS), None
+        (result, outputs, gap), tables = self._follow(routine, bound, arguments, temp_tables)
+        positions = {index: one.positions[0] for index, one in enumerate(bound) if one.positions} | {STATUS: STATUS}
+        passed_back = {positions[index]: output for index, output in outputs.items() if index in positions}
+        return CallResult(result, passed_back, gap), tables
+
+    def _follow(
+        self,
+        routine: Routine,
+        bound: Sequence[BoundParameter],
+        arguments: Sequence[Argument],
+        temp_tables: tuple[SessionTable, ...],
+    ) -> tuple[BodyResult, frozenset[SessionTable]]:
+        """Apply a call from the summary for such arguments, from a new replay, or from a general summary."""
+        session = self._session
         shape = self._shape(routine, arguments, temp_tables)
         texts = tuple(argument.text for argument in arguments)
         cached = self._summaries.get((shape, texts if routine.uses_text else None))
-        if len(session.write_log) > _MAX_WRITES:
-            return CallResult(gap=_TOO_MANY_CALLS), None
+        with_texts = (
+            routine.uses_text is not False
+            and any(text not in (None, UNKNOWN_TEXT) for text in texts)
+            and self._bodies.replayed_chars < self._max_chars
+        )
         if cached and not any(table.removed for table in cached[0].tables):
             summary, gap = cached
-            calls.text_uses += bool(routine.uses_text)
-            result, outputs = apply_summary(summary, arguments, session, with_fixed_writes=not self.in_definition)
-        elif self._in_progress.count(routine) >= _MAX_RECURSION:
-            return CallResult(), None  # The replays that are under way cover a recursive call.
-        elif len(self._in_progress) >= MAX_CALL_DEPTH or self._chars_left < 0:
-            return CallResult(gap=_TOO_MANY_CALLS), None
+            session.calls.text_uses += bool(routine.uses_text)
+            with_fixed_writes = not self.in_definition or self._general.is_unsettled
+            result, outputs = apply_summary(summary, arguments, session, with_fixed_writes=with_fixed_writes)
+        elif self._needs_general_summary(routine, with_texts):
+            self._general_calls += 1
+            parameters, path = [one.parameter for one in bound], self._callers_path(routine)
+            return self._general.call(
+                routine, parameters, arguments, path, with_texts=with_texts, in_definition=self.in_definition
+            )
         else:
             summary, gap, is_reusable = self._summarise(routine, bound, arguments)
             if is_reusable:
                 self._summaries[shape, texts if routine.uses_text else None] = summary, gap
             result, outputs = summary.result, dict(summary.outputs)
         if summary.arguments:
-            sources = ArgumentSources(summary)
+            sources = ArgumentSources(summary.arguments.values())
             result = result and sources.relation(result)
             outputs = {
                 n: Argument(sources.value(one.value), sources.value(one.rows, True)) for n, one in outputs.items()
             }
-        positions = {index: one.positions[0] for index, one in enumerate(bound) if one.positions} | {STATUS: STATUS}
-        passed_back = {positions[index]: output for index, output in outputs.items() if index in positions}
-        return CallResult(result, passed_back, gap), frozenset(table for table in summary.tables if table.ref)
+        return BodyResult(result, outputs, gap), frozenset(table for table in summary.tables if table.ref)
+
+    def _needs_general_summary(self, routine: Routine, with_texts: bool) -> bool:
+        """Return whether a replay for this call alone could be endless, too deep, or one of very many."""
+        in_progress = self._bodies.in_progress
+        if routine in in_progress:
+            self._general_routines.update(in_progress[in_progress.index(routine) :])
+            return True
+        if len(in_progress) >= _MAX_CALL_DEPTH:
+            return True
+        if with_texts:
+            return routine in self._general_routines and self._general.is_unsettled
+        if routine in self._general_routines or self._general.is_unsettled:
+            return True
+        # The script's own calls are only as many as its length allows, so they are replayed while the budget lasts.
+        is_frequent = bool(in_progress) and self._replays[routine] >= _MAX_REPLAYS
+        return is_frequent or (self._replays[routine] > 0 and self._bodies.replayed_chars >= self._max_chars)
+
+    def _callers_path(self, routine: Routine) -> Hashable:
+        """Return the caller's defaults, if the names in a body depend on them."""
+        uses_callers_path = routine.header.executes_as_caller or self._session.rules.execute_is_dynamic
+        return self._session.resolver.defaults if uses_callers_path else None
 
     def _caller(self) -> str:
         """Name the definition that makes a call. Inside another call there is none that a later call could settle."""
-        return "" if self._in_progress else self._session.location.partition(IN_ROUTINE)[2]
+        return "" if self._bodies.in_progress else self._session.location.partition(IN_ROUTINE)[2]
 
     def _adds_nothing(
         self,
@@ -143,15 +193,13 @@ class Invocations:
         self, routine: Routine, arguments: Sequence[Argument], temp_tables: tuple[SessionTable, ...]
     ) -> Hashable:
         """Return everything that a summary depends on, apart from the texts of the arguments."""
-        resolver = self._session.resolver
-        uses_callers_path = routine.header.executes_as_caller or self._session.rules.execute_is_dynamic
         return (
             routine,
             self.in_definition,
             tuple(map(argument_shape, arguments)),
             tuple(argument.table for argument in arguments),
             temp_tables,
-            resolver.defaults if uses_callers_path else None,
+            self._callers_path(routine),
             frozenset((name, _content(variable)) for name, variable in _outer_variables(routine).items()),
         )
 
@@ -159,33 +207,15 @@ class Invocations:
         self, routine: Routine, bound: Sequence[BoundParameter], arguments: Sequence[Argument]
     ) -> tuple[RoutineSummary, PendingGap | None, bool]:
         """Replay a body for a call. Also return its gap, and whether the summary says all that the body does."""
-        session, calls = self._session, self._session.calls
-        self._chars_left -= 200 + len(routine.block.definition.text() if routine.block.definition else "")
+        session, general_calls = self._session, self._general_calls
+        self._replays[routine] += 1
         tables, passed = {}, list(arguments)
         for index, argument in enumerate(arguments):
-            if argument.value.inputs or argument.rows.inputs:
+            if argument.table is None and (argument.value.inputs or argument.rows.inputs):
                 tables[index], passed[index] = argument_table(bound[index].parameter.name or "input", argument, session)
         first_write, first_read, first_table = len(session.write_log), len(session.reads), len(session.catalog.tables)
         before = _outer_variables(routine)
-        calls.replayed.add(routine.label)
-        self._in_progress.append(routine)
-        try:
-            with self._bodies.entered(routine, is_call=True) as frame:
-                self._bodies.bind([one.parameter for one in bound], passed, routine)
-                gap = self._bodies.run(routine, passed)
-                is_sql = routine.header.language in SQL_LANGUAGES and routine.header.has_body
-                result = routine_result(routine.header, frame, session) if is_sql else None
-        except SqlAnalysisError as error:
-            return RoutineSummary({}, (), None, {}, ()), error.gap, False
-        finally:
-            self._in_progress.pop()
-        outputs = {
-            index: any_argument(values)
-            for index, (parameter, _) in enumerate(bound)
-            if (values := frame.outputs.get(parameter.name.lower()))
-        }
-        if session.rules.tsql_batches and frame.returned:
-            outputs[STATUS] = any_argument([Argument(single_value(one), one.rows) for one in frame.returned])
+        result, outputs, gap = self._bodies.call(routine, [one.parameter for one in bound], passed)
         writes = record_writes(first_write, session)
         if all(one.table.holds_argument and not any(f.gap for f in one.table.fields or ()) for one in writes):
             # The body only passed values to routines that write nothing, and their results no longer refer to those
@@ -197,6 +227,9 @@ class Invocations:
         used = {*session.reads[first_read:], *(one.table for one in writes)}.difference(created)
         summary = RoutineSummary(tables, writes, result, outputs, [table for table in used if not table.holds_argument])
         changed_outer = self._settle_outer_variables(routine, before, summary)
+        if general_calls != self._general_calls or sum(not one.is_fixed for one in writes) > _MAX_REPEATED_WRITES:
+            self._general_routines.add(routine)  # Its writes include provisional ones, or are too many to repeat.
+            return summary, gap, False
         return summary, gap, not changed_outer and all(is_local_table(table, session) for table in created)
 
     def _settle_outer_variables(
@@ -207,7 +240,7 @@ class Invocations:
         assigned = [name for name in {**before, **after} if before.get(name) is not after.get(name)]
         if not (assigned and routine.scope):
             return False
-        variables, sources = routine.scope.variables, ArgumentSources(summary)
+        variables, sources = routine.scope.variables, ArgumentSources(summary.arguments.values())
         for name in assigned:
             new = variables[name]
             new = replace(new, value=sources.value(new.value), rows=sources.value(new.rows, True))

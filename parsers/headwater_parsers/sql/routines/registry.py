@@ -56,6 +56,10 @@ class Routine(Struct, eq=False):
             self._mentions = frozenset(words)
         return self._mentions
 
+    def has_in_text(self, name: str) -> bool:
+        """Return whether a name may occur in its definition, which includes its strings and its quoted body."""
+        return not self.block.definition or name.lower() in self.block.definition.text().lower()
+
     @property
     def label(self) -> str:
         """How the locations of gaps name the routine."""

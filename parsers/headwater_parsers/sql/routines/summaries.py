@@ -7,7 +7,7 @@ the body's writes, and the analysis then follows data through them as it does th
     CALL log(x), where x came from a.x               ->   a.x feeds p, so a.x feeds audit.v
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -63,8 +63,10 @@ def argument_table(name: str, argument: Argument, session: SqlSession) -> tuple[
     """Put an argument in a new temp table, and return the table and the argument as the body reads it from there."""
     table = SessionTable(name, temp=True, created=True, holds_argument=True)
     table.fields = fields_of_items(_columns(name, argument))
-    _pass(argument, table, session)
+    pass_argument(argument, table, session)
     relation = session.relation_of(table)
+    if argument.table is not None:
+        return table, argument._replace(table=Relation(relation.items, relation.rows))
     value = ValueLineage().add_inputs(relation.columns[-1].value)
     value.members = Relation(relation.items[:-1]) if argument.value.members else None
     return table, argument._replace(value=value, rows=relation.rows)
@@ -72,15 +74,20 @@ def argument_table(name: str, argument: Argument, session: SqlSession) -> tuple[
 
 def _columns(name: str, argument: Argument) -> list[RelationItem]:
     """A record has a column for each member, and then one for the whole."""
+    if argument.table is not None:
+        return list(argument.table.items)
     members = argument.value.members or Relation(())
     return [*members.items, RelationColumn(name + " " * bool(members.find(name)), argument.value)]
 
 
-def _pass(argument: Argument, table: SessionTable, session: SqlSession) -> None:
-    _append(table, TableWrite(_columns(table.display_name, argument), argument.rows, overwrites=True), session)
+def pass_argument(argument: Argument, table: SessionTable, session: SqlSession) -> None:
+    """Put an argument in the table that stands for it."""
+    rows = argument.rows if argument.table is None else argument.table.rows
+    append_write(table, TableWrite(_columns(table.display_name, argument), rows, overwrites=True), session)
 
 
-def _append(table: SessionTable, write: TableWrite, session: SqlSession) -> None:
+def append_write(table: SessionTable, write: TableWrite, session: SqlSession) -> None:
+    """Add a write to the session as it is, although no statement makes it."""
     write.location = write.location or session.location
     table.writes.append(write)
     table.snapshot = None
@@ -114,22 +121,17 @@ def apply_summary(
 ) -> tuple[Relation | None, dict[int, Argument]]:
     """Repeat a summary's writes for these arguments, one for each parameter, and return its result and its outputs."""
     for position, table in summary.arguments.items():
-        _pass(arguments[position], table, session)
-    current = _CurrentSnapshots(session)
+        pass_argument(arguments[position], table, session)
+    current = CurrentSnapshots(session)
     for one in summary.writes:
         overwrites = one.overwrites and (one.table.temp or not session.branch)
         if not one.is_fixed:
-            write = replace(
-                one.write,
-                items=current.items(one.write.items),
-                rows=current.value(one.write.rows),
-                overwrites=overwrites,
-            )
+            write = replace(current.write(one.write), overwrites=overwrites)
             current.keep(one.table, one.earlier_writes)
-            _append(one.table, write, session)
+            append_write(one.table, write, session)
         elif with_fixed_writes:
             is_same = overwrites == one.write.overwrites
-            _append(one.table, one.write if is_same else replace(one.write, overwrites=overwrites), session)
+            append_write(one.table, one.write if is_same else replace(one.write, overwrites=overwrites), session)
     outputs = {
         position: Argument(current.value(output.value), current.value(output.rows))
         for position, output in summary.outputs.items()
@@ -143,8 +145,8 @@ class ArgumentSources:
     A variable that goes through many calls would otherwise collect one more source from each of them.
     """
 
-    def __init__(self, summary: RoutineSummary) -> None:
-        self._arguments = set(summary.arguments.values())
+    def __init__(self, arguments: Iterable[SessionTable]) -> None:
+        self._arguments = set(arguments)
         self._kept: dict[SessionTable, Ref | None] = {}
         self._collapser = WriteCollapser(self._kept)
         for table in self._arguments:
@@ -176,7 +178,7 @@ class ArgumentSources:
         return Relation(items, self.value(old.rows, is_rows=True))
 
 
-class _CurrentSnapshots:
+class CurrentSnapshots:
     """Points recorded lineage at the content that tables have in this call."""
 
     def __init__(self, session: SqlSession) -> None:
@@ -192,14 +194,19 @@ class _CurrentSnapshots:
             return old
         return self._earlier.get((old.table, old.write_count)) or self._catalog.snapshot(old.table)
 
+    def write(self, old: TableWrite) -> TableWrite:
+        """Return a copy of a write."""
+        return replace(old, items=self._items(old.items), rows=self.value(old.rows))
+
     def value(self, old: ValueLineage) -> ValueLineage:
+        """Return a value as it is in this call."""
         if not old.inputs:
             return old
         new = ValueLineage({(self._snapshot(at), name): use for (at, name), use in old.inputs.items()}, old.gaps)
         new.members, new.constant = old.members and self.relation(old.members), old.constant
         return new
 
-    def items(self, items: Sequence[RelationItem]) -> list[RelationItem]:
+    def _items(self, items: Sequence[RelationItem]) -> list[RelationItem]:
         return [
             replace(item, value=self.value(item.value))
             if isinstance(item, RelationColumn)
@@ -212,4 +219,5 @@ class _CurrentSnapshots:
         ]
 
     def relation(self, old: Relation) -> Relation:
-        return Relation(self.items(old.items), self.value(old.rows))
+        """Return a relation as it is in this call."""
+        return Relation(self._items(old.items), self.value(old.rows))

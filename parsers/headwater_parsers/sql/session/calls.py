@@ -21,6 +21,7 @@ RoutineUse = Literal["procedure", "function", "table function"]
 
 STATUS = -1  # among the outputs of a call, the position of the value that T-SQL's `EXEC @status = ...` stores
 NO_TRIGGER_GAP = PendingGap("unsupported_sql", "no known trigger says which table fires the function")
+TOO_MANY_CALLS = PendingGap("unsupported_sql", "routines call each other too often to be followed")
 KEPT_VALUE_GAP = PendingGap("unsupported_sql", "a value from a table is kept in a setting, a queue or a pipe")
 # A body can have gaps of these causes merely because its arguments or its caller's tables are not known.
 _CAUSES_THAT_CALLS_SETTLE = frozenset({"dynamic_sql", "unresolved_name"})

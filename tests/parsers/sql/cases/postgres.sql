@@ -458,7 +458,7 @@ insert into w select e(g => x), e(y) from a
 create function e(f int, g int) returns int language plpgsql as $$
 begin if f = 0 then return g; end if; return e(f - 1, g) + (select max(z) from c); end $$;
 insert into w (m) select e(x, y) from a
---> w: m=a.x a.y c.z
+--> w: m=a.y c.z ~a.x
 
 -- # a set of rows of a table's type
 create function e() returns setof w language plpgsql as $$ begin return query select k, z from c; end $$;
