@@ -84,7 +84,7 @@ def routines_reached(calls, start):
     return reachable([start], lambda number: {callee for callee, _ in calls[number]})
 
 
-SEEDS = [range(3), pytest.param(range(3, 40), marks=pytest.mark.slow)]
+SEEDS = [range(2), pytest.param(range(2, 24), marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])

@@ -167,6 +167,14 @@ def test_a_package_that_is_defined_elsewhere_runs_its_initialisation():
     assert routines[0].ref in analysis.asked_routines
 
 
+def test_a_routine_of_a_package_goes_on_after_a_block_with_its_own_variables_in_a_branch():
+    package = """create package body e as procedure h(i number) is begin
+        if i > 0 then declare f number; begin select x into f from a; insert into w (m) values (f); end; end if;
+        insert into t (m) select z from c; end; end;"""
+    analysis = analyse(script_of(package, dialect="oracle"))
+    assert (field_sources(analysis), analysis.gaps) == ({("A", "X", "W"), ("C", "Z", "T")}, ())
+
+
 def test_a_call_that_is_rolled_back_has_no_lineage():
     routines = analyse(script_of("create procedure p() language sql as 'insert into b (x) select x from a'")).routines
     script = script_of("begin; call p(); rollback", routines=routines)

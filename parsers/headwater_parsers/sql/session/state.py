@@ -131,6 +131,8 @@ class SqlSession:
                     scope.pop(key[1], None)
                     for overwritten in self._overwritten:
                         overwritten.pop(key, None)
+                        # In a routine of a package, an assignment goes through the chain of scopes.
+                        overwritten.pop((id(self.variables), key[1]), None)
 
     @contextmanager
     def in_branch(self, number: int, condition: ValueLineage | None = None) -> Iterator[None]:
