@@ -150,6 +150,15 @@ def test_a_long_chain_with_many_paths_replays_each_body_only_a_few_times(monkeyp
     assert len(replays) < 8 * size
 
 
+def test_a_temp_table_that_a_very_deep_call_leaves_is_not_taken_for_a_permanent_one():
+    bodies = [f"call p{n + 1}(); insert into t (v) select v from e;" for n in range(20)]
+    bodies.append("create temporary table e as select x as v from a;")
+    analysis = called(
+        "mysql", [f"create procedure p{n}() begin {body} end" for n, body in enumerate(bodies)], "call p0()"
+    )
+    assert (pairs(analysis), [ref.name for ref in analysis.read], analysis.gaps) == ({"a.x>t"}, ["s.a"], ())
+
+
 def plpgsql(head, body):
     return f"create procedure {head} language plpgsql as $$ begin {body} end $$"
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from headwater_parsers.sql.analyser import analyse
 from headwater_parsers.sql.lexical import summarise
+from headwater_parsers.sql.routines import invocations
 from headwater_parsers.sql.routines.embedded_sql import find_embedded_sql
 from headwater_parsers.sql.script import Defaults, Script, ScriptStep
 
@@ -133,7 +134,7 @@ def field_sources(*analyses):
 
 
 @pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 150), marks=pytest.mark.slow)], ids=["few", "many"])
-def test_random_routines_give_the_sources_that_postgres_shows(new_database, seeds):
+def test_random_routines_give_the_sources_that_postgres_shows(new_database, monkeypatch, seeds):
     scripts = {}
     for seed in seeds:
         writer = RandomRoutines(seed)
@@ -147,6 +148,9 @@ def test_random_routines_give_the_sources_that_postgres_shows(new_database, seed
         assert {gap.cause for gap in whole.gaps} <= {"unknown_schema"}
         apart = [analyse(script_of(sql, routines=whole.routines)) for sql in scripts[seed]]
         assert (seed, field_sources(*apart)) == (seed, expected)
+        with monkeypatch.context() as patch:  # Every call then uses a general summary.
+            patch.setattr(invocations, "_MAX_CALL_DEPTH", 0)
+            assert (seed, field_sources(analyse(script_of(";\n".join(scripts[seed]))))) == (seed, expected)
 
 
 def test_a_body_in_postgres_follows_its_callers_search_path_unless_it_sets_its_own():

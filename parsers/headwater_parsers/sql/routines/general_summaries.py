@@ -14,14 +14,19 @@ from msgspec.structs import replace
 
 from headwater_parsers.sql.relations import (
     Relation,
-    RelationColumn,
-    RelationItem,
     SessionTable,
     TableSnapshot,
     TableWrite,
 )
 from headwater_parsers.sql.routines.bodies import BodyReplay, BodyResult
-from headwater_parsers.sql.routines.net_effects import LoggedWrite, NetEffect, merged, sources_of
+from headwater_parsers.sql.routines.net_effects import (
+    LoggedWrite,
+    NetEffect,
+    column_names,
+    final_content,
+    lasting_writes,
+    sources_of,
+)
 from headwater_parsers.sql.routines.registry import Routine
 from headwater_parsers.sql.routines.summaries import (
     ArgumentSources,
@@ -183,11 +188,16 @@ class GeneralSummaries:
 
     def _settle(self, start: _Summary) -> None:
         """Replay bodies until every summary is up to date. Callees go first, so that most callers wait for them."""
+        reads, first_read = self._session.reads, len(self._session.reads)
         while self._outdated:
             waiting = [one for one in self._replays if one in self._outdated]
             for summary in [one for one in waiting if not self._replays[one]] or _callees_first([start, *waiting]):
                 if summary in self._outdated:
                     self._update(summary)
+        # Until a callee's summary showed that it leaves a temp table, that name was taken for a permanent table.
+        left = {table.ref for summary in self._replays for table, _ in summary.effect.temp_writes}
+        left -= {table.ref for summary in self._replays for table in summary.tables}
+        reads[first_read:] = [table for table in reads[first_read:] if table.temp or table.ref not in left]
 
     def _update(self, summary: _Summary) -> None:
         self._outdated.remove(summary)
@@ -245,11 +255,11 @@ class GeneralSummaries:
         scratch = {one for one in created if one.created and one.removed and not session.catalog.table_at_key(one.key)}
         names: dict[SessionTable, Hashable] = {table: name for name, table in (*inputs.items(), *temp_inputs.items())}
         net = NetEffect(log, names, scratch, self._snapshots)
-        writes, summary.fixed_writes = _lasting_writes(net, scratch)
+        writes, summary.fixed_writes = lasting_writes(net, scratch)
         used = (*session.reads[first_read:], *net.writes)
         summary.tables = frozenset(table for table in used if table.ref and not table.temp)
         temp_writes = [
-            (table, net.write(_final_content(net.writes.get(table, []), is_callers=table is stand_ins.get(table.key))))
+            (table, net.write(final_content(net.writes.get(table, []), is_callers=table is stand_ins.get(table.key))))
             for table in left
             if table is not stand_ins.get(table.key) or len(table.writes) > 1
         ]
@@ -363,31 +373,6 @@ def _callees_first(starts: Sequence[_Summary]) -> list[_Summary]:
     return ordered
 
 
-def _lasting_writes(net: NetEffect, scratch: set[SessionTable]) -> tuple[list[LoggedWrite], list[LoggedWrite]]:
-    """Return the writes to lasting tables that depend on the inputs, and the fixed ones.
-
-    Writes that set the same fields of a table are merged.
-    """
-    varying, fixed = [], []
-    for table, writes in net.writes.items():
-        by_fields: dict[Hashable, list[TableWrite]] = {}
-        for write in () if table.temp or table in scratch else writes:
-            by_fields.setdefault(_names(write.items), []).append(write)
-        for alike in by_fields.values():
-            from_inputs, others = net.split(net.write(merged(alike)))
-            varying += [(table, from_inputs)] if from_inputs else []
-            fixed.append((table, others))
-    return varying, fixed
-
-
-def _final_content(writes: Sequence[TableWrite], *, is_callers: bool) -> TableWrite:
-    """Return one write for all that a body did to a temp table. A caller's table starts with what it held."""
-    last_overwrite = max((number for number, write in enumerate(writes) if write.overwrites), default=None)
-    if last_overwrite is None and is_callers:
-        return merged(writes[1:] or [TableWrite()])
-    return replace(merged(writes[last_overwrite:] or [TableWrite()]), overwrites=True)
-
-
 def _has_sources(argument: Argument) -> bool:
     return has_lineage(argument.value, argument.rows) or argument.table is not None
 
@@ -395,11 +380,7 @@ def _has_sources(argument: Argument) -> bool:
 def _columns_of(argument: Argument) -> Hashable:
     """Return the names in a record or in a table that is passed."""
     relation = argument.table or argument.value.members
-    return relation and _names(relation.items)
-
-
-def _names(items: Sequence[RelationItem]) -> Hashable:
-    return tuple(item.name if isinstance(item, RelationColumn) else None for item in items)
+    return relation and column_names(relation.items)
 
 
 def _empty_copy(table: SessionTable) -> SessionTable:

@@ -168,7 +168,37 @@ class NetEffect:
         return sources, frozenset((gap.cause, gap.detail) for gap in value.gaps), members
 
 
-def merged(writes: Sequence[TableWrite]) -> TableWrite:
+def lasting_writes(net: NetEffect, scratch: set[SessionTable]) -> tuple[list[LoggedWrite], list[LoggedWrite]]:
+    """Return the writes to lasting tables that depend on the inputs, and the fixed ones.
+
+    Writes that set the same fields of a table are merged.
+    """
+    varying, fixed = [], []
+    for table, writes in net.writes.items():
+        by_fields: dict[Hashable, list[TableWrite]] = {}
+        for write in () if table.temp or table in scratch else writes:
+            by_fields.setdefault(column_names(write.items), []).append(write)
+        for alike in by_fields.values():
+            from_inputs, others = net.split(net.write(_merged(alike)))
+            varying += [(table, from_inputs)] if from_inputs else []
+            fixed.append((table, others))
+    return varying, fixed
+
+
+def final_content(writes: Sequence[TableWrite], *, is_callers: bool) -> TableWrite:
+    """Return one write for all that a body did to a temp table. A caller's table starts with what it held."""
+    last_overwrite = max((number for number, write in enumerate(writes) if write.overwrites), default=None)
+    if last_overwrite is None and is_callers:
+        return _merged(writes[1:] or [TableWrite()])
+    return replace(_merged(writes[last_overwrite:] or [TableWrite()]), overwrites=True)
+
+
+def column_names(items: Sequence[RelationItem]) -> Hashable:
+    """Return the name of each column, or None for unknown columns."""
+    return tuple(item.name if isinstance(item, RelationColumn) else None for item in items)
+
+
+def _merged(writes: Sequence[TableWrite]) -> TableWrite:
     """Return one write that adds all that several writes to a table add."""
     columns: dict[str, list[ValueLineage]] = {}
     unknowns: dict[Hashable, UnknownColumns] = {}
