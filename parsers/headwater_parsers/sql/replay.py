@@ -36,6 +36,7 @@ from headwater_parsers.sql.statements import (
 from headwater_parsers.sql.statements.evaluation import read_reference
 from headwater_parsers.sql.statements.identifiers import with_built_names
 from headwater_parsers.sql.statements.shadowed_functions import mark_users_functions
+from headwater_parsers.sql.statements.unread_tables import check_tables_read, progress_of
 from headwater_parsers.sql.text.blocks import ScriptBlock, split_blocks
 from headwater_parsers.sql.text.pipeline_order import in_running_order
 from headwater_parsers.sql.text.routines import SQL_LANGUAGES
@@ -196,7 +197,7 @@ class ScriptReplay:
                 if block.kind == "declarations":
                     self._run_or_record_gap(child, partial(self._replay_declaration, child))
                 else:
-                    self._run_unless_undone(child, partial(self._replay_statement, child))
+                    self._run_unless_undone(child, partial(self._replay_and_check, child))
         if scope:
             scope.close()
 
@@ -292,6 +293,11 @@ class ScriptReplay:
 
     def _replay_declaration(self, statement: TokenSpan) -> None:
         variables.declare(statement, self.session)
+
+    def _replay_and_check(self, statement: TokenSpan) -> None:
+        before = progress_of(self.session)
+        self._replay_statement(statement)
+        check_tables_read(statement, before, self.session)
 
     def _replay_statement(self, statement: TokenSpan) -> None:
         session, keyword = self.session, statement.word(0)

@@ -222,6 +222,7 @@ def _read_select(node: exp.Expr, scope: QueryScope) -> Relation:
     if args.get("into") and not scope.session.in_block:
         raise SqlAnalysisError("unsupported_sql", "SELECT INTO is inside another statement or in parentheses")
     if source := args.get("from_"):
+        scope.session.from_clauses += 1
         add_from(source.this, scope)
     add_joins(node, scope)
     unknown_count = len([source for source in scope.sources if source.relation.unknown_columns])

@@ -65,6 +65,7 @@ class SqlSession:
         self.constants, self.text_choices = UsedConstants(), TextChoices()
         self.write_log: list[tuple[SessionTable, TableWrite]] = []  # every write, in order
         self.reads: list[SessionTable] = []
+        self.from_clauses = 0  # how many FROM clauses of queries have been resolved
         self.unattached_gaps: list[PendingGap] = []  # gaps that belong to no table
         self.location = ""  # where the current statement is, such as "statement 2, line 7"
         self.branch: tuple[int, ...] = ()  # the numbers of the branches and loops around the current statement

@@ -104,7 +104,18 @@ def _cte_names(statement: TokenSpan) -> set[str]:
     return found
 
 
+def source_names(statement: TokenSpan, session: SqlSession) -> list[QualifiedName]:
+    """Return the names of the tables that `read_tables` finds, without adding them to the session."""
+    return [name for name, _ in _written_sources(statement, session) if isinstance(name, tuple)]
+
+
 def _sources(statement: TokenSpan, session: SqlSession) -> Iterator[tuple[SessionTable, TokenCursor]]:
+    for source, cursor in _written_sources(statement, session):
+        yield file_or_stage(source, session) if isinstance(source, str) else session.catalog.table(source), cursor
+
+
+def _written_sources(statement: TokenSpan, session: SqlSession) -> Iterator[tuple[QualifiedName | str, TokenCursor]]:
+    """Yield the name of each table, or the URL of each file, with a cursor that is just past it."""
     words, cte_names = statement.words, _cte_names(statement)
     # For each open bracket: "query" if a FROM in it would start a FROM clause, and "from" inside that clause.
     states = ["query"]
@@ -128,12 +139,12 @@ def _sources(statement: TokenSpan, session: SqlSession) -> Iterator[tuple[Sessio
             lists_table = (word in (",", "STREAM") and states[-1] == "from") or (word, before) == ("TABLE", "(")
         cursor = TokenCursor(statement, index + 1)
         if lists_table and cursor.word == STRING and "://" in (url := statement.tokens[index + 1].text):
-            yield file_or_stage(url, session), cursor
+            yield url, cursor
         name = _read_name(cursor, session) if lists_table else None
         if name is None or cursor.word == "(" or (len(name) == 1 and name[0].lower() in cte_names):
             continue
         if not (session.rules.paths_in_from and len(name) > 1 and _is_earlier_name(name[0], statement, index)):
-            yield session.catalog.table(name), cursor
+            yield name, cursor
 
 
 def _is_earlier_name(name: str, statement: TokenSpan, end: int) -> bool:
