@@ -16,6 +16,7 @@ from itertools import count
 from headwater_parsers.names import replace_nul
 from headwater_parsers.sql.gaps import IN_ROUTINE, THROUGH_CALL, PendingGap, SqlAnalysisError
 from headwater_parsers.sql.lexical.clients import sent_sql
+from headwater_parsers.sql.lexical.clients.reader import UNFOLLOWED_COMMAND
 from headwater_parsers.sql.relations import NO_LINEAGE, Relation, ValueLineage
 from headwater_parsers.sql.rollbacks import RollbackFinder, StatementPath
 from headwater_parsers.sql.routines.runner import RoutineRunner
@@ -399,6 +400,11 @@ class ScriptReplay:
         elif keyword == "SYNC" and "FROM" in statement.words and "DRY" not in statement.words:
             gap = PendingGap("unsupported_sql", "SYNC gives tables of the Hive metastore a second name")
             session.unattached_gaps.append(gap._replace(location=session.location))
+        elif statement.words[:2] == ["RESTORE", "DATABASE"] and "FROM" in statement.words:
+            gap = PendingGap("unsupported_sql", "a whole database is filled from a backup")
+            session.unattached_gaps.append(gap._replace(location=session.location))
+        elif statement.words == [UNFOLLOWED_COMMAND, STRING]:
+            raise SqlAnalysisError("unsupported_sql", f"the client's {statement.tokens[1].text} is not followed")
         elif keyword == "SEND" and statement.words[-1] == ")":
             executions.keep_values(
                 statement.part(statement.indexes_from_last(("(",))[0] + 1, len(statement) - 1), session

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from headwater_parsers.sql.built_in_functions import is_built_in_function
+from headwater_parsers.sql.built_in_procedures import moves_data
 from headwater_parsers.sql.dialects import dialect_rules, word_set
 from headwater_parsers.sql.lexical.defaults import changes_defaults
 from headwater_parsers.sql.lexical.tokens import DOLLAR_QUOTED, STRING, UNTERMINATED, LexedText
@@ -151,6 +152,8 @@ def _call_may_write(tokens: LexedText, start: int, end: int) -> bool:
     if not (
         rules.history_includes_procedure_bodies or rules.is_system_procedure(name)
     ) or not _PROCEDURES_THAT_RUN_SQL.isdisjoint(name):
+        return True
+    if moves_data(name):
         return True
     calls_another = not {"exec", "execute"}.isdisjoint(tokens.keys[start + 1 : end])
     return rules.tsql_batches and (calls_another or _has_write_keyword(tokens, start, end))

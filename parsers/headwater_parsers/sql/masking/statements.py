@@ -82,6 +82,9 @@ _PLAIN_INSERT = re.compile(
 )
 _WORD_THAT_STARTS_WITH_DIGIT = re.compile(r"\d(?<!\w.)")
 _MAY_HOLD_CODE = re.compile(r"""['"=]|[eE][sS]\s*+\(|[nN]\s*+\(""")
+# The columns and variables that an XQuery takes from the SQL around it are lineage, so they outlast its masking.
+_XML_METHOD = re.compile(r"\.\s*+(?:value|query|exist|modify)\s*+\(\s*+n?\Z", re.IGNORECASE)
+_XQUERY_NAME = re.compile(r'sql:(?:column|variable)\(\s*+"[@\[]?[^\W\d][\w.\[\]]*+"\s*+\)')
 _CONCATENATION = re.compile(r"(?:\|\||\+)\s*+[nNeE]?\Z")
 _UNFINISHED_ROWS = re.compile(r"\bvalues\s*+\([^;]{0,4096}+\Z", re.IGNORECASE)
 _PARAMETER = re.compile(r"\?|(?<![\w:])[$:@]\w++|%[sL]")
@@ -347,7 +350,8 @@ class _MatchMasker:
         closing = closing if is_closed else ""
         inner = text[len(opening) : len(text) - len(closing)]
         if inner and role and _is_masked(inner, role):
-            return opening + MASK + closing
+            is_xquery = is_closed and "sql:" in inner and _XML_METHOD.search(code_before[-40:])
+            return opening + " ".join([MASK, *(_XQUERY_NAME.findall(inner) if is_xquery else ())]) + closing
         if ";" in code_before or not _CONCATENATION.search(code_before[-40:]):
             self._opening = None
         if first == "$" or self._opening is not None or _IS_SQL.match(inner):

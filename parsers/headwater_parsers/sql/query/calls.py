@@ -41,8 +41,8 @@ def called_name(call: exp.Expr, scope: QueryScope) -> QualifiedName | None:
     if type(parent) is exp.Dot and call.arg_key == "expression":
         qualifiers = list(parent.this.flatten()) if type(parent.this) is exp.Dot else [parent.this]
         parent = parent.parent
-    if isinstance(parent, exp.Table):
-        qualifiers = [*(part for key in ("catalog", "db") if (part := parent.args.get(key))), *qualifiers]
+    if isinstance(parent, exp.Table | exp.Column):
+        qualifiers = [*(part for key in ("catalog", "db", "table") if (part := parent.args.get(key))), *qualifiers]
     if len(qualifiers) == 1 and type(qualifiers[0]) is exp.Column:
         qualifiers = list(qualifiers[0].parts)
     if not all(type(part) is exp.Identifier for part in qualifiers):

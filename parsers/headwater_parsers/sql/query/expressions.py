@@ -232,7 +232,8 @@ def _resolve_reference(node: exp.Expr, scope: QueryScope) -> tuple[ValueLineage,
         if isinstance(node.this, exp.Parameter) and node.this.name.isdigit():
             source = scope.source((node.table,))
             return _positional_column(list(source.relation.items) if source else [], int(node.this.name), scope), ()
-        return _resolve_reference(node.this, scope)
+        # Before IGNORE NULLS, sqlglot makes a column of a call whose name has a schema.
+        return _resolve_reference(node.this, scope) if not _is_call(node) else None
     if isinstance(node, exp.PositionalColumn):
         return _positional_column(scope.star_items, int(node.name), scope), ()
     if isinstance(node, exp.DynamicIdentifier):
@@ -245,6 +246,10 @@ def _resolve_reference(node: exp.Expr, scope: QueryScope) -> tuple[ValueLineage,
     if is_psql_condition and isinstance(node, exp.Placeholder) and node.name.isidentifier():
         return value_with_gap("dynamic_sql", f":{node.name} has no value, and may stand for any SQL"), ()
     return scope.variable(node.name) or NO_LINEAGE, ()
+
+
+def _is_call(column: exp.Expr) -> bool:
+    return isinstance(column.this, exp.Func) and not isinstance(column.this, _REFERENCES)
 
 
 def _stands_for_sql(variable: exp.Expr) -> bool:
@@ -320,7 +325,7 @@ def _struct_members(node: exp.Expr, scope: QueryScope) -> Relation | None:
             [expression_lineage(element, scope).members for element in node.expressions if _may_hold_structs(element)],
             node,
         )
-    return expression_lineage(node, scope).members if isinstance(node, exp.Column) else None
+    return expression_lineage(node, scope).members if isinstance(node, exp.Column) and not _is_call(node) else None
 
 
 def _chosen_by_order(members: Relation | None, node: exp.Expr, scope: QueryScope) -> Relation | None:

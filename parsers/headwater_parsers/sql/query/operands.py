@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from headwater_parsers.member_paths import COMPUTED, MemberPath, chain
 from headwater_parsers.sql.dialects import word_set
+from headwater_parsers.sql.query.calls import called_name
 from headwater_parsers.sql.query.members import operand_paths
 from headwater_parsers.sql.query.scopes import QueryScope
 from headwater_parsers.sql.relations import (
@@ -55,6 +56,7 @@ _DATE_PARTS = word_set(
 _TSQL_METHODS = re.compile(r"ST[A-Z]|(?:ToString|Get(?:Level|Ancestor|Descendant|ReparentedValue)|IsDescendantOf)$")
 _ORDERED_FUNCTIONS = word_set("csum msum mavg mdiff")  # Teradata's take a value, and then the keys that order it
 _DATE_FUNCTION_WORDS = ("date", "time", "last_day")
+_BUILDS_DATE = re.compile(r"make_?|from_?parts|construct", re.IGNORECASE)
 _Operand = tuple[exp.Expr, str]
 
 
@@ -124,7 +126,8 @@ def _special_operands(node: exp.Expr, outer_subtype: str, scope: QueryScope) -> 
         yield from ((key, _indirect_subtype(outer_subtype, WINDOW)) for key in node.expressions[1:])
     elif isinstance(node, exp.Anonymous) and any(word in node.name.lower() for word in _DATE_FUNCTION_WORDS):
         # In a function that sqlglot does not know, it parses a date part such as `month` as a column.
-        yield from ((child, outer_subtype) for child in node.expressions if not _is_date_part(child))
+        unit = _date_unit(node)
+        yield from ((child, outer_subtype) for child in node.expressions if child is not unit)
     elif not isinstance(node, exp.NextValueFor):
         yield from _arguments(node, outer_subtype)
 
@@ -148,6 +151,9 @@ def _method_receiver(call: exp.Expr, scope: QueryScope) -> exp.Expr | None:
     spatial = scope.session.rules.tsql_batches and _TSQL_METHODS.match(call.expression.name)
     if not (scope.session.rules.has_method_calls or node is not call.this or by_alias or spatial):
         return None
+    name = called_name(call.expression, scope) if scope.session.rules.has_method_calls and not by_alias else None
+    if name and len(name) > 1 and scope.session.calls.finder.callee(name, "function"):
+        return None  # It is the schema of a function that is known.
     return exp.Column(this=parts[-1].copy(), table=parts[-2].copy() if len(parts) > 1 else None)
 
 
@@ -167,6 +173,13 @@ def _is_date_part(node: exp.Expr) -> bool:
         and not node.this.args.get("quoted")
         and node.name.lower() in _DATE_PARTS
     )
+
+
+def _date_unit(call: exp.Expr) -> exp.Expr | None:
+    """Return the argument that is a date function's unit. In `make_date(year, month, 1)`, none is."""
+    parts = list(filter(_is_date_part, call.expressions))
+    has_unit = len(parts) == 1 and len(call.expressions) > 1 and not _BUILDS_DATE.search(call.name)
+    return parts[0] if has_unit else None
 
 
 def _is_date_unit_argument(node: exp.Expr) -> bool:

@@ -40,6 +40,7 @@ _LATER_CLAUSES = (
     "having",
     "qualify",
     "limit",
+    "offset",
     "order",
     "sort",
     "cluster",
@@ -296,7 +297,7 @@ def _apply_later_clauses(
     _apply_group_by(node, scope, items)
     add_row_dependency(args.get("having"), FILTER, scope)
     scope.aliases = aliases
-    for key in ("qualify", "limit"):
+    for key in ("qualify", "limit", "offset"):
         add_row_dependency(args.get(key), FILTER, scope)
     scope.alias_rule = "first"
     for key in ("order", "sort", "cluster", "distribute"):

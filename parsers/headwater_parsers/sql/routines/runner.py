@@ -15,14 +15,15 @@ from headwater_parsers.sql.routines.bodies import BodyReplay, Replay
 from headwater_parsers.sql.routines.invocations import Invocations
 from headwater_parsers.sql.routines.registry import CALLABLE_KINDS, Routine, RoutineRegistry, RoutineScope
 from headwater_parsers.sql.routines.triggers import bind_trigger, trigger_table, write_changed_row
-from headwater_parsers.sql.session.calls import Argument, Callee, CallResult, RoutineUse
+from headwater_parsers.sql.session.calls import NO_TRIGGER_GAP, Argument, Callee, CallResult, RoutineUse
 from headwater_parsers.sql.session.declarations import has_lineage
 from headwater_parsers.sql.session.naming import QualifiedName
 from headwater_parsers.sql.session.state import SessionVariable, SqlSession
 from headwater_parsers.sql.session.texts import UNKNOWN_TEXT
+from headwater_parsers.sql.statements.visible_tables import source_names
 from headwater_parsers.sql.text.blocks import ScriptBlock
 from headwater_parsers.sql.text.routines import PACKAGE_KINDS, SQL_LANGUAGES, TriggerHeader
-from headwater_parsers.sql.text.tokens import TokenSpan
+from headwater_parsers.sql.text.tokens import TokenSpan, tokenise_sql
 
 _BUILT_IN_TRIGGER_FUNCTIONS = ("tsvector_update_trigger", "suppress_redundant_updates_trigger", "moddatetime")
 
@@ -111,9 +112,20 @@ class RoutineRunner:
                     session.catalog.asked[table.ref] = None
                 if session.observer and routine.block.definition:
                     session.observer.trigger_bound(table, trigger, routine.block.definition)
-            self._add_gap(self._bodies.run(routine))
+            is_unbound = trigger is not None and not trigger.table and self._may_read_transition_table(routine)
+            self._add_gap(NO_TRIGGER_GAP if is_unbound else self._bodies.run(routine))
             if trigger and table:
                 write_changed_row(trigger, table, row, session)
+
+    def _may_read_transition_table(self, function: Routine) -> bool:
+        """Only a trigger names its transition tables, so without one they look like any other unknown table."""
+        catalog, body = self._session.catalog, tokenise_sql(function.header.quoted_body or "", self._session.grammar)
+        if any(word in ("NEW", "OLD") and body.word(index + 1) == "." for index, word in enumerate(body.words)):
+            return False
+        tables = [catalog.table(name) for name in source_names(body, self._session) if len(name) == 1]
+        refs = [table.ref for table in tables if table.ref and not (table.created or table.system)]
+        catalog.asked.update(dict.fromkeys(refs))
+        return not all(map(catalog.known, refs))
 
     def _add_gap(self, gap: PendingGap | None) -> None:
         if gap:

@@ -11,6 +11,7 @@ from headwater_parsers.sql.statements import definitions
 from headwater_parsers.sql.statements.column_changes import change_columns, rename_column
 from headwater_parsers.sql.statements.column_mapping import copy_rows
 from headwater_parsers.sql.statements.create_header import QUERY_STARTS
+from headwater_parsers.sql.statements.other_objects import check_holds_no_rows
 from headwater_parsers.sql.statements.storage import partition_files, storage_path
 from headwater_parsers.sql.text.tokens import TokenCursor, TokenSpan
 
@@ -147,6 +148,8 @@ def alter(statement: TokenSpan, session: SqlSession) -> None:
             _rename_container(statement, index, session)
         elif statement.find(("INTO",)) is not None and "SELECT" in statement.words:
             raise SqlAnalysisError("unsupported_sql", "the object that it alters writes to a table")
+        else:
+            check_holds_no_rows(statement)
         return
     is_view = "VIEW" in statement.words[: cursor.index]
     name = session.read_table_name(cursor)
@@ -193,6 +196,8 @@ def alter(statement: TokenSpan, session: SqlSession) -> None:
         session.write(session.table(name), rows=merge_values([session.read(file).rows for file in files]))
     elif "HISTORY_TABLE" in rest.words:
         definitions.keep_history(session.table(name), rest, session)
+    elif (index := rest.find(("TABLE",))) is not None and rest.word(index - 1) in ("TO", "FROM", "WITH", "INTO"):
+        raise SqlAnalysisError("unsupported_sql", "the ALTER involves another table in a way that is not understood")
     elif name:
         change_columns(session.catalog.table(name), rest, session)
 

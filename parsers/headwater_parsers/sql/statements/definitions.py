@@ -23,6 +23,7 @@ from headwater_parsers.sql.statements.create_header import CreateHeader, query_s
 from headwater_parsers.sql.statements.dml import apply_tree
 from headwater_parsers.sql.statements.generated_columns import write_generated_columns
 from headwater_parsers.sql.statements.metric_views import create_metric_view
+from headwater_parsers.sql.statements.other_objects import check_holds_no_rows
 from headwater_parsers.sql.statements.storage import create_stage, external_files, other_system_gap, own_location
 from headwater_parsers.sql.text.completeness import check_complete
 from headwater_parsers.sql.text.pipeline_order import PIPELINE_MODIFIERS
@@ -59,6 +60,8 @@ def create(statement: TokenSpan, session: SqlSession) -> None:
             raise SqlAnalysisError("unsupported_sql", "the tables of a semantic view are not followed")
         elif _holds_query(statement):
             raise SqlAnalysisError("unsupported_sql", "a query fills an object of a kind that is not understood")
+        else:
+            check_holds_no_rows(statement)
         return
     if session.rules.has_pipelines and (header.kind == "VIEW" or header.modifiers & PIPELINE_MODIFIERS):
         may_be_real = not header.modifiers & PIPELINE_MODIFIERS

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import nullcontext
 
-from headwater_parsers.sql.dialects import word_set
+from headwater_parsers.sql.built_in_procedures import may_store_arguments, moves_data
 from headwater_parsers.sql.gaps import PendingGap, SqlAnalysisError
 from headwater_parsers.sql.lexical.literals import may_be_name
 from headwater_parsers.sql.relations import (
@@ -40,17 +40,6 @@ from headwater_parsers.sql.text.tokens import QUOTED, TokenCursor, TokenSpan, to
 ReplayText = Callable[[str], None]  # replays a text in the same session
 
 _DYNAMIC_SQL_GAP = PendingGap("dynamic_sql", "the SQL to run is built at run time")
-_RUN_OTHER_CODE = word_set(
-    """sp_add_jobstep sp_update_jobstep xp_cmdshell dbms_scheduler.create_job dbms_scheduler.create_program
-    dbms_job.submit dbms_parallel_execute.run_task dbms_redefinition.start_redef_table dbms_datapump.start_job
-    dbms_cloud.copy_data dbms_cloud.export_data"""
-)
-# These keep a value where a later call finds it.
-_KEEP_VALUES = word_set(
-    """sp_set_session_context system$set_return_value dbms_session.set_context dbms_aq.enqueue dbms_pipe.pack_message
-    apex_json.parse apex_json.write apex_collection.add_member apex_util.set_session_state dbms_xmlparser.parseclob
-    dbms_xmlparser.parsebuffer"""
-)
 # These add one argument to another. Each has the position of the one that is read, and of the one that is set.
 _MOVE_VALUES = {
     **dict.fromkeys(("dbms_lob.append", "dbms_lob.copy", "dbms_lob.converttoblob", "dbms_lob.converttoclob"), (1, 0)),
@@ -162,7 +151,7 @@ def _call_procedure(
 
 
 def _call_built_in(name: QualifiedName, group: TokenSpan | None, session: SqlSession) -> None:
-    """Most built-in procedures move no data. Some move it between variables, and a few run or schedule other code."""
+    """Follow a value between variables. A table's value that goes anywhere else is a gap, unless it is only shown."""
     arguments = group.split(",") if group else []
     full_name = ".".join(name[-2:]).lower()
     if (positions := _MOVE_VALUES.get(full_name)) and len(arguments) > max(positions):
@@ -173,20 +162,21 @@ def _call_built_in(name: QualifiedName, group: TokenSpan | None, session: SqlSes
         variables.assign([handle], document, session)
     elif full_name.startswith("utl_file.") and arguments[1:]:
         _use_file(name[-1].lower(), arguments[1:], session)
-    elif not _KEEP_VALUES.isdisjoint((full_name, name[-1].lower())):
-        keep_values(group, session)
-    elif full_name in _RUN_OTHER_CODE or name[-1].lower() in _RUN_OTHER_CODE:
+    elif moves_data(name):
         raise SqlAnalysisError("dynamic_sql", f"what {'.'.join(name[-2:]).lstrip('.')} runs is not followed")
     elif full_name in ("dbms_sql.parse", "dbms_utility.exec_ddl_statement") and arguments:
         text = evaluate_string(arguments[min(full_name == "dbms_sql.parse", len(arguments) - 1)], session)
         if not _MOVES_NO_DATA.match(text):
             raise SqlAnalysisError("dynamic_sql", f"the SQL is run through {name[-2]}")
+    elif may_store_arguments(name):
+        keep_values(group, session, f"a value from a table is given to {full_name.lstrip('.')}, and is not followed")
 
 
-def keep_values(values: TokenSpan | None, session: SqlSession) -> None:
+def keep_values(values: TokenSpan | None, session: SqlSession, detail: str = KEPT_VALUE_GAP.detail) -> None:
     """Record a gap if any of these values, which are put where they cannot be followed, comes from a table."""
-    if any(argument.value.inputs for argument, _ in read_arguments(values, session)):
-        session.unattached_gaps.append(KEPT_VALUE_GAP._replace(location=session.location))
+    sources = (source for argument, _ in read_arguments(values, session) for source, _ in argument.value.inputs)
+    if not all(source.table.system for source in sources):
+        session.unattached_gaps.append(KEPT_VALUE_GAP._replace(detail=detail, location=session.location))
 
 
 def _use_file(procedure: str, arguments: list[TokenSpan], session: SqlSession) -> None:

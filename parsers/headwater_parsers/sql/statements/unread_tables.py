@@ -1,7 +1,7 @@
 """Check each replayed statement against its own tokens, so that no handler can pass over a query without a gap.
 
-    CREATE WIDGET w AS SELECT x FROM a         ->   nothing, because a widget is known to store no rows
-    REFRESH TABLE t USING (SELECT x FROM a)    ->   a gap, because no handler read `a`
+CREATE WIDGET w AS SELECT x FROM a         ->   nothing, because a widget is known to store no rows
+REFRESH TABLE t USING (SELECT x FROM a)    ->   a gap, because no handler read `a`
 """
 
 from typing import NamedTuple

@@ -327,3 +327,52 @@ INSERT w (m) SELECT e FROM EXTERNAL_QUERY('us.crm', 'SELECT e FROM people');
 -- # a variable that has the name of a column
 DECLARE x INT64 DEFAULT 3; INSERT w (m) SELECT x FROM a;
 --> w: m=a.x
+
+-- # a function of another project
+INSERT s.w (m) SELECT ARRAY_AGG(util.fn.job_url(x || ':' || y) IGNORE NULLS) FROM s.a
+--> w: m=a.x a.y
+--> gap unknown_routine w
+
+-- # built-in functions with a prefix, before IGNORE NULLS
+INSERT s.w SELECT ARRAY_AGG(SAFE.PARSE_DATE('%F', x) IGNORE NULLS), ARRAY_AGG(NET.HOST(y) IGNORE NULLS) FROM s.a
+--> w: m=a.x; n=a.y
+
+-- # two variables are set from one struct
+DECLARE lo, hi INT64;
+SET (lo, hi) = (SELECT AS STRUCT MIN(k), MAX(z) FROM s.c);
+INSERT s.w (m, n) SELECT x - lo, hi FROM s.a;
+--> w: m=a.x c.k; n=c.z
+
+-- # an array variable filters a merge
+DECLARE ids ARRAY<INT64> DEFAULT (SELECT ARRAY_AGG(DISTINCT k) FROM s.c);
+BEGIN TRANSACTION;
+MERGE s.t USING (SELECT * FROM s.a WHERE id IN UNNEST(ids)) n ON FALSE WHEN NOT MATCHED THEN INSERT ROW;
+COMMIT TRANSACTION;
+--> t: id=a.id; m=a.x; n=a.y; c
+
+-- # a loop in a block with a handler
+BEGIN
+  FOR r IN (SELECT p, q FROM `d.s.b`) DO INSERT INTO `d.s.w` (m) VALUES (r.q); END FOR;
+EXCEPTION WHEN ERROR THEN RAISE USING MESSAGE = @@error.message;
+END;
+--> w: m=b.q
+
+-- # format builds a statement from a variable
+DECLARE ds STRING DEFAULT 'o';
+EXECUTE IMMEDIATE FORMAT("""CREATE OR REPLACE TABLE s.e AS SELECT r FROM `d.%s.a`""", ds);
+--> e: r=o.a.r
+
+-- # a temp function reads a table
+CREATE TEMP FUNCTION scaled(v ANY TYPE) AS (v / (SELECT SUM(z) FROM s.c));
+CREATE TABLE s.e PARTITION BY RANGE_BUCKET(id, GENERATE_ARRAY(0, 9, 1)) OPTIONS (description = 'x') AS SELECT id, scaled(x) f FROM s.a;
+--> e: id=a.id; f=a.x c.z
+
+-- # a procedure with an OUT parameter
+CREATE OR REPLACE PROCEDURE s.hi(OUT v INT64) BEGIN SET v = (SELECT MAX(z) FROM s.c); END;
+BEGIN DECLARE h INT64; CALL s.hi(h); UPDATE s.w SET m = h WHERE TRUE; END;
+--> w: m=c.z
+
+-- # members of a struct that a CTE built
+CREATE VIEW s.e AS WITH n AS (SELECT STRUCT(x AS f, STRUCT(y AS h) AS g) AS s FROM s.a)
+SELECT s.g.h, (SELECT value.int_value FROM UNNEST(j.arr) WHERE key = 'k') AS v FROM n, s.j;
+--> e: h=a.y; v=j.arr

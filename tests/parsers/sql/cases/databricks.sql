@@ -345,3 +345,54 @@ CREATE TABLE e USING snowflake OPTIONS (dbtable 'orders'); CREATE TABLE g (f INT
 -- # a table synced from hive
 SYNC TABLE main.sales.u FROM hive_metastore.sales.a;
 --> gap unsupported_sql -
+
+-- # a built-in procedure copies a table
+CALL system.rewrite_data_files('s.a'); CALL system.snapshot('s.a', 's.e')
+--> gap dynamic_sql -
+
+-- # three layers of a pipeline with expectations
+CREATE OR REFRESH STREAMING LIVE TABLE br COMMENT "raw" TBLPROPERTIES ("quality" = "bronze") AS SELECT id, x FROM STREAM(a);
+CREATE OR REFRESH STREAMING LIVE TABLE si (CONSTRAINT ok EXPECT (id IS NOT NULL) ON VIOLATION FAIL UPDATE) AS SELECT s.id, b.p FROM STREAM(LIVE.br) s LEFT JOIN b USING (id);
+CREATE LIVE TABLE go AS SELECT sum(p) AS f FROM LIVE.si;
+--> br: id=a.id; x=a.x
+--> si: id=br.id; p=b.p
+--> go: f=si.p
+
+-- # changes are applied with deletes and history
+CREATE OR REFRESH STREAMING TABLE e;
+APPLY CHANGES INTO LIVE.e FROM STREAM(a) KEYS (id) APPLY AS DELETE WHEN y = 'D' SEQUENCE BY y COLUMNS * EXCEPT (y) STORED AS SCD TYPE 2 TRACK HISTORY ON x;
+--> e: id=a.id; x=a.x; __start_at=a.y; __end_at=a.y
+
+-- # a named flow of changes from a temporary view
+CREATE TEMPORARY STREAMING LIVE VIEW v1 AS SELECT id, p AS f, q FROM STREAM b;
+CREATE OR REFRESH STREAMING TABLE e;
+CREATE FLOW fl AS AUTO CDC INTO e FROM STREAM(v1) KEYS (id) IGNORE NULL UPDATES SEQUENCE BY STRUCT(q, id) COLUMNS (id, f);
+--> e: id=b.id; f=b.p
+
+-- # two flows append to one table
+CREATE OR REFRESH STREAMING TABLE e (f INT) CLUSTER BY AUTO;
+CREATE FLOW f1 AS INSERT INTO e BY NAME SELECT x AS f FROM STREAM(a);
+CREATE FLOW f2 AS INSERT INTO e BY NAME SELECT p AS f FROM STREAM(b);
+--> e: f=a.x b.p
+
+-- # a scheduled materialized view calls a function
+CREATE FUNCTION hi(v INT) RETURNS INT COMMENT 'top' READS SQL DATA RETURN SELECT max(z) + v FROM c;
+CREATE MATERIALIZED VIEW e SCHEDULE CRON '0 0 * * * ?' AT TIME ZONE 'UTC' AS SELECT hi(x) AS f FROM a;
+--> e: f=a.x c.z
+
+-- # a notebook with a variable as a name
+-- Databricks notebook source
+-- MAGIC %md Load the day's rows
+
+-- COMMAND ----------
+
+DECLARE OR REPLACE VARIABLE src STRING DEFAULT 'o.a'
+
+-- COMMAND ----------
+
+INSERT INTO w (m) SELECT r FROM IDENTIFIER(src)
+
+-- COMMAND ----------
+
+OPTIMIZE w ZORDER BY (m)
+--> w: m=o.a.r

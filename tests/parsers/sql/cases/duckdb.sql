@@ -29,3 +29,14 @@ create table r as select e.upper().trim() f, u.g.lower() h from u
 -- # a scalar macro
 create macro e(f, g := 1) as f + (select max(z) from c); insert into w (m) select e(x, g := y) from a
 --> w: m=a.x c.z
+
+-- # the shell writes one result to a file
+.mode csv
+.once /out/a.csv
+SELECT x FROM a;
+SELECT y FROM a;
+--> /out/a.csv: x=a.x
+
+-- # a macro after a change of search path
+CREATE MACRO s.top() AS (SELECT max(z) FROM s.c); SET search_path = 'o'; CREATE TABLE s.e AS SELECT r + s.top() AS f FROM a;
+--> e: f=o.a.r c.z

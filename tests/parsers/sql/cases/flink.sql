@@ -49,3 +49,17 @@ json_value(y, '$.f' returning int default 0 on empty) from a
 -- # a function in Java
 create function e as 'f.G'; insert into w (m) select e(x) from a
 --> w: m=a.x
+
+-- # a statement set with a window and a lookup
+SET 'execution.checkpointing.interval' = '10s';
+EXECUTE STATEMENT SET BEGIN
+INSERT INTO w SELECT window_start, SUM(x) FROM TABLE(TUMBLE(TABLE a, DESCRIPTOR(y), INTERVAL '1' MINUTE)) GROUP BY window_start, window_end;
+INSERT INTO t SELECT a.id, b.p, a.x FROM a JOIN b FOR SYSTEM_TIME AS OF a.y ON a.id = b.id;
+END;
+--> w: m=a.y; n=a.x
+--> t: id=a.id; m=b.p; n=a.x
+
+-- # a deduplicating view with a hint and an unnest
+CREATE TEMPORARY VIEW v1 AS SELECT id, arr FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY id ORDER BY doc DESC) rn FROM j /*+ OPTIONS('scan.startup.mode'='earliest-offset') */) WHERE rn = 1;
+INSERT INTO w SELECT id, tag FROM v1 CROSS JOIN UNNEST(arr) AS u (tag);
+--> w: m=j.id; n=j.arr

@@ -97,3 +97,45 @@ INSERT INTO w (m, n) SELECT SUM(${amount_col}), ${batch} FROM a
 -- # quotes that are escaped for a shell
 INSERT INTO w (m) SELECT \`x\` FROM \`a\`
 --> w: m=a.x
+
+-- # columns named like date parts are the arguments of a constructor
+CREATE TABLE e AS SELECT MAKE_DATE(year, month, 1) AS f, my_time(day) AS g FROM u
+--> e: f=u.year u.month; g=u.day
+
+-- # Beeline records a result, and its other commands move nothing
+!connect jdbc:hive2://host
+!record /out/a.csv
+SELECT x FROM a;
+!record
+SELECT y FROM a;
+dfs -rm -r /e;
+--> /out/a.csv: x=a.x
+
+-- # files are fetched from HDFS
+dfs -getmerge /e /f;
+--> gap unsupported_language -
+
+-- # resources, settings and a partitioned overwrite
+ADD JAR hdfs:///lib/udfs-1.0.jar;
+CREATE TEMPORARY FUNCTION cl AS 'com.acme.Clean';
+SET hive.exec.dynamic.partition.mode=nonstrict;
+SET hivevar:db=o;
+INSERT OVERWRITE TABLE w PARTITION (n) SELECT cl(r), id FROM ${hivevar:db}.a DISTRIBUTE BY id;
+ANALYZE TABLE w PARTITION (n) COMPUTE STATISTICS;
+--> w: m=o.a.r; n=o.a.id
+
+-- # one scan fills a table and a directory
+FROM a
+INSERT OVERWRITE TABLE w SELECT x, y WHERE id > 0
+INSERT OVERWRITE LOCAL DIRECTORY '/out/a' ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' STORED AS TEXTFILE SELECT id;
+--> w: m=a.x; n=a.y
+--> /out/a: id=a.id
+
+-- # a script transforms rows
+ADD FILE /e/m.py;
+INSERT INTO TABLE w SELECT TRANSFORM (x, y) USING 'python m.py' AS (f, g) FROM a;
+--> w: m=a.x a.y; n=a.x a.y
+
+-- # a lateral view over JSON
+CREATE TABLE e STORED AS ORC TBLPROPERTIES ('orc.compress'='SNAPPY') AS SELECT v.f, i FROM j LATERAL VIEW json_tuple(doc, 'f', 'g') v AS f, g LATERAL VIEW OUTER explode(arr) z AS i;
+--> e: f=j.doc; i=j.arr

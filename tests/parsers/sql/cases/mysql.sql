@@ -132,3 +132,44 @@ CREATE TABLE u (id INT) ENGINE=MERGE UNION=(a, b);
 -- # DO evaluates expressions
 DO RELEASE_LOCK('e'), SLEEP(1); DO @v := (SELECT MAX(z) FROM c); INSERT INTO w (m) VALUES (@v)
 --> w: m=c.z
+
+-- # tee writes results to a file
+tee /e/a.txt
+SELECT x FROM a;
+notee
+SELECT y FROM a;
+--> /e/a.txt: x=a.x
+
+-- # a cursor with a handler between delimiters
+DELIMITER $$
+DROP PROCEDURE IF EXISTS ld$$
+CREATE DEFINER=`root`@`%` PROCEDURE ld()
+BEGIN
+  DECLARE done INT DEFAULT 0; DECLARE vx, vy INT;
+  DECLARE cur CURSOR FOR SELECT x, y FROM a;
+  DECLARE CONTINUE HANDLER FOR NOT FOUND SET done = 1;
+  OPEN cur;
+  rd: LOOP FETCH cur INTO vx, vy; IF done THEN LEAVE rd; END IF; INSERT INTO w SET m = vy, n = vx; END LOOP rd;
+  CLOSE cur;
+END$$
+DELIMITER ;
+--> w: m=a.y; n=a.x
+
+-- # a dumped trigger
+DELIMITER ;;
+/*!50003 CREATE*/ /*!50017 DEFINER=`app`@`%`*/ /*!50003 TRIGGER tr AFTER INSERT ON a FOR EACH ROW BEGIN
+INSERT INTO w (m) VALUES (NEW.x) ON DUPLICATE KEY UPDATE n = n + NEW.y; END */;;
+DELIMITER ;
+--> w: m=a.x; n=a.y
+
+-- # a stored function in an update
+DELIMITER //
+CREATE FUNCTION hi() RETURNS INT READS SQL DATA BEGIN DECLARE v INT; SELECT MAX(z) INTO v FROM c; RETURN IFNULL(v, 0); END //
+DELIMITER ;
+UPDATE w SET m = hi();
+--> w: m=c.z
+
+-- # a prepared statement is built from a variable
+SET @db = 'o'; SET @q = CONCAT('INSERT INTO w (m) SELECT r FROM ', @db, '.a');
+PREPARE st FROM @q; EXECUTE st; DEALLOCATE PREPARE st;
+--> w: m=o.a.r

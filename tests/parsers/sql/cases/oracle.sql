@@ -401,3 +401,160 @@ BEGIN SELECT x INTO l FROM a; DBMS_UTILITY.COMMA_TO_TABLE(l, n, arr); INSERT INT
 -- # JSON parsed by APEX
 DECLARE l CLOB; BEGIN SELECT doc INTO l FROM j; APEX_JSON.PARSE(l); INSERT INTO w (m) VALUES (APEX_JSON.GET_VARCHAR2('f')); END;
 --> gap unsupported_sql -
+
+-- # a spooled log holds CSV
+SET MARKUP CSV ON
+SPOOL /e/a.log
+SELECT x FROM a;
+--> /e/a.log: x=a.x
+
+-- # an unfamiliar built-in procedure is given a table's value
+BEGIN FOR r IN (SELECT x FROM a) LOOP UTL_HTTP.WRITE_TEXT(req, r.x); END LOOP; END;
+--> gap unsupported_sql -
+
+-- # built-in procedures print a table's value
+BEGIN FOR r IN (SELECT x FROM a) LOOP DBMS_OUTPUT.PUT_LINE(r.x); RAISE_APPLICATION_ERROR(-20001, r.x); END LOOP; END;
+--> nothing
+
+-- # a package with a private function, a constant and a cursor with a parameter
+CREATE OR REPLACE PACKAGE BODY pay AS
+  c_tax CONSTANT NUMBER := 0.2;
+  FUNCTION rate_of(p_k IN NUMBER) RETURN NUMBER IS l_z c.z%TYPE;
+  BEGIN SELECT z INTO l_z FROM c WHERE ROWNUM = 1; RETURN l_z;
+  EXCEPTION WHEN NO_DATA_FOUND THEN RETURN 1; END rate_of;
+  PROCEDURE run(p_from IN NUMBER DEFAULT 0) IS
+    CURSOR cur(p_min NUMBER) IS SELECT id, x FROM a WHERE y > p_min;
+    l_net NUMBER;
+  BEGIN
+    FOR r IN cur(p_from) LOOP
+      l_net := r.x * rate_of(1) * (1 - c_tax);
+      INSERT INTO t (id, m) VALUES (r.id, l_net);
+    END LOOP;
+    COMMIT;
+  EXCEPTION WHEN OTHERS THEN ROLLBACK; RAISE;
+  END run;
+END pay;
+/
+--> t: id=a.id; m=a.x c.z
+
+-- # a fetch in batches into two collections
+DECLARE
+  TYPE t_n IS TABLE OF NUMBER; l_ids t_n; l_ps t_n;
+  CURSOR cur IS SELECT id, p FROM b;
+BEGIN
+  OPEN cur;
+  LOOP
+    FETCH cur BULK COLLECT INTO l_ids, l_ps LIMIT 500;
+    EXIT WHEN l_ids.COUNT = 0;
+    FORALL i IN l_ids.FIRST .. l_ids.LAST
+      UPDATE t SET m = l_ps(i) WHERE id = l_ids(i);
+  END LOOP;
+  CLOSE cur;
+END;
+--> t: m=b.p
+
+-- # a collection is filled member by member and inserted whole
+DECLARE
+  TYPE t_w IS TABLE OF w%ROWTYPE; l_w t_w := t_w();
+BEGIN
+  FOR r IN (SELECT x, y FROM a) LOOP
+    l_w.EXTEND;
+    l_w(l_w.LAST).n := r.x;
+    l_w(l_w.LAST).m := r.y;
+  END LOOP;
+  FORALL i IN 1 .. l_w.COUNT INSERT INTO w VALUES l_w(i);
+END;
+--> w: m=a.y; n=a.x
+
+-- # dynamic SQL is built in steps and bound
+DECLARE l_sql VARCHAR2(4000); l_z NUMBER; l_tab CONSTANT VARCHAR2(30) := 'W';
+BEGIN
+  SELECT MAX(z) INTO l_z FROM c;
+  EXECUTE IMMEDIATE 'TRUNCATE TABLE ' || l_tab;
+  l_sql := 'INSERT /*+ APPEND */ INTO ' || l_tab || ' (m, n) ';
+  l_sql := l_sql || q'[SELECT x, :1 FROM a WHERE y <> 'X']';
+  EXECUTE IMMEDIATE l_sql USING l_z;
+END;
+--> w: m=a.x; n=c.z
+
+-- # a delete returns its rows in bulk
+DECLARE TYPE t_n IS TABLE OF NUMBER; l_x t_n;
+BEGIN
+  DELETE FROM a WHERE y < 0 RETURNING x BULK COLLECT INTO l_x;
+  FORALL i IN 1 .. l_x.COUNT INSERT INTO w (m) VALUES (l_x(i));
+END;
+--> w: m=a.x
+
+-- # an OUT parameter is passed on by name
+CREATE OR REPLACE PROCEDURE get_z(p_z OUT NUMBER) IS BEGIN SELECT SUM(z) INTO p_z FROM c; END;
+/
+CREATE OR REPLACE PROCEDURE put_z(p_m IN NUMBER, p_n IN NUMBER) IS BEGIN INSERT INTO w (m, n) VALUES (p_m, p_n); END;
+/
+DECLARE v NUMBER; BEGIN get_z(p_z => v); put_z(p_n => v, p_m => 0); END;
+/
+--> w: n=c.z
+
+-- # overloads in a package differ in their number of arguments
+CREATE OR REPLACE PACKAGE BODY lk AS
+  FUNCTION v(p1 NUMBER) RETURN NUMBER IS r NUMBER; BEGIN SELECT MAX(z) INTO r FROM c; RETURN r; END;
+  FUNCTION v(p1 NUMBER, p2 NUMBER) RETURN NUMBER IS r NUMBER; BEGIN SELECT MAX(q) INTO r FROM b; RETURN r + p2; END;
+END;
+/
+INSERT INTO w (m) SELECT lk.v(1, x) FROM a;
+--> w: m=a.x b.q
+
+-- # a row trigger keeps old and new values
+CREATE OR REPLACE TRIGGER a_aud AFTER INSERT OR UPDATE OF x OR DELETE ON a FOR EACH ROW
+BEGIN
+  IF DELETING THEN INSERT INTO t (id, m) VALUES (:OLD.id, :OLD.x);
+  ELSE INSERT INTO t (id, n) VALUES (:NEW.id, :NEW.y); END IF;
+END;
+/
+--> t: id=a.id; m=a.x; n=a.y
+
+-- # a deployment script with a spooled log
+WHENEVER SQLERROR EXIT SQL.SQLCODE ROLLBACK
+SET ECHO ON SERVEROUTPUT ON SIZE UNLIMITED
+SPOOL deploy.log
+DEFINE src = o
+MERGE INTO t USING &src..a s ON (t.id = s.id) WHEN NOT MATCHED THEN INSERT (id, m) VALUES (s.id, s.r);
+SELECT COUNT(*) FROM t;
+EXEC DBMS_STATS.GATHER_TABLE_STATS(USER, 'T')
+SPOOL OFF
+EXIT
+--> t: id=o.a.id; m=o.a.r
+
+-- # a bind variable of SQL*Plus carries a value
+VARIABLE hi NUMBER
+BEGIN SELECT MAX(z) INTO :hi FROM c; END;
+/
+INSERT INTO w (m, n) SELECT x, :hi FROM a;
+--> w: m=a.x; n=c.z
+
+-- # a cursor for update changes its current row
+DECLARE CURSOR cur IS SELECT t.id, b.p FROM t, b WHERE t.id = b.id(+) FOR UPDATE OF t.m;
+BEGIN FOR r IN cur LOOP UPDATE t SET m = NVL(r.p, 0) WHERE CURRENT OF cur; END LOOP; END;
+--> t: m=b.p
+
+-- # a function returns a ref cursor
+CREATE OR REPLACE FUNCTION open_b RETURN SYS_REFCURSOR IS rc SYS_REFCURSOR; BEGIN OPEN rc FOR SELECT p, q FROM b; RETURN rc; END;
+/
+DECLARE rc SYS_REFCURSOR; r w%ROWTYPE;
+BEGIN rc := open_b; LOOP FETCH rc INTO r; EXIT WHEN rc%NOTFOUND; INSERT INTO w VALUES r; END LOOP; END;
+/
+--> w: m=b.p; n=b.q
+
+-- # a collection of objects is selected from
+CREATE TYPE pair_t AS OBJECT (f NUMBER, g NUMBER);
+/
+CREATE TYPE pairs_t AS TABLE OF pair_t;
+/
+DECLARE l pairs_t;
+BEGIN SELECT pair_t(x, y) BULK COLLECT INTO l FROM a; INSERT INTO w (m, n) SELECT s.g, s.f FROM TABLE(l) s; END;
+/
+--> w: m=a.y; n=a.x
+
+-- # a materialized view with refresh options
+CREATE MATERIALIZED VIEW e BUILD IMMEDIATE REFRESH COMPLETE ON DEMAND ENABLE QUERY REWRITE AS SELECT id, SUM(x) s FROM a GROUP BY id;
+EXEC DBMS_MVIEW.REFRESH('E', 'C');
+--> e: id=a.id; s=a.x

@@ -851,3 +851,114 @@ CREATE DATABASE rep TEMPLATE prod;
 -- # a database from an empty template
 CREATE DATABASE e WITH TEMPLATE = template0
 --> nothing
+
+-- # a trigger function that may read a transition table has no trigger
+CREATE FUNCTION cp() RETURNS trigger LANGUAGE plpgsql AS $f$ BEGIN INSERT INTO w (m) SELECT id FROM added; RETURN NEW; END $f$;
+--> gap unsupported_sql -
+
+-- # a trigger function that reads known tables needs no trigger
+CREATE FUNCTION cp() RETURNS trigger LANGUAGE plpgsql AS $f$ BEGIN INSERT INTO w (m) SELECT x FROM a; RETURN NULL; END $f$;
+--> w: m=a.x
+
+-- # a statement that is otherwise skipped holds a query
+REFRESH TABLE w USING (SELECT x FROM a)
+--> gap unsupported_sql -
+
+-- # queries that are only shown or tested
+EXPLAIN SELECT x FROM a; CREATE POLICY p ON t USING (id IN (SELECT k FROM c)); SELECT EXTRACT(year FROM x) FROM a
+--> nothing
+
+-- # an offset comes from a table
+INSERT INTO w (m) SELECT x FROM a OFFSET (SELECT max(z) FROM c)
+--> w: m=a.x; c
+
+-- # a shell command runs a program
+\! echo start && python load.py
+--> gap unsupported_language -
+
+-- # shell commands look after files
+\! mkdir -p /e && echo "a; b" > /e/f 2>&1
+--> nothing
+
+-- # one result is sent to a file named like a log
+SELECT x FROM a \g /e/a.log
+--> /e/a.log: x=a.x
+
+-- # results are sent to a program
+\o | python load.py
+SELECT x FROM a;
+--> gap unsupported_language -
+
+-- # an audit trigger that branches on its operation
+CREATE FUNCTION aud() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  IF TG_OP = 'DELETE' THEN INSERT INTO t (id, m) VALUES (OLD.id, OLD.x); RETURN OLD;
+  ELSIF TG_OP = 'UPDATE' THEN INSERT INTO t SELECT NEW.*; END IF;
+  RETURN NEW;
+END $$;
+CREATE TRIGGER aud AFTER UPDATE OR DELETE ON a FOR EACH ROW EXECUTE PROCEDURE aud();
+--> t: id=a.id; m=a.x; n=a.y
+
+-- # a trigger fills a column of the new row from a lookup
+CREATE FUNCTION fill() RETURNS trigger AS $$ BEGIN SELECT max(z) INTO NEW.m FROM c; NEW.n := NEW.id * 2; RETURN NEW; END $$ LANGUAGE plpgsql;
+CREATE TRIGGER fill BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION fill();
+--> t: m=c.z
+
+-- # one trigger function serves two tables through transition tables
+CREATE FUNCTION cp() RETURNS trigger LANGUAGE plpgsql AS $f$ BEGIN INSERT INTO w (m) SELECT id FROM added; RETURN NULL; END $f$;
+CREATE TRIGGER x1 AFTER INSERT ON a REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION cp();
+CREATE TRIGGER x2 AFTER INSERT ON b REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION cp();
+--> w: m=a.id b.id
+
+-- # format puts arguments in as names
+CREATE PROCEDURE cp(sch text, tab text) LANGUAGE plpgsql AS $$
+BEGIN EXECUTE format('INSERT INTO w (m) SELECT r FROM %I.%I WHERE id > %L', sch, tab, 5); END $$;
+CALL cp('o', 'a');
+--> w: m=o.a.r
+
+-- # a set-returning function in a lateral join
+CREATE FUNCTION ps(i int) RETURNS TABLE (f int, g int) LANGUAGE plpgsql STABLE AS $$
+BEGIN RETURN QUERY SELECT b.p, b.q + i FROM b; END $$;
+INSERT INTO w SELECT s.f, s.g FROM a LEFT JOIN LATERAL ps(a.x) s ON true;
+--> w: m=b.p; n=b.q a.x
+
+-- # a function with an atomic body is used in a view
+CREATE FUNCTION top_z() RETURNS int LANGUAGE sql BEGIN ATOMIC SELECT max(z) FROM c; END;
+CREATE VIEW e AS SELECT x - top_z() AS f FROM a;
+--> e: f=a.x c.z
+
+-- # a psql script with conditions and a quoted schema
+\set ON_ERROR_STOP 1
+\set sch o
+\timing on
+\echo Loading :sch's rows
+BEGIN;
+\if :{?full}
+TRUNCATE w;
+\endif
+INSERT INTO w (m) SELECT r FROM :"sch".a ON CONFLICT (m) DO UPDATE SET n = excluded.m;
+COMMIT;
+--> w: m=o.a.r; n=o.a.r
+
+-- # a file is loaded through a temp table
+CREATE TEMP TABLE stg (LIKE w INCLUDING ALL);
+\copy stg FROM '/in/w.csv' CSV HEADER
+INSERT INTO w SELECT * FROM stg;
+\copy (SELECT x FROM a) TO '/out/a.csv' WITH CSV
+--> w: /in/w.csv
+--> /out/a.csv: x=a.x
+
+-- # a local search path ends with its transaction
+BEGIN; SET LOCAL search_path TO o; INSERT INTO s.w (m) SELECT r FROM a; COMMIT;
+CREATE MATERIALIZED VIEW e AS SELECT x FROM a WITH DATA;
+--> w: m=o.a.r
+--> e: x=a.x
+
+-- # members of a JSON column through a record set
+INSERT INTO w (m, n) SELECT (doc #>> '{a,b}')::int, r.f FROM j, jsonb_to_recordset(j.arr) AS r(f int, g text);
+--> w: m=j.doc; n=j.arr
+
+-- # a loop over an array of constant names
+DO $$ DECLARE tab text; BEGIN
+FOREACH tab IN ARRAY ARRAY['a', 'b'] LOOP EXECUTE 'INSERT INTO w (m) SELECT id FROM ' || quote_ident(tab); END LOOP; END $$;
+--> gap dynamic_sql w

@@ -70,3 +70,9 @@ CREATE TEMP TABLE e (LIKE t); COPY e FROM 's3://k/t/' IAM_ROLE 'r' FORMAT AS PAR
 CREATE EXTERNAL TABLE lake.e STORED AS PARQUET LOCATION 's3://k/e/' AS SELECT x FROM a;
 --> lake.e: x=a.x
 --> s3://k/e/: lake.e
+
+-- # a procedure fills a temp table and appends it
+CREATE OR REPLACE PROCEDURE ld(d IN int) NONATOMIC AS $$ DECLARE r RECORD;
+BEGIN CREATE TEMP TABLE k DISTKEY (x) SORTKEY (x) AS SELECT x FROM a WHERE id > d;
+SELECT INTO r max(z) AS hi FROM c; INSERT INTO w SELECT x, r.hi FROM k; END; $$ LANGUAGE plpgsql;
+--> w: m=a.x; n=c.z

@@ -810,3 +810,82 @@ CREATE ICEBERG TABLE u EXTERNAL_VOLUME = 'v' CATALOG = 'glue' CATALOG_TABLE_NAME
 -- # a copy with a transformation
 COPY INTO w (m, n) FROM (SELECT $1:f::int, METADATA$FILENAME FROM @stg/in) FILE_FORMAT = (TYPE = JSON);
 --> w: stg
+
+-- # a JavaScript procedure with a template string
+CREATE OR REPLACE PROCEDURE ld() RETURNS STRING LANGUAGE JAVASCRIPT EXECUTE AS CALLER AS $$
+  var cmd = `INSERT INTO w (m, n)
+             SELECT x, y FROM a`;
+  try { snowflake.createStatement({sqlText: cmd}).execute(); return "ok"; }
+  catch (err) { return "Failed: " + err.message; }
+$$;
+--> w: m=a.x; n=a.y
+
+-- # a Python procedure with literal SQL and a data frame
+CREATE PROCEDURE ld() RETURNS STRING LANGUAGE PYTHON RUNTIME_VERSION = '3.11' PACKAGES = ('snowflake-snowpark-python') HANDLER = 'run' AS $$
+def run(session):
+    session.sql("""INSERT INTO w (m) SELECT x FROM a""").collect()
+    session.table("b").write.mode("append").save_as_table("t")
+    return "ok"
+$$;
+--> w: m=a.x
+--> gap unsupported_language -
+
+-- # a JavaScript procedure binds a value that it selected
+CREATE PROCEDURE ld() RETURNS STRING LANGUAGE JAVASCRIPT AS $$
+  var rs = snowflake.execute({sqlText: "SELECT MAX(z) FROM c"}); rs.next();
+  snowflake.execute({sqlText: "INSERT INTO w (m) VALUES (?)", binds: [rs.getColumnValue(1)]});
+$$;
+--> gap unsupported_language -
+
+-- # a procedure takes its table as an identifier
+CREATE PROCEDURE cp(src STRING) RETURNS INT LANGUAGE SQL AS $$
+BEGIN INSERT INTO w (m) SELECT id FROM IDENTIFIER(:src); RETURN SQLROWCOUNT; END; $$;
+CALL cp('O.A');
+--> w: m=o.a.id
+
+-- # a loop over a result set
+EXECUTE IMMEDIATE $$
+DECLARE rs RESULTSET DEFAULT (SELECT p, q FROM b); cur CURSOR FOR rs;
+BEGIN FOR r IN cur DO LET v INT := r.q; INSERT INTO w (m) VALUES (:v); END FOR; END; $$;
+--> w: m=b.q
+
+-- # a task merges a stream
+CREATE STREAM st ON TABLE a APPEND_ONLY = TRUE;
+CREATE TASK tk WAREHOUSE = wh SCHEDULE = '5 MINUTE' WHEN SYSTEM$STREAM_HAS_DATA('st') AS
+MERGE INTO t USING st ON t.id = st.id WHEN NOT MATCHED THEN INSERT (id, m) VALUES (st.id, st.x);
+ALTER TASK tk RESUME;
+--> st: id=a.id; x=a.x; y=a.y
+--> t: id=st.id; m=st.x
+
+-- # a dynamic table that refreshes by a merge of changes
+CREATE OR REPLACE DYNAMIC TABLE e (id INT, f INT) TARGET_LAG = '1 minute' WAREHOUSE = wh REFRESH USING (
+MERGE INTO SELF AS d USING (SELECT id, x FROM a CHANGES (INFORMATION => APPEND_ONLY)) s ON d.id = s.id WHEN NOT MATCHED THEN INSERT (id, f) VALUES (s.id, s.x));
+--> e: id=a.id; f=a.x
+
+-- # a scoped temporary view and table
+CREATE SCOPED TEMPORARY VIEW "SNOWPARK_TEMP_VIEW_A1" AS SELECT "X", "Y" FROM (SELECT * FROM a);
+CREATE SCOPED TEMPORARY TABLE "SNOWPARK_TEMP_TABLE_B2" ("F" BIGINT);
+INSERT INTO "SNOWPARK_TEMP_TABLE_B2" SELECT "Y" FROM "SNOWPARK_TEMP_VIEW_A1";
+INSERT INTO w (m) SELECT * FROM "SNOWPARK_TEMP_TABLE_B2";
+--> w: m=a.y
+
+-- # a SnowSQL variable chooses the schema
+!set variable_substitution=true
+!define sch=O
+USE ROLE loader;
+USE SCHEMA D.&sch;
+INSERT OVERWRITE INTO s.w (m) SELECT r FROM a;
+--> w: m=o.a.r
+
+-- # SnowSQL spools a result
+!set output_format=csv
+!spool /out/a.csv
+SELECT x FROM a;
+!spool off
+SELECT y FROM a;
+--> /out/a.csv: x=a.x
+
+-- # a table function over a flattened variant
+CREATE FUNCTION items() RETURNS TABLE (f INT, g INT) AS 'SELECT i.value:qty::int, doc:customer.id::int FROM j, LATERAL FLATTEN(input => arr) i';
+INSERT INTO w SELECT * FROM TABLE(items());
+--> w: m=j.arr; n=j.doc

@@ -147,3 +147,47 @@ CREATE FOREIGN TABLE e, EXTERNAL SECURITY f USING (LOCATION('/gs/storage.googlea
 -- # a comparison with NOT
 INSERT INTO w (m) SELECT CASE WHEN y NOT < 0 THEN x END FROM a
 --> w: m=a.x ~a.y
+
+-- # data is exported to a file named like a log
+.EXPORT DATA FILE = /e/a.log
+SEL x FROM a;
+--> /e/a.log: x=a.x
+
+-- # MultiLoad applies a file to an INSERT
+.DML LABEL ins1;
+INSERT INTO w (m) VALUES (:f);
+.IMPORT INFILE /e/w.txt LAYOUT l APPLY ins1;
+--> gap unsupported_sql -
+
+-- # a volatile table between checks of the error code
+.LOGON tdp/etl,secret
+.SET WIDTH 200
+CREATE MULTISET VOLATILE TABLE vt, NO LOG AS (SEL id, x FROM a QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY y DESC) = 1) WITH DATA PRIMARY INDEX (id) ON COMMIT PRESERVE ROWS;
+.IF ERRORCODE <> 0 THEN .QUIT 8
+COLLECT STATS ON vt COLUMN (id);
+DEL FROM w ALL;
+INS INTO w (m, n) SEL id, x (DECIMAL(9,2)) FROM vt;
+.QUIT 0
+--> w: m=a.id; n=a.x
+
+-- # a macro is run with an argument
+REPLACE MACRO ld (v INTEGER) AS (DELETE FROM w; INSERT INTO w (m, n) SELECT x, :v FROM a;);
+EXEC ld(3);
+--> w: m=a.x
+
+-- # data is exported after a change of database
+DATABASE o;
+.EXPORT REPORT FILE=/out/a.txt
+LOCKING ROW FOR ACCESS SELECT TRIM(r) (TITLE '') AS r FROM a;
+.EXPORT RESET
+CREATE TABLE s.e AS a WITH DATA AND STATS;
+--> /out/a.txt: r=o.a.r
+--> e: id=o.a.id; r=o.a.r
+
+-- # a procedure with a cursor loop and a handler
+REPLACE PROCEDURE ld (OUT msg VARCHAR(99))
+BEGIN
+  DECLARE EXIT HANDLER FOR SQLEXCEPTION SET msg = 'failed';
+  FOR r AS cur CURSOR FOR SELECT p, q FROM b DO INSERT INTO w (m, n) VALUES (r.q, :r.p); END FOR;
+END;
+--> w: m=b.q; n=b.p

@@ -403,7 +403,7 @@ EXEC msdb.dbo.sp_send_dbmail @recipients = 'ops@example.com', @query = 'SELECT x
 
 -- # a database that is restored over another
 RESTORE DATABASE reports FROM DISK = 'D:\shop.bak' WITH REPLACE
---> nothing
+--> gap unsupported_sql -
 
 -- # an update of a view of a join changes the table of the column
 CREATE VIEW v AS SELECT a.id, x, p AS e FROM a JOIN b ON a.id = b.id
@@ -444,3 +444,96 @@ DECLARE @p1 INT; EXEC sp_prepare @p1 OUTPUT, N'@v int', N'INSERT INTO w (m) SELE
 -- # a copy of a database
 CREATE DATABASE rep AS COPY OF prod;
 --> gap unsupported_sql -
+
+-- # an XQuery that is masked takes a column
+CREATE TABLE e (email VARCHAR(9));
+UPDATE e SET email = doc.value('(/r[@n="Pat Doe"][@i=sql:column("a.x")])[1]', 'varchar(9)') FROM j, a
+--> e: email=j.doc a.x
+
+-- # sqlcmd writes a log, and runs a program in the middle of a batch
+:out run.log
+INSERT w (m) SELECT x FROM a
+!! load.bat
+GO
+--> w: m=a.x
+--> gap unsupported_language -
+
+-- # a natively compiled procedure with a table parameter
+CREATE TYPE dbo.rows_t AS TABLE (f INT NOT NULL PRIMARY KEY NONCLUSTERED) WITH (MEMORY_OPTIMIZED = ON)
+GO
+CREATE PROCEDURE s.put @r dbo.rows_t READONLY WITH NATIVE_COMPILATION, SCHEMABINDING, EXECUTE AS OWNER AS
+BEGIN ATOMIC WITH (TRANSACTION ISOLATION LEVEL = SNAPSHOT, LANGUAGE = N'us_english')
+  INSERT s.w (m) SELECT f FROM @r
+END
+GO
+DECLARE @r dbo.rows_t
+INSERT @r SELECT x FROM a
+EXEC s.put @r
+--> w: m=a.x
+
+-- # the result of a procedure goes through a temp table
+CREATE PROC s.rep @d INT = 0 AS SET NOCOUNT ON SELECT p, q FROM s.b WITH (NOLOCK) WHERE id > @d RETURN 0
+GO
+CREATE TABLE #r (f INT, g INT)
+INSERT INTO #r EXEC s.rep @d = 3
+INSERT w (m, n) SELECT g, f FROM #r
+DROP TABLE #r
+--> w: m=b.q; n=b.p
+
+-- # a trigger joins inserted and deleted
+CREATE TRIGGER s.tr ON s.a AFTER UPDATE AS
+BEGIN
+  IF @@ROWCOUNT = 0 RETURN;
+  IF UPDATE(x) INSERT s.t (id, m, n) SELECT i.id, d.x, i.y FROM inserted i JOIN deleted d ON d.id = i.id;
+END
+--> t: id=a.id; m=a.x; n=a.y
+
+-- # a function of several statements is applied
+CREATE FUNCTION s.f (@v INT) RETURNS @o TABLE (f INT, g INT) AS BEGIN INSERT @o (f) SELECT z FROM s.c UPDATE @o SET g = @v RETURN END
+GO
+SELECT o.f, o.g INTO e FROM a OUTER APPLY s.f(a.y) o
+--> e: f=c.z; g=a.y
+
+-- # a cursor calls a procedure in a try block
+CREATE PROCEDURE s.one @m INT, @n INT AS INSERT s.w (m, n) VALUES (@m, @n)
+GO
+DECLARE @x INT, @y INT
+DECLARE cur CURSOR LOCAL FAST_FORWARD FOR SELECT x, y FROM a
+OPEN cur
+FETCH NEXT FROM cur INTO @x, @y
+WHILE @@FETCH_STATUS = 0
+BEGIN
+  BEGIN TRY EXEC s.one @n = @x, @m = @y END TRY
+  BEGIN CATCH PRINT ERROR_MESSAGE() END CATCH
+  FETCH NEXT FROM cur INTO @x, @y
+END
+CLOSE cur DEALLOCATE cur
+--> w: m=a.y; n=a.x
+
+-- # sp_executesql gives a value back
+DECLARE @sql NVARCHAR(MAX), @v INT, @tab SYSNAME = N'c'
+SET @sql = N'SELECT @o = MAX(z) FROM ' + QUOTENAME(@tab)
+EXEC sys.sp_executesql @sql, N'@o INT OUTPUT', @o = @v OUTPUT
+UPDATE w SET m = @v
+--> w: m=c.z
+
+-- # sqlcmd variables in brackets
+:on error exit
+:setvar Src o
+SET XACT_ABORT ON
+PRINT N'Loading $(Src)'
+GO
+INSERT INTO [s].[w] ([m]) SELECT [r] FROM [$(Src)].[a]
+GO 1
+--> w: m=o.a.r
+
+-- # sqlcmd writes a result to a file
+:out /out/a.csv
+SET NOCOUNT ON;
+SELECT x FROM a;
+GO
+--> gap unsupported_sql -
+
+-- # JSON is opened with a schema
+INSERT w (m, n) SELECT o.f, JSON_VALUE(j.doc, '$.g') FROM j CROSS APPLY OPENJSON(j.arr, '$.items') WITH (f INT '$.f') o
+--> w: m=j.arr; n=j.doc

@@ -227,3 +227,10 @@ def test_sql_that_is_too_long_to_examine_loses_every_literal():
     sql = f"""insert into "T" select 1, 5550123, 'Pat' from a where b in (12, 13) /* ask Pat */{padding}"""
     masked = f"""insert into "T" select 1, 'REDACTED', 'REDACTED' from a where b in ('REDACTED')  {padding}"""
     assert mask_values(sql, "postgres") == masked == mask_values(masked, "postgres")
+
+
+def test_a_masked_xquery_keeps_only_the_names_that_it_takes_from_the_sql():
+    sql = """update e set email = doc.value('/r[@n="Pat Doe"][@i=sql:column("a.x")]', 'text') from j, a"""
+    masked = mask_values(sql, "tsql")
+    assert "Pat" not in masked and """'REDACTED sql:column("a.x")'""" in masked
+    assert mask_values(masked, "tsql") == masked

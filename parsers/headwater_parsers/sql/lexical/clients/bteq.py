@@ -13,7 +13,7 @@ class Bteq(ScriptReader):
     _COMMAND = any_case(r"\.[ \t]?([a-z]+)\b((?:[^\n]*[ \t]-[ \t\r]*\n)*[^\n]*)")
     _ENDS_STATEMENT = word_set("if goto label quit exit logoff logon export import set run os remark")
     _CONDITION = any_case(r"\.if\b[^\n]*?\bthen\b[ \t]*(?=[^\s;])")
-    _FILE = any_case(r"""\b(?:file|ddname)\s*=?\s*('[^']*'|"[^"]*"|[^\s,;]+)""")
+    _FILE = any_case(r"""\b(?:(?:in|out)?file|ddname)\s*=?\s*('[^']*'|"[^"]*"|[^\s,;]+)""")
     _COMMENT = re.compile(r"\*.*|=\d*[ \t\r;]*(?=\n|\Z)")  # `=3` repeats the last request
     _LONG_REMARK = any_case(r"\.[ \t]?remark\s+'(?:[^'\n]*//[ \t\r]*\n)+[^\n]*")
     _USING_IN_CALL = any_case(r"using\s*\(((?:[^()]|\([^()]*\))*)\)\s*(?=(?:call|exec|execute)\b)")
@@ -93,11 +93,15 @@ class Bteq(ScriptReader):
             return self.replace(start, match.end()) if is_logon else self.include(start, match.end(), file[1])
         if command == "os":
             return self.skip_shell(start, match.end())
+        if command == "compile" and (file := self._FILE.search(match[2])):
+            return self.include(start, match.end(), file[1])
+        if command == "import" and re.search(r"(?i)\binfile\b", match[2]):  # MultiLoad's, which follows its INSERT
+            return self.unfollowed(start, match.end(), ".IMPORT INFILE")
         if command in ("import", "export"):
             file = self._FILE.search(match[2])
             path = re.sub(r"(?:\$|%%)(\w+)(?:%%)?", r"${\1}", unquoted(file[1])) if file else ""
             if command == "export":
-                self.report_to(path)
+                self.report_to(path, is_data=match[2].lower().lstrip().startswith(("data", "indic", "outfile")))
             else:
                 self._imported_file = path or self._imported_file
         if command == "remark" and (remark := self._LONG_REMARK.match(self.script, start)):

@@ -28,6 +28,11 @@ class Sqlcmd(ScriptReader):
             self.define(match[1], self.substitute(unquoted(match[2]), in_name=True) if match[2] else None)
         elif match[0][:3].lower() in (":r ", ":r\t"):
             return self.include(start, match.end(), match[0][3:])
+        elif match[0][:4].lower() == ":out":
+            # T-SQL needs no semicolons, so the queries that the file gets cannot be told from the rest here.
+            self.report_to(match[0][4:])
+            is_export, self._report_file = bool(self._report_file), ""
+            return self.unfollowed(start, match.end(), ":out") if is_export else match.end()
         return self.skip_shell(start, match.end()) if "!!" in match[0][:3] else match.end()
 
 
@@ -62,6 +67,9 @@ class SnowSql(ScriptReader):
         command, _, arguments = match[0].partition(" ")
         if command.lower() in ("!source", "!load"):
             return self.include(start, match.end(), arguments)
+        option, _, value = arguments.partition("=")
+        if command.lower() == "!spool" or (command.lower(), option.strip().lower()) == ("!set", "output_file"):
+            self.report_to(self.substitute(arguments if command.lower() == "!spool" else value, in_name=True))
         return self.skip_shell(start, match.end()) if command.lower() == "!system" else match.end()
 
     def _as_copy(self, verb: str, source: str, target: str) -> str:
@@ -89,6 +97,12 @@ class DotCommands(ScriptReader):
             return self.include(start, match.end(), match[0].removeprefix(".read"))
         if match[0].startswith((".shell ", ".system ")):
             return self.skip_shell(start, match.end())
+        command, _, arguments = match[0].strip().partition(" ")
+        if command in (".clone", ".restore"):
+            return self.unfollowed(start, match.end(), command)
+        if command in (".output", ".once"):
+            self.reports_once = command == ".once"
+            self.report_to(re.sub(r"^(?:\s*-\S+)*", "", arguments), is_data=self.reports_once)
         sql = f"COPY {match[2]} FROM {as_string(unquoted(match[1]))};" if match[1] else ""
         return self.replace(start, match.end(), sql)
 
@@ -116,6 +130,9 @@ class Beeline(ScriptReader):
         if command := self._COMMAND.match(self.script, start):
             if command[0].lower().startswith(("source", "!run ")):
                 return self.include(start, command.end(), command[0].split(maxsplit=1)[-1])
+            if command[0].lower().startswith("!record"):
+                self.report_to(self.substitute(command[0][len("!record") :], in_name=True))
+                return command.end()
             return (
                 self.skip_shell(start, command.end()) if command[0][0] in "!dD" else self.replace(start, command.end())
             )
@@ -164,6 +181,8 @@ class Mysql(ScriptReader):
             return None
         if match[0].lower().startswith(("source", "\\.")):
             return self.include(start, match.end(), match[0].split(maxsplit=1)[-1])
+        if match[0].lower().startswith(("tee", "notee")):
+            self.report_to(match[0].partition(" ")[2])
         return self.skip_shell(start, match.end()) if match[0].lower().startswith(("system", "\\!")) else match.end()
 
     def read_inline_command(self, start: int, end: int) -> int:

@@ -110,7 +110,7 @@ class Psql(ScriptReader):
         if command in ("gset", "gexec", "gdesc"):
             self.report_to("")
         elif command in ("g", "gx") and (path := self._path(re.sub(r"^\([^)]*\)", "", prefix))):
-            self.report_to(path)
+            self.report_to(path, is_data=True)
         if command == "gset":
             for word in re.findall(r"(?<![\w:])(?<!:['\"])\w+", query):
                 self.define(prefix + word, None)
@@ -121,6 +121,8 @@ class Psql(ScriptReader):
             self.replace(position, position, f"EXECUTE IMMEDIATE {as_word('gexec')};")
 
     def _path(self, arguments: str) -> str:
+        if arguments.lstrip().startswith("|"):
+            return arguments
         first = self._ARGUMENT.search(arguments)
         return (self._evaluate(first[0]) or as_word("file")) if first else ""
 

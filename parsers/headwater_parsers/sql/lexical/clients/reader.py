@@ -15,13 +15,23 @@ _NAME_GOES_ON = re.compile(r"[\w.]")
 _INDENT = re.compile(r"[ \t]*")
 _MAX_SUBSTITUTED_CHARS = 4 * 2**20  # variables that are defined by each other can double in length on every line
 
+# The reader writes this word and a command's name in place of a command that moves data in a way that it cannot follow.
+UNFOLLOWED_COMMAND = "CLIENT_COMMAND"
 
-_DATABASE_CLIENTS = re.compile(
-    r"\b(?:psql|pg_restore|sqlplus|sqlldr|impdp|expdp|bcp|sqlcmd|mysql|mysqlimport|hive|beeline|spark-sql|sqoop|snowsql"
-    r"|bteq|fastload|mload|tbuild|sqlite3|duckdb|distcp)\s|\bd?fs\s+-(?:cp|mv|put|(?:copy|move)FromLocal|appendToFile)\s",
-    re.IGNORECASE,
+_SHELL_PREFIX = re.compile(
+    r"(?::?!!|\\!|!(?:system|sh)\b|!|\.[ \t]?(?:os|shell|system)\b|host?\b|ho\b|system\b)?", re.I
 )
-_NO_REPORT = re.compile(r"^(?:\||/dev/|(?:off|out|nul)$)|\.log$", re.IGNORECASE)
+_SHELL_QUOTES = re.compile(r"""'[^']*'|"[^"]*"|\d?>&\d""")
+# These shell commands print or look after files. The last are Beeline's own, which also start with `!`.
+_HOUSEKEEPING = re.compile(
+    r"""\s*(?:\S*/)?(?:$|(?:(?:hadoop\s+|hdfs\s+)?d?fs\s+-(?:mkdir|rm\w*|ls\w*|du|ch\w+|test|touchz?|count|stat|cat)
+    |echo|printf|date|time|pwd|cd|ls|dir|cls|clear|cat|type|head|tail|wc|grep|sleep|pause|hostname|whoami|true|exit|less|more
+    |mkdir|md|rm|rmdir|del|touch|chmod|chown|mv|move|ren|cp|copy|g?(?:un)?zip|tar|mailx?|export|set
+    |connect|reconnect|close\w*|quit|q|tables?|columns|describe|outputformat|verbose|brief|help|history|autocommit
+    |commit|properties)(?![\w.-]))""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_NO_REPORT = re.compile(r"/dev/.*|off|out|nul|stdout|stderr|", re.IGNORECASE)
 _QUERY = re.compile(r"[\s(]*(?:select|with(?!\s+(?:function|procedure)\b))\b(?!.*\binto\b)", re.IGNORECASE | re.DOTALL)
 _FILE_ARGUMENT = re.compile(r"""\s*(?:'([^'\n]*)'|"([^"\n]*)"|([^\s;]*))""")
 
@@ -41,6 +51,7 @@ class ScriptReader:
         self.delimiter = ";"
         self.statement_start: int | None = None  # the offset of the statement that has begun and not ended
         self.column_variables: dict[str, str] = {}  # the variable that each column of a query's result is put in
+        self.reports_once = False  # only the next query's result goes to the report's file
         self._dialect = dialect
         self._report_file = ""  # where the client writes the results of queries
         self._query_values = QueryValues()
@@ -117,10 +128,15 @@ class ScriptReader:
         if self.statement_start is None:
             self.statement_start, self._first_piece = start, len(self._output)
 
-    def report_to(self, path: str) -> None:
-        """Send the results of later queries to a file. An empty path, a log or a program takes them back."""
+    def report_to(self, path: str, *, is_data: bool = False) -> None:
+        """Send the results of later queries to a file, or to a program after `|`. An empty path takes them back.
+
+        A `.log` is the record of a run and no dataset, unless the command or a setting shows that it `is_data`.
+        """
         path = unquoted(path.strip().rstrip(";")).replace("\\", "/")
-        self._report_file = "" if _NO_REPORT.search(path) else path
+        is_log = path.lower().endswith(".log") and not is_data
+        is_shown = path.startswith("|") and _is_housekeeping(path)
+        self._report_file = "" if is_log or is_shown or _NO_REPORT.fullmatch(path) else path
 
     def export_query(self, separator: str = "") -> None:
         """If the statement that is ending is a query whose result goes to variables or a file, make it write there."""
@@ -136,7 +152,9 @@ class ScriptReader:
             table = self._query_values.keep(columns)
             statements, query = [f"CREATE TEMP TABLE {table} AS {query}{separator}"], f"SELECT * FROM {table}"
         if self._report_file:
-            statements.append(f"COPY ({query}{separator}) TO {as_string(self._report_file)}")
+            target = "PROGRAM ''" if self._report_file[0] == "|" else as_string(self._report_file)
+            statements.append(f"COPY ({query}{separator}) TO {target}")
+            self._report_file = "" if self.reports_once else self._report_file
         if statements:
             self._output[self._first_piece :] = ["; ".join(statements)]
 
@@ -197,9 +215,17 @@ class ScriptReader:
         return self.replace(start, end, f"EXECUTE IMMEDIATE FROM {as_string(path.replace(chr(92), '/'))};")
 
     def skip_shell(self, start: int, end: int) -> int:
-        """Skip a command for the operating system. One that starts a database's client is reported as a gap."""
-        moves_data = _DATABASE_CLIENTS.search(self.script, start, end) and self.statement_start is None
-        return self.replace(start, end, ";DO LANGUAGE shell '';" if moves_data else "")
+        """Skip a command for the operating system. It is reported as a gap, unless it is known to load nothing."""
+        command = _SHELL_PREFIX.sub("", self.script[start:end], count=1)
+        return self.replace(start, end, "" if _is_housekeeping(command) else self._alone("DO LANGUAGE shell ''"))
+
+    def unfollowed(self, start: int, end: int, command: str) -> int:
+        """Replace a command that moves data with a statement that the analyser reports as a gap."""
+        return self.replace(start, end, self._alone(f"{UNFOLLOWED_COMMAND} {as_string(command)}"))
+
+    def _alone(self, statement: str) -> str:
+        self.end_statement()
+        return f";{statement};"
 
     def end_statement(self) -> None:
         """End the statement that has begun, if any."""
@@ -216,6 +242,11 @@ class ScriptReader:
     def preceding_sql(self) -> str:
         """Return the last few characters of the SQL so far."""
         return "".join(piece[-40:] for piece in self._output[-8:])
+
+
+def _is_housekeeping(command: str) -> bool:
+    programs = re.split(r"[;|&`]|\$\(", _SHELL_QUOTES.sub("x", unquoted(command.strip().rstrip(";"))))
+    return all(map(_HOUSEKEEPING.match, programs))
 
 
 def any_case(pattern: str) -> re.Pattern[str]:

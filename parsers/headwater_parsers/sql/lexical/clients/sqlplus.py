@@ -1,6 +1,7 @@
 """The commands, terminators and variables of SQL*Plus."""
 
 import re
+from functools import cached_property
 
 from headwater_parsers.sql.lexical.clients.reader import BRACED_VARIABLE, ScriptReader, any_case, unquoted
 from headwater_parsers.sql.lexical.clients.unset_variables import as_word
@@ -32,6 +33,7 @@ class SqlPlus(ScriptReader):
     )
     _DEFINITION = re.compile(r"""\s*(\w+)\s*=\s*('(?:[^']|'')*'|"[^"]*"|[^\s;]*)""")
     _NEW_VALUE = any_case(r"\b(?:new|old)_v\w*\s+(\w+)")
+    _DATA_FORMAT = any_case(r"""\bmark(?:up)?\s+csv\s+on|\bsqlformat\s+(?:csv|json|delimited)|\bcolsep\s+['"]?[,;]""")
     _SUBSTITUTION_SWITCH = any_case(r"\b(?:def(?:ine?)?|scan)\s+(\S+?);?(?:\s|$)")
 
     hints = ("&",)
@@ -39,6 +41,10 @@ class SqlPlus(ScriptReader):
     variable = rf"{BRACED_VARIABLE}|&&?\w+\.?"
 
     _substitutes = True
+
+    @cached_property
+    def _formats_data(self) -> bool:
+        return self._DATA_FORMAT.search(self.script) is not None
 
     def value_of(self, reference: str) -> str | None:
         return super().value_of(reference) if self._substitutes else reference
@@ -86,7 +92,8 @@ class SqlPlus(ScriptReader):
                 if command[0] == "C":
                     self.column_variables[unquoted(text.split()[0]).lower()] = self.name_of(name)
         elif command.startswith("SPO") and text:
-            self.report_to(self.substitute(re.sub(r"(?i)\s+(?:cre|rep|app)\w*$", "", text), in_name=True))
+            path = self.substitute(re.sub(r"(?i)\s+(?:cre|rep|app)\w*$", "", text), in_name=True)
+            self.report_to(path, is_data=self._formats_data)
         elif command == "SET" and (switch := self._SUBSTITUTION_SWITCH.search(text)):
             self._substitutes = unquoted(switch[1]).lower() in ("on", "&")
         return self.replace(start, end)
