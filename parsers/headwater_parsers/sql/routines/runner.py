@@ -120,8 +120,6 @@ class RoutineRunner:
     def _may_read_transition_table(self, function: Routine) -> bool:
         """Only a trigger names its transition tables, so without one they look like any other unknown table."""
         catalog, body = self._session.catalog, tokenise_sql(function.header.quoted_body or "", self._session.grammar)
-        if any(word in ("NEW", "OLD") and body.word(index + 1) == "." for index, word in enumerate(body.words)):
-            return False
         tables = [catalog.table(name) for name in source_names(body, self._session) if len(name) == 1]
         refs = [table.ref for table in tables if table.ref and not (table.created or table.system)]
         catalog.asked.update(dict.fromkeys(refs))

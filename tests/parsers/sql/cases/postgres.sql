@@ -856,6 +856,10 @@ CREATE DATABASE e WITH TEMPLATE = template0
 CREATE FUNCTION cp() RETURNS trigger LANGUAGE plpgsql AS $f$ BEGIN INSERT INTO w (m) SELECT id FROM added; RETURN NEW; END $f$;
 --> gap unsupported_sql -
 
+-- # a row's trigger function may read a transition table too
+CREATE FUNCTION cp() RETURNS trigger LANGUAGE plpgsql AS $f$ BEGIN INSERT INTO w (m) SELECT id FROM added WHERE id = NEW.id; RETURN NEW; END $f$;
+--> gap unsupported_sql -
+
 -- # a trigger function that reads known tables needs no trigger
 CREATE FUNCTION cp() RETURNS trigger LANGUAGE plpgsql AS $f$ BEGIN INSERT INTO w (m) SELECT x FROM a; RETURN NULL; END $f$;
 --> w: m=a.x
