@@ -213,6 +213,32 @@ RECURSIVE_CASES = {
         {"a.x>t", "a.y>t", "b.x>u"},
         set(),
     ),
+    "the caller's scratch tables": (
+        "postgres",
+        [
+            plpgsql(
+                "p(x int, y int)",
+                " ".join(f"insert into e{n + 1} select v from e{n};" for n in (2, 1, 0))
+                + " insert into e0 values (x); call p(y, 0);",
+            )
+        ],
+        "".join(f"create table e{n} (v int);" for n in range(4))
+        + "do $$ declare x int; y int; begin select a.x, a.y into x, y from a; call p(x, y); end $$;"
+        "insert into t (v) select v from e3; drop table e0, e1, e2, e3",
+        {"a.x>t", "a.y>t"},
+        set(),
+    ),
+    "a scratch table that a recursive routine shares with its callee is a gap": (
+        "mysql",
+        [
+            "create procedure p() begin create table e (v int); call q(); insert into t (v) select v from e; "
+            "drop table e; if rand() > 0 then call p(); end if; end",
+            "create procedure q() begin insert into e (v) select x from a; end",
+        ],
+        "call p()",
+        {"a.x>t"},
+        {"unsupported_sql"},
+    ),
     "a table that is passed": (
         "tsql",
         [

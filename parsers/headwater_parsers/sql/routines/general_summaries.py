@@ -7,11 +7,12 @@ the number of routines and not on the number of paths between them.
     f(x, y) is: IF ... RETURN x ELSE RETURN f(y, x)   ->   the result comes from nothing, then x, then x and y
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from headwater_parsers.sql.gaps import PendingGap
 from headwater_parsers.sql.relations import (
     Relation,
     SessionTable,
@@ -25,14 +26,17 @@ from headwater_parsers.sql.routines.net_effects import (
     column_names,
     final_content,
     lasting_writes,
+    merged,
     sources_of,
 )
 from headwater_parsers.sql.routines.registry import Routine
+from headwater_parsers.sql.routines.stored_values import ReachedWrites, StoredValues, reached_writes
 from headwater_parsers.sql.routines.summaries import (
     ArgumentSources,
     CurrentSnapshots,
     append_write,
     argument_table,
+    empty_copy,
     pass_argument,
 )
 from headwater_parsers.sql.session.calls import TOO_MANY_CALLS, Argument
@@ -44,16 +48,16 @@ from headwater_parsers.sql.text.parameters import Parameter
 _MAX_NESTED_REPLAYS = 16  # A deeper routine waits until the replays around it have ended, to spare Python's stack.
 _MAX_REPLAYS = 64  # of one summary for one call; only a summary that never settles needs so many
 _MAX_TEXT_VARIANTS = 3  # of one routine for one call, since recursion can build new texts without end
+_MAX_ROUNDS = 8  # of the writes between tables that the script created
+_SHARED_SCRATCH_GAP = PendingGap("unsupported_sql", "recursive or very deep calls share a table that is then dropped")
 
 
 @dataclass(slots=True)
 class _Effect:
-    """What a body does with its inputs, which are its parameters and then the variables around it."""
+    """What a body gives back for its inputs: its parameters, then the variables around it, and temp tables."""
 
     returned: BodyResult
-    inputs: Mapping[int, SessionTable] = field(default_factory=dict)
-    temp_inputs: Mapping[object, SessionTable] = field(default_factory=dict)  # by the key of the caller's temp table
-    writes: Sequence[LoggedWrite] = ()  # those that depend on the inputs
+    inputs: Mapping[Hashable, SessionTable] = field(default_factory=dict)  # named as in `StoredValues`
     temp_writes: Sequence[LoggedWrite] = ()  # each to the caller's temp table that has the same key
     uses_text: bool = False
     facts: object = None  # all of the above, in a form that can be compared between replays
@@ -68,8 +72,10 @@ class _Summary:
     variables: Sequence[str]  # those around the routine that it may use
     given: list[Argument]  # for each input, an example that has lineage if any call's has
     effect: _Effect
-    temp_tables: dict[object, SessionTable] = field(default_factory=dict)  # those that any caller has, by key
+    temp_tables: dict[Hashable, SessionTable] = field(default_factory=dict)  # those that any caller has, by key
     fixed_writes: Sequence[LoggedWrite] = ()  # the same in every call; those of its callees are not among them
+    stored: StoredValues = field(default_factory=StoredValues)
+    passed: dict[tuple[StoredValues, Hashable], list[TableWrite]] = field(default_factory=dict)  # during a replay
     tables: frozenset[SessionTable] = frozenset()
     callers: dict["_Summary", None] = field(default_factory=dict)
     callees: dict["_Summary", None] = field(default_factory=dict)
@@ -83,7 +89,7 @@ class _Summary:
         fields = (known.fields or []) if known else []
         names = {one.name for one in fields}
         added = [one for one in table.fields or () if one.name not in names]
-        self.temp_tables[table.key] = replace(_empty_copy(table), fields=[*fields, *added])
+        self.temp_tables[table.key] = replace(empty_copy(table), fields=[*fields, *added])
         return known is None or bool(added)
 
 
@@ -95,6 +101,7 @@ class GeneralSummaries:
         self._summaries: dict[Hashable, _Summary] = {}
         self._callers_temp_keys: set[object] = set()
         self._provisional_writes: set[TableWrite] = set()
+        self._reached_writes: dict[_Summary, ReachedWrites] = {}
         self._snapshots: dict[SessionTable, TableSnapshot] = {}
         # These last for one call from outside.
         self._in_progress: list[_Summary] = []
@@ -141,16 +148,15 @@ class GeneralSummaries:
             if is_new and len(self._bodies.in_progress) < _MAX_NESTED_REPLAYS:
                 self._update(summary)
             summary.callers[self._in_progress[-1]] = self._in_progress[-1].callees[summary] = None
-            return self._apply(summary, inputs), summary.tables
-        self._settle(summary)
-        fixed = list(self._fixed_writes(summary, in_definition))
-        self._repeat(fixed)
-        returned = self._apply(summary, inputs)
-        # A table that the script created may yet be dropped, and then it matters what was written before each read.
-        self._repeat([one for one in fixed if any(table.created for table in sources_of(one[1]))])
-        return returned, summary.tables
+            for name, table in summary.stored.inputs.items():
+                write = self._fill(empty_copy(table), name, inputs)
+                self._in_progress[-1].passed.setdefault((summary.stored, name), []).append(write)
+        else:
+            self._settle(summary)
+            self._store(summary, inputs, in_definition)
+        return self._apply(summary, inputs), summary.tables
 
-    def _start(self, temp_tables: Mapping[object, SessionTable]) -> None:
+    def _start(self, temp_tables: Mapping[Hashable, SessionTable]) -> None:
         """Begin a call from outside. If a temp table has gone, its name may now mean a permanent table."""
         keys = {key for key, table in temp_tables.items() if not table.display_name.startswith("#")}
         if not self._callers_temp_keys <= keys or self._outdated:  # Some are outdated only if a replay failed.
@@ -169,7 +175,9 @@ class GeneralSummaries:
         self._outdated.add(summary)
         self._replays.setdefault(summary, 0)
 
-    def _widen(self, summary: _Summary, inputs: Sequence[Argument], temp_tables: Mapping[object, SessionTable]) -> None:
+    def _widen(
+        self, summary: _Summary, inputs: Sequence[Argument], temp_tables: Mapping[Hashable, SessionTable]
+    ) -> None:
         """Make a summary cover a call that gives it more than the earlier calls did."""
         for position, (old, given) in enumerate(zip(summary.given, inputs, strict=True)):
             new = given._replace(text=old.text) if _has_sources(given) and not _has_sources(old) else old
@@ -203,6 +211,7 @@ class GeneralSummaries:
         self._outdated.remove(summary)
         self._replays[summary] += 1
         old = summary.effect
+        self._reached_writes.clear()
         if self._replays[summary] > _MAX_REPLAYS:
             self._session.unattached_gaps.append(TOO_MANY_CALLS._replace(location=self._session.location))
             return
@@ -223,15 +232,15 @@ class GeneralSummaries:
         session, routine, count = self._session, summary.routine, len(summary.parameters)
         start, first_read, first_table = len(session.write_log), len(session.reads), len(session.catalog.tables)
         packages, text_uses = self._bodies.opened_packages, session.calls.text_uses
-        inputs, passed = {}, list(summary.given)
+        inputs, passed, summary.passed = dict[Hashable, SessionTable](), list(summary.given), {}
         for position, given in enumerate(summary.given):
             if _has_sources(given):
                 name = summary.parameters[position].name if position < count else summary.variables[position - count]
                 inputs[position], passed[position] = argument_table(name or "input", given, session)
-        temp_inputs = {key: _empty_copy(table) for key, table in summary.temp_tables.items()}
-        stand_ins = {key: _empty_copy(table) for key, table in summary.temp_tables.items()}
+        stand_ins = {key: empty_copy(table) for key, table in summary.temp_tables.items()}
         for key, table in stand_ins.items():
-            content = session.relation_of(temp_inputs[key])
+            inputs[key] = empty_copy(table)
+            content = session.relation_of(inputs[key])
             append_write(table, TableWrite(content.items, content.rows), session)
         scope = routine.scope.variables if routine.scope else {}
         outer = {name: scope[name] for name in summary.variables}
@@ -253,9 +262,18 @@ class GeneralSummaries:
         log = self._take_writes(start, keeps_all=packages != self._bodies.opened_packages)
         created = session.catalog.tables[first_table:]
         scratch = {one for one in created if one.created and one.removed and not session.catalog.table_at_key(one.key)}
-        names: dict[SessionTable, Hashable] = {table: name for name, table in (*inputs.items(), *temp_inputs.items())}
-        net = NetEffect(log, names, scratch, self._snapshots)
-        writes, summary.fixed_writes = lasting_writes(net, scratch)
+        net = NetEffect(log, {table: name for name, table in inputs.items()}, scratch, self._snapshots)
+        stored = summary.stored
+        stored.writes, summary.fixed_writes = lasting_writes(net, scratch)
+        stored.passed = {
+            key: net.write(merged([net.traced[write] for write in writes])) for key, writes in summary.passed.items()
+        }
+        stored.inputs = {name: table for name, table in inputs.items() if table in net.used}
+        net.used.clear()
+        if refs := {table.ref for table in scratch if not table.temp}:
+            reached = _callees_first(list(summary.callees))
+            if any(table.ref in refs for callee in reached if callee is not summary for table in callee.tables):
+                session.unattached_gaps.append(_SHARED_SCRATCH_GAP._replace(location=session.location))
         used = (*session.reads[first_read:], *net.writes)
         summary.tables = frozenset(table for table in used if table.ref and not table.temp)
         temp_writes = [
@@ -270,16 +288,16 @@ class GeneralSummaries:
             result and net.facts(result.items, result.rows),
             {position: net.facts((), output.value, output.rows) for position, output in outputs.items()},
             {
-                (table.display_name, table.temp, write.overwrites, net.facts(write.items, write.rows))
-                for table, write in (*writes, *temp_writes)
+                (table.display_name, write.overwrites, net.facts(write.items, write.rows))
+                for table, write in temp_writes
             },
+            set(stored.inputs),
             returned.gap and returned.gap.detail,
             uses_text,
         )
         returned = BodyResult(result, outputs, returned.gap)
-        inputs = {position: table for position, table in inputs.items() if table in net.used}
-        temp_inputs = {key: table for key, table in temp_inputs.items() if table in net.used}
-        return _Effect(returned, inputs, temp_inputs, writes, temp_writes, uses_text, facts)
+        inputs = {name: table for name, table in inputs.items() if table in net.used}
+        return _Effect(returned, inputs, temp_writes, uses_text, facts)
 
     def _take_writes(self, start: int, *, keeps_all: bool) -> list[LoggedWrite]:
         """Return the writes of a replay, without those of the replays inside it, and remove them from the session.
@@ -299,15 +317,35 @@ class GeneralSummaries:
         self._provisional_writes.update(write for table, write in staying if table.temp or table.created)
         return own
 
-    def _fixed_writes(self, start: _Summary, in_definition: bool) -> Iterator[LoggedWrite]:
-        """Yield the fixed writes of every routine that a call reaches. Calls in definitions need them only once."""
-        reached, seen = [start], {start}
-        for summary in reached:
-            if not (in_definition and summary.is_applied):
-                summary.is_applied = True
-                yield from summary.fixed_writes
-                reached += [one for one in summary.callees if one not in seen]
-                seen.update(summary.callees)
+    def _store(self, summary: _Summary, inputs: Sequence[Argument], in_definition: bool) -> None:
+        """Write to lasting tables for a call from outside. Calls in definitions need the fixed writes only once."""
+        reached = _callees_first([summary])[::-1]
+        fixed = [write for one in reached if not (in_definition and one.is_applied) for write in one.fixed_writes]
+        for one in reached:
+            one.is_applied = True
+        if summary not in self._reached_writes:
+            stored = [one.stored for one in reached]
+            self._reached_writes[summary] = reached_writes(stored, self._session, self._snapshots)
+        varying = self._reached_writes[summary]
+        for name, table in varying.inputs.items():
+            self._fill(table, name, inputs)
+        self._repeat(writes := [*fixed, *varying.writes])
+        # A table that the script created may yet be dropped, and then it matters what was written before each read.
+        written = {table for table, _ in writes if table.created}
+        later = [one for one in writes if not written.isdisjoint(sources_of(one[1]))] if written else []
+        for _ in range(min(len({table for table, _ in later}), _MAX_ROUNDS)):
+            self._repeat(later)
+
+    def _fill(self, table: SessionTable, name: Hashable, inputs: Sequence[Argument]) -> TableWrite:
+        """Put what a call gives for an input in the table that stands for it."""
+        session = self._session
+        if isinstance(name, int):
+            pass_argument(inputs[name], table, session)
+        else:
+            callers = session.catalog.table_at_key(name)
+            content = session.relation_of(callers) if callers else Relation(())
+            append_write(table, TableWrite(content.items, content.rows, overwrites=True), session)
+        return table.writes[-1]
 
     def _repeat(self, writes: Sequence[LoggedWrite]) -> None:
         current = CurrentSnapshots(self._session)
@@ -319,20 +357,18 @@ class GeneralSummaries:
                 append_write(table, write, self._session)
 
     def _apply(self, summary: _Summary, inputs: Sequence[Argument]) -> BodyResult:
-        """Apply the part of a summary that differs from call to call."""
+        """Give a caller the result, the outputs and the temp tables of a call."""
         session, effect, count = self._session, summary.effect, len(summary.parameters)
         session.calls.text_uses += effect.uses_text
-        for position, table in effect.inputs.items():
-            pass_argument(inputs[position], table, session)
-        for key, table in effect.temp_inputs.items():
-            callers = session.catalog.table_at_key(key)
-            content = session.relation_of(callers) if callers else Relation(())
-            append_write(table, TableWrite(content.items, content.rows, overwrites=True), session)
-        self._repeat(effect.writes)
+        for name, table in effect.inputs.items():
+            self._fill(table, name, inputs)
         current = CurrentSnapshots(session)
         for table, write in effect.temp_writes:
             self._write_temp_table(table, current.write(write))
-        result, sources = effect.returned.result, ArgumentSources(effect.inputs.values())
+        result, sources = (
+            effect.returned.result,
+            ArgumentSources(one for one in effect.inputs.values() if one.holds_argument),
+        )
         outputs = {
             position: Argument(sources.value(current.value(one.value)), sources.value(current.value(one.rows), True))
             for position, one in effect.returned.outputs.items()
@@ -381,8 +417,3 @@ def _columns_of(argument: Argument) -> Hashable:
     """Return the names in a record or in a table that is passed."""
     relation = argument.table or argument.value.members
     return relation and column_names(relation.items)
-
-
-def _empty_copy(table: SessionTable) -> SessionTable:
-    fields = list(table.fields or ())
-    return SessionTable(table.display_name, table.ref, key=table.key, temp=True, created=True, fields=fields)

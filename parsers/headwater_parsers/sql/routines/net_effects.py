@@ -3,7 +3,7 @@
 The inputs are temp tables that stand for the arguments, and for the caller's temp tables as the body found them. All
 other temp tables are traced through, and the writes to each table are merged.
 
-    p feeds q of a call, q feeds audit.v, p feeds q of another call, q feeds audit.v   ->   p feeds audit.v
+    p feeds tmp.x, tmp.x feeds audit.v, p feeds q of a call, its result feeds audit.v   ->   p feeds audit.v
 """
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -58,12 +58,12 @@ class NetEffect:
         self._kept: dict[SessionTable, Ref | None] = dict.fromkeys(inputs, _KEPT)
         self._collapser = WriteCollapser(self._kept)
         self.writes: dict[SessionTable, list[TableWrite]] = {}
+        self.traced: dict[TableWrite, TableWrite] = {}
         for table, write in dict.fromkeys(log):
             self._keep(_snapshots_read(write))
             relation, mapping_gaps = self._collapser.collapse(write)
-            if not table.holds_argument:
-                traced = replace(write, items=relation.items, rows=relation.rows, mapping_gaps=mapping_gaps)
-                self.writes.setdefault(table, []).append(traced)
+            self.traced[write] = replace(write, items=relation.items, rows=relation.rows, mapping_gaps=mapping_gaps)
+            self.writes.setdefault(table, []).append(self.traced[write])
 
     def write(self, traced: TableWrite) -> TableWrite:
         """Return one of `writes`, or several that were merged, in the form that a summary keeps."""
@@ -179,7 +179,7 @@ def lasting_writes(net: NetEffect, scratch: set[SessionTable]) -> tuple[list[Log
         for write in () if table.temp or table in scratch else writes:
             by_fields.setdefault(column_names(write.items), []).append(write)
         for alike in by_fields.values():
-            from_inputs, others = net.split(net.write(_merged(alike)))
+            from_inputs, others = net.split(net.write(merged(alike)))
             varying += [(table, from_inputs)] if from_inputs else []
             fixed.append((table, others))
     return varying, fixed
@@ -189,8 +189,8 @@ def final_content(writes: Sequence[TableWrite], *, is_callers: bool) -> TableWri
     """Return one write for all that a body did to a temp table. A caller's table starts with what it held."""
     last_overwrite = max((number for number, write in enumerate(writes) if write.overwrites), default=None)
     if last_overwrite is None and is_callers:
-        return _merged(writes[1:] or [TableWrite()])
-    return replace(_merged(writes[last_overwrite:] or [TableWrite()]), overwrites=True)
+        return merged(writes[1:] or [TableWrite()])
+    return replace(merged(writes[last_overwrite:] or [TableWrite()]), overwrites=True)
 
 
 def column_names(items: Sequence[RelationItem]) -> Hashable:
@@ -198,7 +198,7 @@ def column_names(items: Sequence[RelationItem]) -> Hashable:
     return tuple(item.name if isinstance(item, RelationColumn) else None for item in items)
 
 
-def _merged(writes: Sequence[TableWrite]) -> TableWrite:
+def merged(writes: Sequence[TableWrite]) -> TableWrite:
     """Return one write that adds all that several writes to a table add."""
     columns: dict[str, list[ValueLineage]] = {}
     unknowns: dict[Hashable, UnknownColumns] = {}

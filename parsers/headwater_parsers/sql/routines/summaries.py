@@ -94,6 +94,12 @@ def append_write(table: SessionTable, write: TableWrite, session: SqlSession) ->
     session.write_log.append((table, write))
 
 
+def empty_copy(table: SessionTable) -> SessionTable:
+    """Return a temp table with the same name and fields, which the catalog does not know."""
+    fields = list(table.fields or ())
+    return SessionTable(table.display_name, table.ref, key=table.key, temp=True, created=True, fields=fields)
+
+
 def record_writes(start: int, session: SqlSession) -> list[RecordedWrite]:
     """Return the session's writes from a position in its log. A write that a nested call repeated is listed once."""
     counts: dict[SessionTable, int] = {}
@@ -181,8 +187,9 @@ class ArgumentSources:
 class CurrentSnapshots:
     """Points recorded lineage at the content that tables have in this call."""
 
-    def __init__(self, session: SqlSession) -> None:
-        self._catalog = session.catalog
+    def __init__(self, session: SqlSession, stand_ins: Mapping[SessionTable, SessionTable] | None = None) -> None:
+        """Lineage that comes from a key of `stand_ins` is pointed at that key's value instead."""
+        self._catalog, self._stand_ins = session.catalog, stand_ins or {}
         self._earlier: dict[tuple[SessionTable, int], TableSnapshot] = {}
 
     def keep(self, table: SessionTable, recorded_count: int) -> None:
@@ -192,7 +199,8 @@ class CurrentSnapshots:
     def _snapshot(self, old: TableSnapshot) -> TableSnapshot:
         if not _varies(old.table):
             return old
-        return self._earlier.get((old.table, old.write_count)) or self._catalog.snapshot(old.table)
+        table = self._stand_ins.get(old.table, old.table)
+        return self._earlier.get((old.table, old.write_count)) or self._catalog.snapshot(table)
 
     def write(self, old: TableWrite) -> TableWrite:
         """Return a copy of a write."""
