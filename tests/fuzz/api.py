@@ -34,7 +34,8 @@ expected-statuses = ["2xx", "3xx", "4xx", "501", "503"]
 unexpected-methods = []
 """
 # No request can make work fail, so this operation finds nothing to retry.
-NEEDS_FAILED_WORK = ("post", "/failed-work/{id}/retry")
+NEEDS_FAILED_WORK = ("post", "/api/v1/failed-work/{id}/retry")
+EXAMPLES_FOR_UNREACHED = 100
 SQL = ["select * from raw.orders", "insert into raw.x select id from raw.orders", "drop table raw.x", "call p()"]
 
 
@@ -51,19 +52,27 @@ def fuzz(seconds):
         passed = True
         for name, is_in_stage in STAGES.items():
             print(f"\n{name}", flush=True)
-            paths = {
-                path: methods
-                for path, operations in document["paths"].items()
-                if (
-                    methods := {
-                        method: operation for method, operation in operations.items() if is_in_stage(method, path)
-                    }
-                )
-            }
-            staged = with_real_values(document | {"paths": paths}, real_values(server))
-            passed &= schemathesis(server, staged, Path(folder), max(seconds // 3, 1))
-            server.settle(600)
+            operations = {(method, path) for method, path in operations_of(document) if is_in_stage(method, path)}
+            passed &= fuzz_operations(server, document, operations, Path(folder), max(seconds // 3, 1))
+            # Whether a few random requests include a valid one is partly luck.
+            if unreached := operations - succeeded_operations(server):
+                passed &= fuzz_operations(server, document, unreached, Path(folder), EXAMPLES_FOR_UNREACHED)
         return every_operation_succeeded(server, document) and passed
+
+
+def operations_of(document):
+    return {(method, path) for path, methods in document["paths"].items() for method in methods}
+
+
+def fuzz_operations(server, document, operations, folder, examples):
+    paths = {
+        path: chosen
+        for path, methods in document["paths"].items()
+        if (chosen := {method: operation for method, operation in methods.items() if (method, path) in operations})
+    }
+    passed = schemathesis(server, with_real_values(document | {"paths": paths}, real_values(server)), folder, examples)
+    server.settle(600)
+    return passed
 
 
 def openapi_document(server):
@@ -193,23 +202,29 @@ def schemathesis(server, document, folder, examples):
     return subprocess.call(command, cwd=folder) == 0
 
 
-def every_operation_succeeded(server, document):
-    """Return True if the server's metrics show a success for every operation, and no 500."""
+def request_counts(server):
     families = text_string_to_metric_families(server.send("GET", "/metrics", prefix="")[1].decode())
-    counts = [
+    return [
         sample for family in families for sample in family.samples if sample.name.endswith("duration_seconds_count")
     ]
-    succeeded = {
-        (sample.labels["method"].lower(), re.sub(r"^/api/v1|:path", "", sample.labels["route"]))
-        for sample in counts
+
+
+def succeeded_operations(server):
+    """Return the operations that the server's metrics show a success for, with and without the API's prefix."""
+    return {NEEDS_FAILED_WORK} | {
+        (sample.labels["method"].lower(), prefix + re.sub(r"^/api/v1|:path", "", sample.labels["route"]))
+        for sample in request_counts(server)
         if sample.labels["status"].startswith("2")
+        for prefix in ("", "/api/v1")
     }
-    operations = {
-        (method, path.removeprefix("/api/v1")) for path, methods in document["paths"].items() for method in methods
-    } - {NEEDS_FAILED_WORK}
+
+
+def every_operation_succeeded(server, document):
+    """Return True if the server's metrics show a success for every operation, and no 500."""
+    counts, operations = request_counts(server), operations_of(document)
     failures = sum(sample.value for sample in counts if sample.labels["status"] == "500")
-    requests = sum(sample.value for sample in counts)
+    requests, unreached = sum(sample.value for sample in counts), operations - succeeded_operations(server)
     print(f"\n{requests:,.0f} requests to {len(operations)} operations; 500s: {failures:.0f}")
-    for method, path in sorted(operations - succeeded):
+    for method, path in sorted(unreached):
         print(f"never succeeded: {method.upper()} {path}")
-    return operations <= succeeded and not failures
+    return not (unreached or failures)
