@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from headwater.backend.ingest.scopes import outside_scope
 from headwater.backend.ingest.validation import check_time, describe_pruned_time
 from headwater.backend.store import queries
-from headwater.backend.store.database import Database, DatabaseUnavailable, DbConnection
+from headwater.backend.store.database import Database, DatabaseUnavailable
 from headwater.backend.store.encoding import compress, digest, encode
 from headwater.backend.store.partitions import add_months, months_of
 from headwater.backend.store.queries.events import EventRow
@@ -121,58 +121,42 @@ class EventIntake:
                     request.committed.set_exception(Overloaded("the database is not keeping up with events"))
 
     async def _commit_groups(self) -> None:
-        answered = 0
+        group: list[_WaitingRequest] = []
         while True:
-            group = self._gather([await self._queue.get()], answered)
-            try:
-                # Going back to the pool takes several turns of the event loop, during which Postgres would be idle. So
-                # the connection is kept for as long as requests are waiting.
-                async with self._database.connect() as db:
-                    while group:
-                        await self._commit(db, group)
-                        answered, group = len(group), self._gather([], len(group))
-            except Exception as error:
-                await self._retry_alone(group, error)
+            just_answered, group = len(group), [await self._queue.get()]
+            # Commit about half the active requests at a time. Clients send again after each response, so we parse one
+            # half while Postgres commits the other.
+            half, event_count = (just_answered + self._queue.qsize()) // 2 + 1, len(group[0].events)
+            while event_count < _MAX_GROUP_EVENTS and len(group) < half and not self._queue.empty():
+                group.append(self._queue.get_nowait())
+                event_count += len(group[-1].events)
+            self._answer([request for request in group if request.committed.done()], None)
+            await self._commit([request for request in group if not request.committed.done()])
 
-    def _gather(self, group: list[_WaitingRequest], just_answered: int) -> list[_WaitingRequest]:
-        """Add waiting requests to a group, until it has about half of those that are active.
-
-        Clients send again after each response, so one half can then be parsed while Postgres commits the other.
-        """
-        half = (just_answered + len(group) + self._queue.qsize()) // 2 + 1
-        event_count = sum(len(request.events) for request in group)
-        while event_count < _MAX_GROUP_EVENTS and len(group) < half and not self._queue.empty():
-            group.append(self._queue.get_nowait())
-            event_count += len(group[-1].events)
-        return group
-
-    async def _commit(self, db: DbConnection, group: list[_WaitingRequest]) -> None:
-        wanted = [event for request in group if not request.committed.done() for event in request.events]
-        events = await _refuse_reused_run_ids(db, wanted)
-        while events:
-            distinct, repeats = _split_repeats(events)
-            await self._insert(db, distinct)
-            self._refuse_pruned(events)  # a dropped copy of a refused event is refused too
-            events = repeats
-        self._answer(group, None)
-        self._on_stored()
-
-    async def _retry_alone(self, group: list[_WaitingRequest], error: Exception) -> None:
-        """Retry the requests of a failed group one by one, so that a bad request fails alone."""
-        if isinstance(error, DatabaseUnavailable) or len(group) == 1:
-            self._answer(group, error)
+    async def _commit(self, group: list[_WaitingRequest]) -> None:
+        if not group:
             return
-        for request in group:
-            try:
-                async with self._database.connect() as db:
-                    await self._commit(db, [request])
-            except Exception as own_error:
-                self._answer([request], own_error)
+        try:
+            events = await self._refuse_reused_run_ids([event for request in group for event in request.events])
+            while events:
+                distinct, repeats = _split_repeats(events)
+                await self._insert(distinct)
+                self._refuse_pruned(events)  # a dropped copy of a refused event is refused too
+                events = repeats
+        except Exception as error:
+            if isinstance(error, DatabaseUnavailable) or len(group) == 1:
+                self._answer(group, error)
+                return
+            for request in group:  # retry them one by one, so that a bad request fails alone
+                await self._commit([request])
+        else:
+            self._answer(group, None)
+            self._on_stored()
 
     def _answer(self, group: list[_WaitingRequest], error: Exception | None) -> None:
         for request in group:
             self._waiting_bytes -= request.size_bytes
-            request.events, request.size_bytes = (), 0
+            request.events = ()
             if request.committed.done():  # it timed out, or its client hung up
                 continue
             if error:
@@ -180,23 +164,40 @@ class EventIntake:
             else:
                 request.committed.set_result(None)
 
-    async def _insert(self, db: DbConnection, events: list[PreparedEvent]) -> None:
+    async def _refuse_reused_run_ids(self, events: list[PreparedEvent]) -> list[PreparedEvent]:
+        """Refuse the events that start a run with the id of one outside their key's scope, and return the others."""
+        scoped = [(e, e.scoped_actor, run_key(e.header.run)) for e in events if e.scoped_actor and e.header.run]
+        if not scoped:
+            return events
+        namespaces: dict[bytes, list[str]] = {}
+        async with self._database.connect() as db, asyncio.timeout(_QUERY_TIMEOUT_SECONDS):
+            for key, namespace in await queries.events.users_of_run_ids(db, keys={key for *_, key in scoped}):
+                namespaces.setdefault(key, []).append(namespace)
+        for event, actor, key in scoped:
+            for namespace in namespaces.get(key, ()):
+                if actor.scope and not actor.scope.allows("namespaces", namespace):
+                    subject = f"run.runId is already that of a run in the namespace {namespace[:300]!r}, which"
+                    event.refusal = outside_scope(actor, "namespaces", subject)
+        return [event for event in events if not event.refusal]
+
+    async def _insert(self, events: list[PreparedEvent]) -> None:
         """Insert events. If the epoch has changed, nothing is inserted, so clear the caches and try again."""
         events.sort(key=lambda event: event.hash)
         while events := self._refuse_pruned(events):
             by_content = {event.content_hash: event for event in events}
             new_hashes = sorted(key for key in by_content if not self._stored_contents.get(key))
             months = months_of(event.header.time for event in events)
-            await add_months(db, "event", months - self._partitioned_months)
-            async with asyncio.timeout(_QUERY_TIMEOUT_SECONDS):
-                ((epoch, self._pruned_before),) = await queries.events.add_group(
-                    db,
-                    epoch=self._epoch,
-                    content_hashes=new_hashes,
-                    content_bodies=[compress(self._clean_content(by_content[key])) for key in new_hashes],
-                    events=map(_event_row, events),
-                    task=encode(EventsArrived([(event.header, event.content_hash) for event in events])),
-                )
+            async with self._database.connect() as db:
+                await add_months(db, "event", months - self._partitioned_months)
+                async with asyncio.timeout(_QUERY_TIMEOUT_SECONDS):
+                    ((epoch, self._pruned_before),) = await queries.events.add_group(
+                        db,
+                        epoch=self._epoch,
+                        content_hashes=new_hashes,
+                        content_bodies=[compress(self._clean_content(by_content[key])) for key in new_hashes],
+                        events=map(_event_row, events),
+                        task=encode(EventsArrived([(event.header, event.content_hash) for event in events])),
+                    )
             if epoch == self._epoch:
                 self._partitioned_months |= months
                 self._stored_contents.update(dict.fromkeys(new_hashes, True))
@@ -216,23 +217,6 @@ class EventIntake:
             if event.header.time < pruned_before:
                 event.refusal = Invalid(f"eventTime: {describe_pruned_time(event.header.time, pruned_before)}")
         return [event for event in events if not event.refusal]
-
-
-async def _refuse_reused_run_ids(db: DbConnection, events: list[PreparedEvent]) -> list[PreparedEvent]:
-    """Refuse the events that start a run with the id of one outside their key's scope, and return the others."""
-    scoped = [(e, e.scoped_actor, run_key(e.header.run)) for e in events if e.scoped_actor and e.header.run]
-    if not scoped:
-        return events
-    namespaces: dict[bytes, list[str]] = {}
-    async with asyncio.timeout(_QUERY_TIMEOUT_SECONDS):
-        for key, namespace in await queries.events.users_of_run_ids(db, keys={key for *_, key in scoped}):
-            namespaces.setdefault(key, []).append(namespace)
-    for event, actor, key in scoped:
-        for namespace in namespaces.get(key, ()):
-            if actor.scope and not actor.scope.allows("namespaces", namespace):
-                subject = f"run.runId is already that of a run in the namespace {namespace[:300]!r}, which"
-                event.refusal = outside_scope(actor, "namespaces", subject)
-    return [event for event in events if not event.refusal]
 
 
 def _split_repeats(events: list[PreparedEvent]) -> tuple[list[PreparedEvent], list[PreparedEvent]]:
