@@ -16,7 +16,7 @@ from headwater.backend.derive.steps import begin_batch, lock_for_batch, update_g
 from headwater.backend.derive.tasks import run_tasks
 from headwater.backend.store import queries
 from headwater.backend.store.database import Database, DatabaseUnavailable, DbConnection, Row, is_outage
-from headwater.backend.store.tasks import ReadTargetsArrived, ResumeParsing, StatementsArrived, decode_task
+from headwater.backend.store.tasks import decode_task
 from headwater.model.settings import Limits
 
 log = logging.getLogger(__name__)
@@ -31,9 +31,6 @@ _QUIET_SECONDS, _MAX_GATHER_SECONDS = 0.005, 0.25
 _UNHURRIED_DELAY_SECONDS = 5
 # The gaps between the requests of a load of history are not spare time, since the next one outdates any work done then.
 _LOAD_GAP_SECONDS = 1
-# Each request of such a load repeats the same templates. Batches begin this far apart, to update them once for several.
-_LOAD_BATCH_SECONDS = 1
-_LOAD_TASKS = StatementsArrived, ReadTargetsArrived, ResumeParsing
 
 
 class Writer:
@@ -87,7 +84,6 @@ class Writer:
 
     async def _run_batch(self) -> bool:
         """Run one batch, and return whether more work is probably waiting."""
-        started = time.monotonic()
         async with self._database.transaction() as db:
             await lock_for_batch(db)
             # Retry batches take turns with ordinary ones, so that new input never waits for the search for a fault.
@@ -105,7 +101,7 @@ class Writer:
             try:
                 # After a failure, the savepoint lets the writer requeue the work while it still holds the lock.
                 async with db.raw.transaction():
-                    dirty = await run_tasks(batch, tasks := [decode_task(row["task"]) for row in work])
+                    dirty = await run_tasks(batch, [decode_task(row["task"]) for row in work])
                     templates = await self._take_templates(db, work, retry_batch)
                     await update_graph(batch, templates, self._sql_workers, dirty)
                     await queries.failed_work.delete_resolved(db, parsed=(row["id"] for row in templates))
@@ -115,12 +111,9 @@ class Writer:
                 await queries.graph_stats.add_counts(db, events=new_events, runs=0, assets=0, connections=0)
                 await handle_failure(db, work, templates, error)
                 return True
-        has_more = retry_batch is not None or len(templates) == _MAX_BATCH_TEMPLATES or _is_full(work)
         if batch.loads_history:
-            if not has_more and all(isinstance(task, _LOAD_TASKS) for task in tasks):
-                await asyncio.sleep(started + _LOAD_BATCH_SECONDS - time.monotonic())
             self._loading_until = time.monotonic() + _LOAD_GAP_SECONDS
-        return has_more
+        return retry_batch is not None or len(templates) == _MAX_BATCH_TEMPLATES or _is_full(work)
 
     async def _take_templates(self, db: DbConnection, work: Sequence[Row], retry_batch: int | None) -> list[Row]:
         if retry_batch is not None:

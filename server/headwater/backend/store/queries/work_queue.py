@@ -27,14 +27,14 @@ def add_delayed(*, task: bytes) -> str:
 
 @execute
 def replace_delayed(*, task: bytes, seconds: float) -> str:
-    """Queue a task that is due some time after the transaction began, in place of any equal one that is waiting.
+    """Queue a task that is due after a delay, in place of any equal one that is waiting.
 
     On a busy machine the delay is longer: twice as long as the transaction has taken so far, up to ten times `seconds`.
     """
     return """
         WITH old AS (DELETE FROM work_queue WHERE attempts > 0 AND retry_batch IS NULL AND task = $task)
         INSERT INTO work_queue (weight, task, attempts, not_before)
-        SELECT 1, $task, 1, now() + least(greatest(delay, 2 * (clock_timestamp() - now())), 10 * delay)
+        SELECT 1, $task, 1, clock_timestamp() + least(greatest(delay, 2 * (clock_timestamp() - now())), 10 * delay)
         FROM make_interval(secs => $seconds) delay
     """
 
