@@ -9,7 +9,7 @@ from headwater_parsers.files import bi_powerbi, bi_tableau, dbt, readers
 from headwater_parsers.files.json_values import is_json
 from headwater_parsers.files.readers import require_datastore
 from headwater_parsers.files.records import LoadContext, NumberedRecord, Record
-from headwater_parsers.files.tables import TableFormat, convert_rows, find_table
+from headwater_parsers.files.tables import Converted, TableFormat, convert_rows, find_table
 from headwater_parsers.inputs import Container
 from headwater_parsers.warehouses import bigquery, catalog, databricks, history, snowflake
 from headwater_parsers.warehouses.rows import Row
@@ -63,7 +63,7 @@ def _row_reader(convert: Callable[[Row], Record | None]) -> Reader:
     return read
 
 
-def _scoped_row_reader(convert: Callable[[Row, catalog.CatalogFilter], Record | None]) -> Reader:
+def _scoped_row_reader(convert: Callable[[Row, catalog.CatalogFilter], Converted]) -> Reader:
     def read(file: File, table: TableFormat, context: LoadContext) -> Iterator[NumberedRecord]:
         scope = require_datastore(context)
         return convert_rows(file, table, context, lambda row: convert(row, scope))
@@ -76,6 +76,11 @@ def _read_views(file: File, table: TableFormat, context: LoadContext) -> Iterato
         yield line, record
         if isinstance(record, Container) and not record.definition:
             yield line, catalog.hidden_definition_gap(record, require_datastore(context))
+
+
+def _read_bigquery_job(row: Row, scope: catalog.CatalogFilter) -> Converted:
+    statement, rollback = bigquery.statement(row, scope.namespace), bigquery.rollback(row)
+    return [statement, rollback] if statement and rollback else statement or rollback
 
 
 def _read_connections(file: File, table: TableFormat, context: LoadContext) -> Iterator[NumberedRecord]:
@@ -147,7 +152,7 @@ KINDS = (
     FileKind(
         "BigQuery JOBS",
         "history",
-        _scoped_row_reader(lambda row, scope: bigquery.statement(row, scope.namespace)),
+        _scoped_row_reader(_read_bigquery_job),
         [("job_id",), ("job_type", "statement_type", "creation_time"), ("query", "job_type")],
     ),
     FileKind(

@@ -62,15 +62,20 @@ def table_rows(file: File, table: TableFormat, context: LoadContext) -> Iterator
     )
 
 
+Converted = Record | list[Record] | None
+
+
 def convert_rows(
-    file: File, table: TableFormat, context: LoadContext, convert: Callable[[Row], Record | None]
+    file: File, table: TableFormat, context: LoadContext, convert: Callable[[Row], Converted]
 ) -> Iterator[NumberedRecord]:
-    """Convert each row to a record. A row that `convert` refuses becomes a `BadRow`."""
+    """Convert each row to its records. A row that `convert` refuses becomes a `BadRow`."""
     for line, row in table_rows(file, table, context):
         try:
-            yield line, row if isinstance(row, BadRow) else convert(row)
+            converted = row if isinstance(row, BadRow) else convert(row)
         except RowError as error:
-            yield line, BadRow(str(error))
+            converted = BadRow(str(error))
+        for record in converted if isinstance(converted, list) else (converted,):
+            yield line, record
 
 
 def _csvlog_columns(cells: Sequence[str]) -> list[str] | None:

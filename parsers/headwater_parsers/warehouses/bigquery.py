@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
 from msgspec.structs import replace
@@ -48,7 +49,6 @@ def statement(row: Row, namespace: str = "bigquery") -> Statement | None:
     destination = _table_name(get_struct(row, "destination_table", *_TABLE_REFERENCE_KEYS))
     referenced = _table_names(row, "referenced_tables") + _table_names(row, "result_sources")
     default_dataset = get_struct(row, "default_dataset", "project_id", "dataset_id")
-    session = get_text(get_struct(row, "session_info", "session_id"), "session_id")
     base = Statement(
         "",
         id=job and statement_id(job, project),
@@ -56,7 +56,7 @@ def statement(row: Row, namespace: str = "bigquery") -> Statement | None:
         database=get_text(default_dataset, "project_id")
         or (project if get_text(default_dataset, "dataset_id") else None),
         schema=get_text(default_dataset, "dataset_id"),
-        session=session or get_id(row, "session_id", "parent_job_id"),
+        session=_session(row),
         user=get_text(row, "user_email"),
         failed=_has_error(row),
         ran_by=_labels(row),
@@ -83,6 +83,20 @@ def statement(row: Row, namespace: str = "bigquery") -> Statement | None:
         result = replace(result, reported=merge_connections(reported))
     result = with_implied_defaults(result, [*referenced, destination] if destination else referenced, "bigquery")
     return replace(result, database=result.database or project)
+
+
+def rollback(row: Row) -> Statement | None:
+    """Return the ROLLBACK that ends a failed script. BigQuery undoes its open transaction, but lists no job for that.
+
+    A script in a session or in another script gets none, because its transaction may go on.
+    """
+    if (get_text(row, "statement_type") or "").upper() != "SCRIPT" or not _has_error(row) or _session(row):
+        return None
+    if not ((job := get_id(row, "job_id")) and (ended := get_time(row, "end_time"))):
+        return None
+    time = ended + timedelta(seconds=1)  # It must follow the script's own COMMIT, even in an export of whole seconds.
+    own_id = f"{statement_id(job, get_text(row, 'project_id'))}/rollback"
+    return Statement("ROLLBACK TRANSACTION", id=own_id, time=time, session=job)
 
 
 def statement_id(job: str, project: str | None) -> str:
@@ -139,6 +153,12 @@ def with_result_sources(row: Row, queries: Iterable[Row]) -> Row:
     read = result_tables_read(row)
     own = (query for query in queries if get_text(query, "result_table") in read)
     return {**row, "result_sources": [table for query in own for table in get_json_objects(query, "referenced_tables")]}
+
+
+def _session(row: Row) -> str | None:
+    """Return the session that a job ran in, or else the script."""
+    session = get_text(get_struct(row, "session_info", "session_id"), "session_id")
+    return session or get_id(row, "session_id", "parent_job_id")
 
 
 def _labels(row: Row) -> tuple[RanBy, ...]:

@@ -118,3 +118,29 @@ def test_a_row_with_an_unknown_field_is_refused_alone_and_a_row_without_fields_o
     (connection,) = hw.connections(me).values()
     hw.write("DELETE", f"/connections/{connection['id']}?upstream_field=amount&downstream_field=total")
     assert connections() == {("d.s.a", "d.s.b"): set()}
+
+
+def test_a_failed_bigquery_script_undoes_its_open_transaction_even_within_one_second(run, connections, table, me):
+    assert run("datastore", "add", me, "--namespace", "bigquery", "--database", me).exit_code == 0
+    second = "2026-03-01 10:00:00 UTC"
+
+    def script(name, *steps):
+        yield me, name, "", "SCRIPT", "declare n int64; call dw.load()", second, second, '{"reason": "invalidQuery"}'
+        for number, step in enumerate(steps):
+            sql = f"insert {step} (x) select x from raw.a" if "." in step else f"{step} TRANSACTION"
+            yield (
+                me,
+                f"{name}_{number}",
+                name,
+                "INSERT" if "." in step else f"{step}_TRANSACTION",
+                sql,
+                second,
+                second,
+                "",
+            )
+
+    header = "project_id job_id parent_job_id statement_type query start_time end_time error_result"
+    rows = *script("a", "BEGIN", "dw.committed", "COMMIT"), *script("b", "BEGIN", "dw.undone")
+    result = run("load", "--datastore", me, table("jobs.csv", header.split(), *rows))
+    assert result.exit_code == 0, result.output
+    assert connections() == {(f"{me}.raw.a", f"{me}.dw.committed"): {("x", "x")}}

@@ -414,6 +414,23 @@ def test_a_scripts_variables_are_not_columns_even_if_the_script_failed_later(hw,
     assert not hw.items("/gaps", datastore=me)
 
 
+def test_a_failed_script_undoes_only_the_transaction_that_was_open(bq, sync, graph):
+    def run(script, *steps, **options):
+        bq.job("SCRIPT", "call dw.load()", id=script, ended=ago(minutes=50), took=timedelta(minutes=20), **options)
+        for number, step in enumerate(steps):
+            child = {"parent": script, "ended": ago(minutes=60 - number), "session": options.get("session")}
+            if step.startswith("dw."):
+                bq.job("INSERT", f"insert {step} (id) select id from raw.orders", step, ["raw.orders"], **child)
+            else:
+                bq.job(f"{step}_TRANSACTION", f"{step} TRANSACTION", **child)
+
+    failed = {"error": {"reason": "invalidQuery"}}
+    run("a", "dw.before", "BEGIN", "dw.committed", "COMMIT", "BEGIN", "dw.undone", **failed)
+    run("b", "BEGIN", "dw.in_session", session="open", **failed)
+    sync()
+    assert graph() == {("raw.orders", f"dw.{name}"): ID for name in ("before", "committed", "in_session")}
+
+
 def test_reads_are_counted_without_the_jobs_api_or_the_agents_own(hw, bq, sync, ref):
     recent = {"ended": ago(minutes=5)}
     bq.job("SELECT", "select amount from orders", f"_{'a' * 40}.anon1", ["raw.orders"], **recent)

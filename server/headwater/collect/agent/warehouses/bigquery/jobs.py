@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from typing import Any, ClassVar
 
 from headwater.collect.agent.daily_batches import daily_batches
@@ -40,7 +40,7 @@ COALESCE(statement_type, '') = 'SELECT' AND STARTS_WITH(COALESCE(destination_tab
 """
 _COLUMNS = """
 SELECT project_id, job_id, parent_job_id, session_info.session_id AS session_id, job_type, statement_type, user_email,
-    creation_time, start_time, query, destination_table, referenced_tables, labels
+    creation_time, start_time, end_time, error_result, query, destination_table, referenced_tables, labels
 """
 _RESULT_LIFETIME = timedelta(days=2)  # BigQuery deletes a query's result table after about one day
 _RESULT_COLUMNS = "SELECT destination_table.table_id AS result_table, referenced_tables"
@@ -87,11 +87,11 @@ class _JobSource:
         return bigquery.statement(row)
 
     def _read(self, window: TimeWindow, *, reads: bool) -> Iterator[StatementOrError]:
-        def parse_row(row: Row, queries: list[Row]) -> StatementOrError | None:
+        def parse_row(row: Row, queries: list[Row]) -> list[StatementOrError | None]:
             try:
-                return self._statement(bigquery.with_result_sources(row, queries))
+                return [self._statement(bigquery.with_result_sources(row, queries)), bigquery.rollback(row)]
             except RowError as error:
-                return RowError(f"the job {row['job_id']}: {error}")
+                return [RowError(f"the job {row['job_id']}: {error}")]
 
         rows = self._rows(
             _COLUMNS + self._from_clause + ("" if reads else f"AND NOT ({_IS_PLAIN_READ}) ") + _ORDER, window
@@ -99,7 +99,8 @@ class _JobSource:
         with ThreadPoolExecutor(MAX_CONCURRENT_CALLS) as executor:
             while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
                 chunk = list(executor.map(self._completed, chunk))
-                yield from filter(None, executor.map(parse_row, chunk, repeat(self._result_queries(chunk, window))))
+                parsed = executor.map(parse_row, chunk, repeat(self._result_queries(chunk, window)))
+                yield from filter(None, chain.from_iterable(parsed))
 
     def _result_queries(self, rows: list[Row], window: TimeWindow) -> list[Row]:
         """Look up the queries whose anonymous result tables these jobs read. They are not otherwise collected."""
@@ -129,14 +130,15 @@ class _JobSource:
 class QueryJobs(_JobSource):
     """The query jobs.
 
-    A script is read only for its variables, because each of its statements is listed as a child job. Plain reads
-    are many, so none causes a further query or a call of the Jobs API.
+    A script is read only for its variables and its failure, because each of its statements is listed as a child job.
+    Plain reads are many, so none causes a further query or a call of the Jobs API.
     """
 
     kind = "query jobs"
     missed = "The connections that queries make. Those of views and procedures are still found."
     condition = r"""job_type = 'QUERY' AND (
-        COALESCE(statement_type, '') != 'SCRIPT' OR REGEXP_CONTAINS(query, r'(?i)\b(declare|set|for)\b')
+        COALESCE(statement_type, '') != 'SCRIPT' OR error_result IS NOT NULL
+        OR REGEXP_CONTAINS(query, r'(?i)\b(declare|set|for)\b')
     )"""
     _can_fetch_jobs = True
 
