@@ -20,6 +20,7 @@ from headwater_parsers.sql.relations import (
 from headwater_parsers.sql.routines.bodies import BodyReplay, BodyResult, is_local_table
 from headwater_parsers.sql.routines.general_summaries import GeneralSummaries
 from headwater_parsers.sql.routines.overloads import BoundParameter, choose_overloads
+from headwater_parsers.sql.routines.package_state import VariableUse, affects_lineage, content, first_uses
 from headwater_parsers.sql.routines.registry import Routine
 from headwater_parsers.sql.routines.results import any_argument, any_of
 from headwater_parsers.sql.routines.summaries import (
@@ -50,12 +51,13 @@ class Invocations:
 
     def __init__(self, session: SqlSession, bodies: BodyReplay) -> None:
         self._session, self._bodies = session, bodies
-        self._summaries: dict[Hashable, tuple[RoutineSummary, PendingGap | None]] = {}
+        self._summaries: dict[Hashable, tuple[RoutineSummary, PendingGap | None, list[VariableUse]]] = {}
         self._general = GeneralSummaries(session, bodies)
         self._general_routines: set[Routine] = set()  # those whose calls should use general summaries
         self._general_calls = 0
         self._replays: Counter[Routine] = Counter()
         self._max_chars = _MAX_REPLAYED_CHARS + 2 * sum(len(step.sql) for step in session.catalog.script.steps)
+        self.variable_uses: list[VariableUse] = []  # of packages' variables, by all the bodies so far
         self.in_definition = False  # the calls are in a body that is being defined, and so do not run now
 
     def forget_summaries(self) -> None:
@@ -120,8 +122,12 @@ class Invocations:
             and any(text not in (None, UNKNOWN_TEXT) for text in texts)
             and self._bodies.replayed_chars < self._max_chars
         )
-        if cached and not any(table.removed for table in cached[0].tables):
-            summary, gap = cached
+        if routine.scope and not routine.is_nested:  # The summaries of its callers depend on these too.
+            own = routine.scope.variables
+            self.variable_uses += (VariableUse(own, name, own[name]) for name in routine.mentions().intersection(own))
+        if cached and not any(t.removed for t in cached[0].tables) and all(map(VariableUse.is_unchanged, cached[2])):
+            summary, gap, uses = cached
+            self.variable_uses += uses
             session.calls.text_uses += bool(routine.uses_text)
             with_fixed_writes = not self.in_definition or self._general.is_unsettled
             result, outputs = apply_summary(summary, arguments, session, with_fixed_writes=with_fixed_writes)
@@ -132,9 +138,11 @@ class Invocations:
                 routine, parameters, arguments, path, with_texts=with_texts, in_definition=self.in_definition
             )
         else:
+            first_use = len(self.variable_uses)
             summary, gap, is_reusable = self._summarise(routine, bound, arguments)
-            if is_reusable:
-                self._summaries[shape, texts if routine.uses_text else None] = summary, gap
+            self.variable_uses[first_use:] = uses = first_uses(self.variable_uses[first_use:])
+            if is_reusable and all(map(VariableUse.is_unchanged, uses)):
+                self._summaries[shape, texts if routine.uses_text else None] = summary, gap, uses
             result, outputs = summary.result, dict(summary.outputs)
         if summary.arguments:
             sources = ArgumentSources(summary.arguments.values())
@@ -200,7 +208,7 @@ class Invocations:
             tuple(argument.table for argument in arguments),
             temp_tables,
             self._callers_path(routine),
-            frozenset((name, _content(variable)) for name, variable in _outer_variables(routine).items()),
+            frozenset((name, content(variable)) for name, variable in _outer_variables(routine).items()),
         )
 
     def _summarise(
@@ -247,7 +255,7 @@ class Invocations:
             variables[name] = new.either(before.get(name, SessionVariable())) if self._session.branch else new
         # What a call stores from its arguments differs from call to call, even if this one stored nothing new.
         return bool(summary.arguments) or any(
-            _content(before.get(name)) != _content(after.get(name)) for name in assigned
+            content(before.get(name)) != content(after.get(name)) for name in assigned
         )
 
 
@@ -255,13 +263,7 @@ def _outer_variables(routine: Routine) -> dict[str, SessionVariable]:
     """Return the variables around a routine that can affect its lineage."""
     scope = routine.scope.variables if routine.scope else {}
     variables = ((name, scope[name]) for name in routine.mentions().intersection(scope)) if scope else ()
-    return {name: one for name, one in variables if has_lineage(one.value, one.rows) or " " in one.text}
-
-
-def _content(variable: SessionVariable | None) -> tuple[object, ...] | None:
-    if variable is None:
-        return None
-    return variable.text, *(frozenset((*value.inputs, *value.gaps)) for value in (variable.value, variable.rows))
+    return {name: one for name, one in variables if affects_lineage(one)}
 
 
 def _argument_for(bound: BoundParameter, given: Sequence[Argument]) -> Argument:

@@ -13,6 +13,7 @@ from headwater_parsers.sql.relations import ValueLineage
 from headwater_parsers.sql.rollbacks import StatementPath
 from headwater_parsers.sql.routines.bodies import BodyReplay, Replay
 from headwater_parsers.sql.routines.invocations import Invocations
+from headwater_parsers.sql.routines.package_state import VariableUse
 from headwater_parsers.sql.routines.registry import CALLABLE_KINDS, Routine, RoutineRegistry, RoutineScope
 from headwater_parsers.sql.routines.triggers import bind_trigger, trigger_table, write_changed_row
 from headwater_parsers.sql.session.calls import NO_TRIGGER_GAP, Argument, Callee, CallResult, RoutineUse
@@ -222,8 +223,11 @@ class RoutineRunner:
             return None
         for length in range(1, min(len(name), 3)):
             if parts := self.registry.find(name[:length]):
-                variables = self._package(parts).variables
-                return (variables, name[length:]) if name[length].lower() in variables else None
+                variables, own_name = self._package(parts).variables, name[length].lower()
+                if own_name not in variables:
+                    return None
+                self._invocations.variable_uses.append(VariableUse(variables, own_name, variables[own_name]))
+                return variables, name[length:]
         return None
 
     def is_local_function(self, name: str) -> bool:

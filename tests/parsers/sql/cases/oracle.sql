@@ -558,3 +558,48 @@ BEGIN SELECT pair_t(x, y) BULK COLLECT INTO l FROM a; INSERT INTO w (m, n) SELEC
 CREATE MATERIALIZED VIEW e BUILD IMMEDIATE REFRESH COMPLETE ON DEMAND ENABLE QUERY REWRITE AS SELECT id, SUM(x) s FROM a GROUP BY id;
 EXEC DBMS_MVIEW.REFRESH('E', 'C');
 --> e: id=a.id; s=a.x
+
+-- # each call sets another package's variable from its own argument
+CREATE PACKAGE st AS g NUMBER; END st;
+/
+CREATE PROCEDURE keep(v NUMBER) AS BEGIN st.g := v; END;
+/
+DECLARE v NUMBER; BEGIN
+  SELECT x INTO v FROM a; keep(v); INSERT INTO w (m) VALUES (st.g);
+  SELECT p INTO v FROM b; keep(v); INSERT INTO t (m) VALUES (st.g);
+END;
+--> w: m=a.x
+--> t: m=b.p
+
+-- # a second call sets another package's variable again
+CREATE PACKAGE st AS g NUMBER; END st;
+/
+CREATE PROCEDURE fill AS BEGIN SELECT x INTO st.g FROM a; END;
+/
+BEGIN fill; INSERT INTO w (m) VALUES (st.g); st.g := 0; fill; INSERT INTO t (m) VALUES (st.g); END;
+--> w: m=a.x
+--> t: m=a.x
+
+-- # each call reads what another package's variable then holds
+CREATE PACKAGE st AS g NUMBER; END st;
+/
+CREATE PROCEDURE put AS BEGIN INSERT INTO w (m) VALUES (st.g); END;
+/
+BEGIN put; SELECT x INTO st.g FROM a; put; SELECT p INTO st.g FROM b; put; END;
+--> w: m=a.x b.p
+--> gap unknown_routine w
+
+-- # each call sets a package's variable through one of its routines
+CREATE PACKAGE BODY st AS g NUMBER;
+  PROCEDURE keep(v NUMBER) IS BEGIN g := v; END;
+  FUNCTION kept RETURN NUMBER IS BEGIN RETURN g; END;
+END st;
+/
+CREATE PROCEDURE pass(v NUMBER) AS BEGIN st.keep(v); END;
+/
+DECLARE v NUMBER; BEGIN
+  SELECT x INTO v FROM a; pass(v); INSERT INTO w (m) VALUES (st.kept);
+  SELECT p INTO v FROM b; pass(v); INSERT INTO t (m) VALUES (st.kept);
+END;
+--> w: m=a.x
+--> t: m=b.p

@@ -1,0 +1,44 @@
+"""Tell whether a summary still holds, given the variables of packages that its body used.
+
+A summary repeats a body's writes and results, but not its assignments. It is therefore reused only while every variable
+that the body used, in any package and through any further call, is as the body found it and left it.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from headwater_parsers.sql.session.declarations import has_lineage
+from headwater_parsers.sql.session.state import SessionVariable
+
+
+class VariableUse(NamedTuple):
+    """A package's variable, with what it held when it was used."""
+
+    variables: Mapping[str, SessionVariable]  # those of its package
+    name: str
+    held: SessionVariable
+
+    def is_unchanged(self) -> bool:
+        """Return whether the variable can still give only the same lineage."""
+        now = self.variables[self.name]
+        return not (affects_lineage(now) or affects_lineage(self.held)) or content(now) == content(self.held)
+
+
+def first_uses(uses: Iterable[VariableUse]) -> list[VariableUse]:
+    """Return the first use of each variable."""
+    first: dict[tuple[int, str], VariableUse] = {}
+    for use in uses:
+        first.setdefault((id(use.variables), use.name), use)
+    return list(first.values())
+
+
+def affects_lineage(variable: SessionVariable) -> bool:
+    """Return whether a variable holds a table's values, or a text that may be SQL."""
+    return has_lineage(variable.value, variable.rows) or " " in variable.text
+
+
+def content(variable: SessionVariable | None) -> tuple[object, ...] | None:
+    """Return what a variable holds, in a form that can be compared and hashed."""
+    if variable is None:
+        return None
+    return variable.text, *(frozenset((*value.inputs, *value.gaps)) for value in (variable.value, variable.rows))
