@@ -57,13 +57,20 @@ class Invocations:
         self._general_calls = 0
         self._replays: Counter[Routine] = Counter()
         self._max_chars = _MAX_REPLAYED_CHARS + 2 * sum(len(step.sql) for step in session.catalog.script.steps)
-        self.variable_uses: list[VariableUse] = []  # of packages' variables, by all the bodies so far
+        self._variable_uses: list[VariableUse] = []  # of packages' variables, by all the bodies so far
+        self._general_uses: list[VariableUse] = []  # those that general summaries made by a package's name
         self.in_definition = False  # the calls are in a body that is being defined, and so do not run now
 
     def forget_summaries(self) -> None:
         """Drop every summary, because a routine that any of them may have called was redefined."""
         self._summaries.clear()
         self._general.forget()
+
+    def note_variable_use(self, use: VariableUse) -> None:
+        """Record that SQL names a variable through its package, so that a summary of that SQL depends on it."""
+        self._variable_uses.append(use)
+        if self._general.is_unsettled:
+            self._general_uses.append(use)
 
     def call(self, routines: Sequence[Routine], arguments: Sequence[Argument]) -> CallResult | None:
         """Call the overload that fits. If several fit and they use different tables, the result is a gap."""
@@ -124,23 +131,24 @@ class Invocations:
         )
         if routine.scope and not routine.is_nested:  # The summaries of its callers depend on these too.
             own = routine.scope.variables
-            self.variable_uses += (VariableUse(own, name, own[name]) for name in routine.mentions().intersection(own))
+            self._variable_uses += (VariableUse(own, name, own[name]) for name in routine.mentions().intersection(own))
         if cached and not any(t.removed for t in cached[0].tables) and all(map(VariableUse.is_unchanged, cached[2])):
             summary, gap, uses = cached
-            self.variable_uses += uses
+            self._variable_uses += uses
             session.calls.text_uses += bool(routine.uses_text)
             with_fixed_writes = not self.in_definition or self._general.is_unsettled
             result, outputs = apply_summary(summary, arguments, session, with_fixed_writes=with_fixed_writes)
         elif self._needs_general_summary(routine, with_texts):
             self._general_calls += 1
+            self._forget_outdated_general_summaries()
             parameters, path = [one.parameter for one in bound], self._callers_path(routine)
             return self._general.call(
                 routine, parameters, arguments, path, with_texts=with_texts, in_definition=self.in_definition
             )
         else:
-            first_use = len(self.variable_uses)
+            first_use = len(self._variable_uses)
             summary, gap, is_reusable = self._summarise(routine, bound, arguments)
-            self.variable_uses[first_use:] = uses = first_uses(self.variable_uses[first_use:])
+            self._variable_uses[first_use:] = uses = first_uses(self._variable_uses[first_use:])
             if is_reusable and all(map(VariableUse.is_unchanged, uses)):
                 self._summaries[shape, texts if routine.uses_text else None] = summary, gap, uses
             result, outputs = summary.result, dict(summary.outputs)
@@ -151,6 +159,14 @@ class Invocations:
                 n: Argument(sources.value(one.value), sources.value(one.rows, True)) for n, one in outputs.items()
             }
         return BodyResult(result, outputs, gap), frozenset(table for table in summary.tables if table.ref)
+
+    def _forget_outdated_general_summaries(self) -> None:
+        """A general summary takes the variables of its own package as inputs, but not those of other packages."""
+        if not self._general.is_unsettled:
+            self._general_uses = first_uses(self._general_uses)
+            if not all(map(VariableUse.is_unchanged, self._general_uses)):
+                self._general.forget()
+                self._general_uses = []
 
     def _needs_general_summary(self, routine: Routine, with_texts: bool) -> bool:
         """Return whether a replay for this call alone could be endless, too deep, or one of very many."""

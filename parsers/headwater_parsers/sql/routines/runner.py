@@ -226,7 +226,7 @@ class RoutineRunner:
                 variables, own_name = self._package(parts).variables, name[length].lower()
                 if own_name not in variables:
                     return None
-                self._invocations.variable_uses.append(VariableUse(variables, own_name, variables[own_name]))
+                self._invocations.note_variable_use(VariableUse(variables, own_name, variables[own_name]))
                 return variables, name[length:]
         return None
 

@@ -603,3 +603,15 @@ DECLARE v NUMBER; BEGIN
 END;
 --> w: m=a.x
 --> t: m=b.p
+
+-- # each call of a recursive procedure sets another package's variable
+CREATE PACKAGE st AS g NUMBER; END st;
+/
+CREATE PROCEDURE keep(v NUMBER, n NUMBER) AS BEGIN IF n > 0 THEN keep(v, n - 1); END IF; st.g := v; END;
+/
+DECLARE v NUMBER; BEGIN
+  SELECT x INTO v FROM a; keep(v, 3); INSERT INTO w (m) VALUES (st.g);
+  SELECT p INTO v FROM b; keep(v, 3); INSERT INTO t (m) VALUES (st.g);
+END;
+--> w: m=a.x
+--> t: m=b.p
