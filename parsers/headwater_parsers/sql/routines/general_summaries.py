@@ -7,7 +7,7 @@ the number of routines and not on the number of paths between them.
     f(x, y) is: IF ... RETURN x ELSE RETURN f(y, x)   ->   the result comes from nothing, then x, then x and y
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -29,6 +29,7 @@ from headwater_parsers.sql.routines.net_effects import (
     merged,
     sources_of,
 )
+from headwater_parsers.sql.routines.package_state import VariableUse
 from headwater_parsers.sql.routines.registry import Routine
 from headwater_parsers.sql.routines.stored_values import ReachedWrites, StoredValues, reached_writes
 from headwater_parsers.sql.routines.summaries import (
@@ -103,6 +104,8 @@ class GeneralSummaries:
         self._provisional_writes: set[TableWrite] = set()
         self._reached_writes: dict[_Summary, ReachedWrites] = {}
         self._snapshots: dict[SessionTable, TableSnapshot] = {}
+        # The variables of other packages that each body used. Those of its own package are among its inputs.
+        self._variable_uses: dict[tuple[_Summary, int, str], VariableUse] = {}
         # These last for one call from outside.
         self._in_progress: list[_Summary] = []
         self._outdated: set[_Summary] = set()
@@ -116,7 +119,14 @@ class GeneralSummaries:
 
     def forget(self) -> None:
         """Drop every summary."""
-        self._summaries = {}
+        self._summaries, self._variable_uses = {}, {}
+
+    def note_variable_use(self, use: VariableUse) -> None:
+        """Make the summary that is being replayed, if any, depend on a variable that is not one of its inputs."""
+        if self._in_progress:
+            scope = self._bodies.in_progress[-1].scope
+            if not (scope and scope.variables.get(use.name) is use.held):
+                self._variable_uses.setdefault((self._in_progress[-1], id(use.variables), use.name), use)
 
     def call(
         self,
@@ -154,13 +164,28 @@ class GeneralSummaries:
         else:
             self._settle(summary)
             self._store(summary, inputs, in_definition)
+            self._forget_users(VariableUse.was_assigned)  # A summary cannot repeat such an assignment.
         return self._apply(summary, inputs), summary.tables
+
+    def _forget_users(self, is_outdated: Callable[[VariableUse], bool]) -> None:
+        """Drop the summaries that made such a use of a variable, and those of their callers."""
+        users = list({summary: None for (summary, *_), use in self._variable_uses.items() if is_outdated(use)})
+        dropped = set(users)
+        for summary in users:
+            users += (callers := [caller for caller in summary.callers if caller not in dropped])
+            dropped.update(callers)
+            for callee in summary.callees.keys() - dropped:
+                callee.callers.pop(summary, None)
+        if dropped:
+            self._summaries = {key: summary for key, summary in self._summaries.items() if summary not in dropped}
+            self._variable_uses = {key: use for key, use in self._variable_uses.items() if key[0] not in dropped}
 
     def _start(self, temp_tables: Mapping[Hashable, SessionTable]) -> None:
         """Begin a call from outside. If a temp table has gone, its name may now mean a permanent table."""
         keys = {key for key, table in temp_tables.items() if not table.display_name.startswith("#")}
         if not self._callers_temp_keys <= keys or self._outdated:  # Some are outdated only if a replay failed.
             self.forget()
+        self._forget_users(VariableUse.has_changed)
         self._callers_temp_keys, self._outdated, self._replays, self._text_variants = keys, set(), {}, {}
 
     def _texts(self, routine: Routine, arguments: Sequence[Argument]) -> tuple[str | None, ...]:

@@ -58,7 +58,6 @@ class Invocations:
         self._replays: Counter[Routine] = Counter()
         self._max_chars = _MAX_REPLAYED_CHARS + 2 * sum(len(step.sql) for step in session.catalog.script.steps)
         self._variable_uses: list[VariableUse] = []  # of packages' variables, by all the bodies so far
-        self._general_uses: list[VariableUse] = []  # those that general summaries made by a package's name
         self.in_definition = False  # the calls are in a body that is being defined, and so do not run now
 
     def forget_summaries(self) -> None:
@@ -67,10 +66,9 @@ class Invocations:
         self._general.forget()
 
     def note_variable_use(self, use: VariableUse) -> None:
-        """Record that SQL names a variable through its package, so that a summary of that SQL depends on it."""
+        """Record a use of a package's variable, so that a summary of the current body depends on it."""
         self._variable_uses.append(use)
-        if self._general.is_unsettled:
-            self._general_uses.append(use)
+        self._general.note_variable_use(use)
 
     def call(self, routines: Sequence[Routine], arguments: Sequence[Argument]) -> CallResult | None:
         """Call the overload that fits. If several fit and they use different tables, the result is a gap."""
@@ -131,8 +129,9 @@ class Invocations:
         )
         if routine.scope and not routine.is_nested:  # The summaries of its callers depend on these too.
             own = routine.scope.variables
-            self._variable_uses += (VariableUse(own, name, own[name]) for name in routine.mentions().intersection(own))
-        if cached and not any(t.removed for t in cached[0].tables) and all(map(VariableUse.is_unchanged, cached[2])):
+            for name in routine.mentions().intersection(own):
+                self.note_variable_use(VariableUse(own, name, own[name]))
+        if cached and not any(t.removed for t in cached[0].tables) and not any(map(VariableUse.has_changed, cached[2])):
             summary, gap, uses = cached
             self._variable_uses += uses
             session.calls.text_uses += bool(routine.uses_text)
@@ -140,7 +139,6 @@ class Invocations:
             result, outputs = apply_summary(summary, arguments, session, with_fixed_writes=with_fixed_writes)
         elif self._needs_general_summary(routine, with_texts):
             self._general_calls += 1
-            self._forget_outdated_general_summaries()
             parameters, path = [one.parameter for one in bound], self._callers_path(routine)
             return self._general.call(
                 routine, parameters, arguments, path, with_texts=with_texts, in_definition=self.in_definition
@@ -149,7 +147,7 @@ class Invocations:
             first_use = len(self._variable_uses)
             summary, gap, is_reusable = self._summarise(routine, bound, arguments)
             self._variable_uses[first_use:] = uses = first_uses(self._variable_uses[first_use:])
-            if is_reusable and all(map(VariableUse.is_unchanged, uses)):
+            if is_reusable and not any(map(VariableUse.was_assigned, uses)):
                 self._summaries[shape, texts if routine.uses_text else None] = summary, gap, uses
             result, outputs = summary.result, dict(summary.outputs)
         if summary.arguments:
@@ -159,14 +157,6 @@ class Invocations:
                 n: Argument(sources.value(one.value), sources.value(one.rows, True)) for n, one in outputs.items()
             }
         return BodyResult(result, outputs, gap), frozenset(table for table in summary.tables if table.ref)
-
-    def _forget_outdated_general_summaries(self) -> None:
-        """A general summary takes the variables of its own package as inputs, but not those of other packages."""
-        if not self._general.is_unsettled:
-            self._general_uses = first_uses(self._general_uses)
-            if not all(map(VariableUse.is_unchanged, self._general_uses)):
-                self._general.forget()
-                self._general_uses = []
 
     def _needs_general_summary(self, routine: Routine, with_texts: bool) -> bool:
         """Return whether a replay for this call alone could be endless, too deep, or one of very many."""
@@ -250,14 +240,18 @@ class Invocations:
         created = [table for table in session.catalog.tables[first_table:] if table.created]
         used = {*session.reads[first_read:], *(one.table for one in writes)}.difference(created)
         summary = RoutineSummary(tables, writes, result, outputs, [table for table in used if not table.holds_argument])
-        changed_outer = self._settle_outer_variables(routine, before, summary)
+        changed_outer = self._settle_outer_variables(routine, before, summary, arguments)
         if general_calls != self._general_calls or sum(not one.is_fixed for one in writes) > _MAX_REPEATED_WRITES:
             self._general_routines.add(routine)  # Its writes include provisional ones, or are too many to repeat.
             return summary, gap, False
         return summary, gap, not changed_outer and all(is_local_table(table, session) for table in created)
 
     def _settle_outer_variables(
-        self, routine: Routine, before: dict[str, SessionVariable], summary: RoutineSummary
+        self,
+        routine: Routine,
+        before: dict[str, SessionVariable],
+        summary: RoutineSummary,
+        arguments: Sequence[Argument],
     ) -> bool:
         """Return whether a call changed the variables around its routine. If it may not run, they keep both values."""
         after = _outer_variables(routine)
@@ -270,9 +264,8 @@ class Invocations:
             new = replace(new, value=sources.value(new.value), rows=sources.value(new.rows, True))
             variables[name] = new.either(before.get(name, SessionVariable())) if self._session.branch else new
         # What a call stores from its arguments differs from call to call, even if this one stored nothing new.
-        return bool(summary.arguments) or any(
-            content(before.get(name)) != content(after.get(name)) for name in assigned
-        )
+        has_arguments = summary.arguments or any(one.text not in (None, UNKNOWN_TEXT) for one in arguments)
+        return bool(has_arguments) or any(content(before.get(name)) != content(after.get(name)) for name in assigned)
 
 
 def _outer_variables(routine: Routine) -> dict[str, SessionVariable]:

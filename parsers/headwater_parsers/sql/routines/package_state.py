@@ -1,7 +1,7 @@
 """Tell whether a summary still holds, given the variables of packages that its body used.
 
-A summary repeats a body's writes and results, but not its assignments. It is therefore reused only while every variable
-that the body used, in any package and through any further call, is as the body found it and left it.
+A summary repeats a body's writes and results, but not its assignments. It is therefore kept only if the body assigned
+none of the variables that it used, in any package and through any further call, and reused only until one changes.
 """
 
 from collections.abc import Iterable, Mapping
@@ -18,10 +18,14 @@ class VariableUse(NamedTuple):
     name: str
     held: SessionVariable
 
-    def is_unchanged(self) -> bool:
-        """Return whether the variable can still give only the same lineage."""
+    def was_assigned(self) -> bool:
+        """Return whether the variable has been assigned since, in a way that can matter to lineage."""
         now = self.variables[self.name]
-        return not (affects_lineage(now) or affects_lineage(self.held)) or content(now) == content(self.held)
+        return now is not self.held and (affects_lineage(now) or affects_lineage(self.held))
+
+    def has_changed(self) -> bool:
+        """Return whether the variable can now give other lineage."""
+        return self.was_assigned() and content(self.variables[self.name]) != content(self.held)
 
 
 def first_uses(uses: Iterable[VariableUse]) -> list[VariableUse]:
@@ -33,8 +37,8 @@ def first_uses(uses: Iterable[VariableUse]) -> list[VariableUse]:
 
 
 def affects_lineage(variable: SessionVariable) -> bool:
-    """Return whether a variable holds a table's values, or a text that may be SQL."""
-    return has_lineage(variable.value, variable.rows) or " " in variable.text
+    """Return whether a variable holds a table's values, or a text that may be SQL or a name."""
+    return has_lineage(variable.value, variable.rows) or any(map(str.isalpha, variable.text))
 
 
 def content(variable: SessionVariable | None) -> tuple[object, ...] | None:

@@ -615,3 +615,32 @@ DECLARE v NUMBER; BEGIN
 END;
 --> w: m=a.x
 --> t: m=b.p
+
+-- # a package's variable names the table that each call writes
+CREATE PACKAGE BODY st AS target VARCHAR2(30) := 'w';
+  PROCEDURE choose(name VARCHAR2) IS BEGIN target := name; END;
+  PROCEDURE fill IS BEGIN EXECUTE IMMEDIATE 'insert into ' || target || ' (m) select x from a'; END;
+END st;
+/
+BEGIN st.choose('w'); st.fill; st.choose('t'); st.fill; END;
+--> w: m=a.x
+--> t: m=a.x
+
+-- # a recursive procedure reads a package's variable through a function
+CREATE PACKAGE BODY st AS g NUMBER;
+  PROCEDURE keep(v NUMBER) IS BEGIN g := v; END;
+  FUNCTION kept RETURN NUMBER IS BEGIN RETURN g; END;
+END st;
+/
+CREATE PROCEDURE put(n NUMBER) AS BEGIN IF n > 0 THEN put(n - 1); END IF; INSERT INTO w (m) VALUES (st.kept); END;
+/
+DECLARE v NUMBER; BEGIN SELECT x INTO v FROM a; st.keep(v); put(3); SELECT p INTO v FROM b; st.keep(v); put(3); END;
+--> w: m=a.x b.p
+
+-- # a recursive procedure sets a package's variable again after it was cleared
+CREATE PACKAGE st AS g NUMBER; END st;
+/
+CREATE PROCEDURE fill(n NUMBER) AS BEGIN IF n > 0 THEN fill(n - 1); END IF; SELECT x INTO st.g FROM a; END;
+/
+BEGIN st.g := 0; fill(3); st.g := 0; fill(3); INSERT INTO w (m) VALUES (st.g); END;
+--> w: m=a.x
