@@ -232,9 +232,10 @@ def _has_moved(old: _BuiltNode, new: _BuiltNode) -> bool:
 
 
 def _new_name(old: DbtBuild, new: DbtBuild) -> str:
+    database, schema, name = ("", "", "", *new.place)[-3:]  # A source's place may lack its first parts.
     if old.place[:-1] != new.place[:-1]:
-        return ".".join(filter(None, (new.place[0], new.place[1] or "<default schema>", new.place[2])))
-    return new.place[-1] if old.place != new.place else new.id
+        return ".".join(filter(None, (database, schema or "<default schema>", name)))
+    return name if old.place != new.place else new.id
 
 
 def _normalised_sql(node: _BuiltNode, dialect: str | None) -> tuple[str | None, str]:

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from headwater_parsers.changes.comparison import compare
 from headwater_parsers.changes.dbt import dbt_revisions
@@ -291,3 +292,10 @@ def test_a_model_that_only_waits_for_another_is_not_affected_by_it():
         )
 
     assert effects(compare_projects(nodes(""), nodes("where id > 0"))) == {"a": ("changes", "edited")}
+
+
+def test_a_node_that_moves_to_a_place_of_two_parts_is_reported():
+    (base,) = publication_of(read_manifest(json.dumps(manifest(model("a")))), "postgres://h").assets
+    head = replace(base, name="d.other.b", build=replace(base.build, place=("other", "b")))
+    (change,) = compare(*dbt_revisions([base], [head], "postgres")).changes.values()
+    assert change.moved_to == "other.b"
