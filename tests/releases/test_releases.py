@@ -54,6 +54,7 @@ async def test_its_database_opens_whole_and_goes_on(release, new_database):
     result = headwater("restore", release / "database.zip", "--database-url", url)
     assert result.returncode == 0, result.stderr
     assert await execute(url, "SELECT", CATALOG) == await execute(new_database(), schema(), CATALOG)
+    await execute(url, "UPDATE upload_part SET received_at = now()")  # An unfinished upload is discarded after a day.
     with Server(database_url=url) as server:
         assert server.send("GET", "/assets")[0] == 401
         server.key = stored["key"]
